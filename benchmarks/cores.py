@@ -13,7 +13,7 @@ from benchmarks.timing import duration, median_seconds, print_table
 from posteriori.engine.dense.contraction import Question, contract
 from posteriori.engine.factors import Evidence
 from posteriori.engine.limits import Limits
-from posteriori.engine.machine import cores, in_parallel
+from posteriori.parallel import cores, in_parallel
 
 PASSES = 3  # each product is made once going forward, and twice going back
 TRANSFERS = 5  # each entry is written and read, then read, overwritten and read again going back

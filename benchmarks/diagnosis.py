@@ -10,7 +10,7 @@ import posteriori as po
 from benchmarks import peers
 from benchmarks.timing import duration, geometric_mean, median_seconds, print_table, seconds
 from benchmarks.workloads import CLASSIC, cases, network
-from posteriori.engine.explaining.suppositions import with_slot
+from posteriori.engine.map.suppositions import with_slot
 from posteriori.examples import adder, adder_findings
 
 ENGINES = [(name, n) for n in (1, 2) for name in ("LazyPropagation", "ShaferShenoyInference")]

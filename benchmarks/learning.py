@@ -17,7 +17,7 @@ from benchmarks import workloads
 from benchmarks.peers import Agrum, agrum_network
 from benchmarks.timing import duration, median_seconds, print_table, seconds
 from posteriori.data.cases import Cases
-from posteriori.learning.gaps import Gaps
+from posteriori.learning.em import Gaps
 from posteriori.learning.priors import Blueprint, CellPrior
 from posteriori.learning.scores import Scores
 

@@ -12,8 +12,8 @@ import pandas as pd
 import posteriori as po
 from benchmarks.timing import print_table, shared
 from posteriori.data.cases import cases_of
-from posteriori.data.tables import open_table
-from posteriori.learning.gaps import Gaps
+from posteriori.data.datasets import open_dataset
+from posteriori.learning.em import Gaps
 
 DATA = {  # the file, the variable to predict, and how the network is learnt
     "vote": ("vote.csv", "Class", {"target": "Class"}),
@@ -42,7 +42,7 @@ def plug_in(net, rows, states):
 def em_only(rows, parents, states, measured):
     """Plain EM from the uniform tables, through the same lanes that `learn` uses."""
     empty = po.learn(rows[:0], parents, states, measurements=measured, pseudo_count=VANISHING)
-    [cases] = open_table(rows).map(
+    [cases] = open_dataset(rows).map(
         lambda batch: cases_of(empty._model.variables, batch)[0], [*parents]
     )
     gaps = Gaps(empty._model, cases)

@@ -18,7 +18,8 @@ import pyagrum as gum
 import posteriori as po
 from benchmarks.peers import WRONG, isolated
 from benchmarks.timing import duration, print_table, shared
-from posteriori.engine import jit, machine
+from posteriori import parallel
+from posteriori.engine import jit
 from posteriori.formats.evidence import read_findings
 from tests.formats.published import excess_error, published
 
@@ -66,7 +67,7 @@ def agrum_seconds(graph, findings, expected):
     """The better time; else WRONG, or None if it gives no answer."""
     runs = [
         isolated(lambda threads=threads: agrum(graph, findings, threads), SECONDS, MEMORY)
-        for threads in {1, machine.cores()}
+        for threads in {1, parallel.cores()}
     ]
     answered = [run for run in runs if run]
     right = [time for time, found in answered if np.allclose(found, expected, rtol=0, atol=1e-5)]

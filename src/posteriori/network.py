@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.model.bound import BoundNodes, bind
 from posteriori.model.node import Node, checked_annotations
-from posteriori.model.numbered import Model
 from posteriori.model.tables import Table
 from posteriori.model.training import Training
 from posteriori.printing.text import MOST_ROWS, columns, count, more, printable
@@ -37,7 +37,7 @@ class Network(Reasoner):
         training: Training | None = None,
     ) -> None:
         bound = bind(nodes)
-        super().__init__(Model(bound.variables, bound))
+        super().__init__(CompiledModel(bound.variables, bound))
         vars(self).update(
             checked_annotations({"title": title, "description": description}),
             _bound=bound,

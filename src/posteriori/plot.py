@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from posteriori.display import plots
 from posteriori.errors import DataError
-from posteriori.queries import pictures
+from posteriori.queries import drawing as pictures
 from posteriori.queries.beliefs import Beliefs
 from posteriori.queries.intervals import all_intervals
 from posteriori.queries.names import Names, numbers_of
@@ -16,7 +16,7 @@ from posteriori.queries.sensitivity import Entry, Sensitivity
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from posteriori.conjugate.checking import PredictiveCheck
+    from posteriori.forecasting.checking import PredictiveCheck
 
 __all__ = ["beliefs", "check", "sensitivity"]
 

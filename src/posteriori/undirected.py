@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from posteriori.arrays import Floats
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.errors import ModelError
 from posteriori.model.node import checked_parents
-from posteriori.model.numbered import Model
-from posteriori.model.rows import Floats, cells_by_label, normalised, numbers, table_shape
+from posteriori.model.rows import cells_by_label, normalised, numbers, table_shape
 from posteriori.printing.text import count
 from posteriori.queries.reasoner import Reasoner
 from posteriori.variables import Label, Variable, checked_name, checked_states, suggestion
@@ -39,7 +40,7 @@ class FactorGraph(Reasoner):
         tables = [([numbered[name] for name in names], cells) for names, cells in checked]
         used = {name for names, _ in checked for name in names}
         tables += [([numbered[n]], np.ones(v.size)) for n, v in named.items() if n not in used]
-        super().__init__(Model(list(named.values()), tables))
+        super().__init__(CompiledModel(list(named.values()), tables))
         vars(self).update(factors=checked)
 
     def __repr__(self) -> str:
@@ -56,7 +57,7 @@ class Joint(Reasoner):
         named = list(_variables(variables).values())
         cells = _cells(probabilities, named, "The joint table")
         cells = normalised(cells.ravel(), lambda _: "The joint table").reshape(cells.shape)
-        super().__init__(Model(named, [(range(len(named)), cells)]))
+        super().__init__(CompiledModel(named, [(range(len(named)), cells)]))
         vars(self).update(probabilities=cells)
 
     def __repr__(self) -> str:

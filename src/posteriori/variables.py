@@ -73,6 +73,14 @@ def spelling(value: object) -> str:
     return whole[1] if whole else text
 
 
+def spelt_alike(name: object, known: Iterable[str]) -> list[str]:
+    """The known names that equal this one or, if none does, those with the same spelling."""
+    listed, spelt = list(known), spelling(name)
+    return [each for each in listed if each == name] or [
+        each for each in listed if spelling(each) == spelt
+    ]
+
+
 def checked_name(name: object) -> str:
     if not isinstance(name, str) or not name:
         raise ModelError(f"The name of a variable is text that is not empty, not {name!r}.")

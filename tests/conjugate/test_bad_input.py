@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import posteriori as po
-from posteriori.conjugate.saving import from_data, to_data
+from posteriori.forecasting.saving import from_data, to_data
 
 NORMAL, POISSON = po.NormalModel(), po.PoissonModel()
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import posteriori as po
-from posteriori.conjugate.saving import from_data, to_data
+from posteriori.forecasting.saving import from_data, to_data
 from tests.conjugate.families import CASES, by_integration, density, panels
 
 

@@ -161,7 +161,7 @@ def test_comparing_models():
 
 def test_scipy_stats_waits_until_it_is_asked_for():
     script = (
-        "import sys, posteriori as po, posteriori.conjugate.saving\n"
+        "import sys, posteriori as po, posteriori.forecasting.saving\n"
         "po.CustomModel, po.from_draws\n"
         "t = po.NormalModel().update([1, 2, 4]).predictive(); t.interval(); t.sf(9)\n"
         "assert 'scipy.stats' not in sys.modules\n"

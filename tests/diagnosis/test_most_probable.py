@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import posteriori as po
-from posteriori.engine.explaining import best_states
+from posteriori.engine.map import best_states
 from posteriori.examples import adder, adder_findings, circuit
 from tests.diagnosis.cases import cases, some, unobserved
 from tests.naive import binary, grid, margin

@@ -3,7 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from posteriori.engine import enumeration, jit, machine, problem
+from posteriori import parallel
+from posteriori.engine import enumeration, jit, problem
 from posteriori.engine.dense import large_steps, matrices
 from posteriori.engine.planning import fitting, planner, search, splitting
 from posteriori.engine.planning.stages import Stages
@@ -32,7 +33,7 @@ def _matrices(patch):
 def _threads(patch):
     patch.setattr(large_steps, "THREADED_PRODUCTS", 1)
     patch.setattr(large_steps, "THREADED_ENTRIES", 1)
-    patch.setattr(machine, "cores", lambda: 3)
+    patch.setattr(parallel, "cores", lambda: 3)
 
 
 def _split(patch):

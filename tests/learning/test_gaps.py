@@ -7,8 +7,8 @@ import pytest
 from scipy.special import gammaln
 
 import posteriori as po
-from posteriori.engine.sparse import lanes
-from posteriori.engine.sparse.lanes import Batch, Lanes
+from posteriori.engine.sparse import batch as lanes
+from posteriori.engine.sparse.batch import Batch, Lanes
 from tests.naive import binary, enumerate_joint, margin, random_network
 
 

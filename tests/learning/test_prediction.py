@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 
 import posteriori as po
-from posteriori.data import tables
+from posteriori.data import datasets as tables
 from posteriori.engine import jit
-from posteriori.engine.sparse import lanes
+from posteriori.engine.sparse import batch as lanes
 from tests.naive import binary, enumerate_joint, margin, random_network
 
 NET = po.Network({"A": binary(0.3), "B": binary([0, 1], ["A"]), "E": binary([0.2, 0.9], ["B"])})

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import posteriori as po
-from posteriori.data import tables
+from posteriori.data import datasets as tables
 from tests.naive import binary, random_network
 
 ROWS = {"K": [*"aaaabb"], "C": ["red"] * 5 + ["blue"]}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import posteriori as po
-from posteriori.engine import machine
+from posteriori import parallel
 from posteriori.engine.sampling import estimation
 from tests.naive import binary, grid, random_findings, random_network
 from tests.scale.calibration import flat, misses, unlikely_findings
@@ -116,7 +116,7 @@ def test_every_variable_may_be_observed():
 
 def test_the_seed_decides_and_the_cores_do_not(monkeypatch, coarse):
     def run(seed, cores):
-        monkeypatch.setattr(machine, "cores", lambda: cores)
+        monkeypatch.setattr(parallel, "cores", lambda: cores)
         return flat(grid(6).estimate({"5,5": 1}, 100_001, seed).marginals()).tolist()
 
     assert run(1, cores=1) == run(1, cores=3) != run(2, cores=3)

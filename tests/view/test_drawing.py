@@ -12,7 +12,7 @@ from posteriori.display import layout
 from posteriori.display.lettering import length, percent, shortened, wrapped
 from posteriori.display.packing import packed
 from posteriori.printing import html
-from posteriori.queries.pictures import drawing_of, prior_of, readings
+from posteriori.queries.drawing import drawing_of, prior_of, readings
 from tests.view.networks import MARKUP, awkward
 
 

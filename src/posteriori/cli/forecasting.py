@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.conjugate.model import Model
-from posteriori.conjugate.rules import BadObservation, Numbers, quietly
 from posteriori.data.columns import MISSING, Column
 from posteriori.data.files import TableFile
 from posteriori.display.forecast_plot import Curve, Panel
+from posteriori.distributions.rules import BadObservation, Numbers, quietly
 from posteriori.errors import DataError
+from posteriori.forecasting.model import ConjugateModel
 from posteriori.printing.progress import tracked
 from posteriori.variables import listing
 
@@ -79,7 +79,7 @@ class Forecast:
     def __init__(
         self,
         name: str,
-        prior: Model[Any, Any],
+        prior: ConjugateModel[Any, Any],
         sample: Sample,
         future: Mapping[str, float],
         question: Question,
@@ -148,7 +148,7 @@ class Forecast:
             ],
         }
 
-    def _any_above(self, model: Model[Any, Any]) -> Numbers:
+    def _any_above(self, model: ConjugateModel[Any, Any]) -> Numbers:
         """Each group takes an integral, so that many of them take a while."""
         starts = range(0, model.batch_shape[0], _GROUPS_AT_ONCE)
         parts = (model[start : start + _GROUPS_AT_ONCE] for start in tracked(starts, len(starts)))

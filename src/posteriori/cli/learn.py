@@ -16,7 +16,7 @@ from posteriori.errors import DataError, ModelError
 from posteriori.printing.text import printable
 
 if TYPE_CHECKING:
-    from posteriori.data.tables import Table
+    from posteriori.data.datasets import Dataset
 
 
 @Parameter(name="*", group="A new network")
@@ -47,7 +47,7 @@ class NewNetwork:
     equivalent_sample_size: float | None = None
     """The prior's cases in each whole table (BDeu)."""
 
-    def arguments(self, rows: "Table", weights: str | None) -> dict[str, Any]:
+    def arguments(self, rows: "Dataset", weights: str | None) -> dict[str, Any]:
         """Those of `po.learn`."""
         parents: dict[str, Any] = {}
         states: dict[str, Any] = {}
@@ -108,7 +108,7 @@ def learn(
     seed
         The seed of the draws that gaps need.
     """
-    from posteriori.data.tables import open_table
+    from posteriori.data.datasets import open_dataset
 
     new = new or NewNetwork()
     in_place = update is not None and Path(update).resolve() == output.resolve()
@@ -124,7 +124,7 @@ def learn(
     with connected(scheduler) as executor:
         shared: dict[str, Any] = {"weights": weights, "rng": seed, "executor": executor}
         if update is None:
-            net = po.learn(file, **new.arguments(open_table(file), weights), **shared)
+            net = po.learn(file, **new.arguments(open_dataset(file), weights), **shared)
         else:
             net = _network(update)
             net = (net if strength is None else net.with_strength(strength)).update(file, **shared)
@@ -145,7 +145,7 @@ def _network(model: str) -> "po.Network":
     return net
 
 
-def _split(text: str, mark: str, rows: "Table") -> tuple[str, str] | None:
+def _split(text: str, mark: str, rows: "Dataset") -> tuple[str, str] | None:
     """The parts around a mark. A column's name may hold the mark too, so try each."""
     if rows.find(text) or mark not in text:
         return None
@@ -154,7 +154,7 @@ def _split(text: str, mark: str, rows: "Table") -> tuple[str, str] | None:
     return text[:at].strip(), text[at + 1 :].strip()
 
 
-def _lists(texts: Iterable[str], option: str, rows: "Table") -> dict[str, list[str]]:
+def _lists(texts: Iterable[str], option: str, rows: "Dataset") -> dict[str, list[str]]:
     lists: dict[str, list[str]] = {}
     for text in texts:
         if not (parts := _split(text, "=", rows)):
@@ -163,7 +163,7 @@ def _lists(texts: Iterable[str], option: str, rows: "Table") -> dict[str, list[s
     return lists
 
 
-def _arc(text: str, rows: "Table") -> tuple[str, str]:
+def _arc(text: str, rows: "Dataset") -> tuple[str, str]:
     if not (arc := _split(text, ":", rows)):
         raise DataError(f"An arc is written PARENT:CHILD, not {text!r}.")
     return arc

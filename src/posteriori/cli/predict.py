@@ -19,7 +19,7 @@ from posteriori.printing.text import count, printable
 from posteriori.variables import listing
 
 if TYPE_CHECKING:
-    from posteriori.data.tables import Columns
+    from posteriori.data.datasets import Columns
     from posteriori.queries.prediction import Predictor
 
 
@@ -49,8 +49,8 @@ def predict(
     keep
         A column to copy to the output, such as an identifier; repeat for more.
     """
+    from posteriori.data.datasets import open_dataset
     from posteriori.data.output import write_csv, write_parquet
-    from posteriori.data.tables import open_table
     from posteriori.queries.prediction import Predictor
 
     writers = {".csv": write_csv, ".parquet": write_parquet}
@@ -60,7 +60,7 @@ def predict(
     if not hasattr(net, "nodes"):
         raise ModelError(f"{model} is a factor graph, and predictions need a Bayesian network.")
     with connected(scheduler) as executor:
-        rows = open_table((table or TableOptions()).open(data), executor)
+        rows = open_dataset((table or TableOptions()).open(data), executor)
         predictor, totals = Predictor(net._model, target, rows), Counter[str]()
         for name in {*keep} & {*predictor.headings, "log_evidence"}:
             raise DataError(

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from posteriori.arrays import Floats
 from posteriori.errors import DataError
 from posteriori.model.findings import Findings
-from posteriori.model.rows import Floats
 from posteriori.printing.text import bar, columns, printable, probability
 from posteriori.queries.marginals import Belief, NumericBelief
 

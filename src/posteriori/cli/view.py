@@ -16,7 +16,7 @@ from cyclopts import Parameter
 from posteriori.cli.arguments import Given, Model, Names, open_model, parse_findings
 from posteriori.errors import MissingExtra
 from posteriori.printing.text import printable
-from posteriori.queries.pictures import GLANCE_WORK
+from posteriori.queries.drawing import GLANCE_WORK
 from posteriori.view import address
 from posteriori.view.scene import Scene
 

@@ -3,17 +3,15 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Codes, Flags, Floats, Ints, distinct_rows, weighted_counts
 from posteriori.data.columns import MISSING, Column
-from posteriori.data.tables import Columns
-from posteriori.engine.jit import Flags, Floats, Ints
-from posteriori.engine.machine import each_in_parallel
-from posteriori.engine.sparse.lanes import Batch, distinct_rows, weighed
-from posteriori.engine.sparse.lanes_kernels import Codes
+from posteriori.data.datasets import Columns
 from posteriori.errors import DataError, UnknownName
+from posteriori.parallel import each_in_parallel
 from posteriori.variables import Label, Variable
 
 MARKERS = ("?", "NA", "na")
@@ -54,16 +52,9 @@ class Cases(NamedTuple):
         """Each repeated row once, with the sum of its weights."""
         ranks = [np.unique(own, return_inverse=True)[1] for own in self.values.values()]
         examples, kinds = distinct_rows(np.vstack([self.codes, *ranks]) if ranks else self.codes)
-        return self.take(examples)._replace(weights=weighed(kinds, self.weights, len(examples)))
-
-    def batch(self, distributions: dict[int, Any]) -> Batch:
-        """As findings, given the distribution of each measurement in each of its groups."""
-        soft = {}
-        for variable, values in self.values.items():
-            gaps = np.isnan(values)
-            logs = distributions[variable].log_density(np.where(gaps, 1, values)[:, None]).T
-            soft[variable] = np.ascontiguousarray(np.where(gaps, 0, logs))
-        return Batch(self.codes, soft)
+        return self.take(examples)._replace(
+            weights=weighted_counts(kinds, self.weights, len(examples))
+        )
 
 
 def cases_of(

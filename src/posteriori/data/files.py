@@ -15,8 +15,8 @@ from posteriori.data import layout
 from posteriori.data.columns import MISSING, Column
 from posteriori.data.delimited import DelimitedFile
 from posteriori.data.sources import Grid, ParquetFile, Source, Workbook
-from posteriori.engine.machine import each_in_parallel
 from posteriori.errors import DataError, UnknownName
+from posteriori.parallel import each_in_parallel
 from posteriori.variables import listing, spelling, suggestion
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from posteriori.arrays import Floats
 from posteriori.data.columns import Column
-from posteriori.model.rows import Floats
 
 # A spreadsheet runs a cell that starts so, unless it is a plain number.
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"

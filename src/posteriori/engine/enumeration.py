@@ -5,8 +5,8 @@ from bisect import bisect_right
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import Floats
 
 MOST_JOINT_STATES = 2**10
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posteriori.engine.jit import Floats, Ints
+from posteriori.arrays import Floats, Ints
 
-Table = tuple[Sequence[int], Floats]
+Factor = tuple[Sequence[int], Floats]
 """Variable numbers, and an array with one axis for each."""
 
 
@@ -27,7 +27,7 @@ class Factors(NamedTuple):
     directed: bool  # table v is P(v given the rest of its scope), and v is its last axis
 
     @classmethod
-    def of(cls, sizes: Sequence[int], tables: Sequence[Table], directed: bool) -> "Factors":
+    def of(cls, sizes: Sequence[int], tables: Sequence[Factor], directed: bool) -> "Factors":
         """Every variable must be in the scope of some table."""
         scopes, arrays = list(range(len(sizes))), [np.ones(sum(sizes))]
         scope_ends, lengths = list(range(len(sizes) + 1)), [0, *sizes]

@@ -14,11 +14,8 @@ from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from posteriori.arrays import Ints
 
 P = ParamSpec("P")
 R = TypeVar("R")

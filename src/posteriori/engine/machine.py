@@ -1,19 +1,11 @@
-"""What this machine offers: cores, memory and speed."""
+"""What this machine offers: memory and speed."""
 
-import itertools
-import os
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 
-R = TypeVar("R")
-
-_WORTH_A_THREAD = 10_000  # rows
 _REFERENCE_SECONDS = 0.45e-3  # what `slowness` times, on the machine that the cost model fits
 
 # A container's limit, its use, and the part of that use which is cache that can be dropped.
@@ -21,26 +13,6 @@ _CGROUP_FILES = (
     ("", "memory.max", "memory.current", "inactive_file"),
     ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
-
-
-def cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
-
-
-def in_parallel(share: Callable[[int, int], R], parts: int) -> list[R]:
-    """Call `share(part, parts)` for each part, all at once. A share must not call this in turn."""
-    others = [_pool(os.getpid()).submit(share, part, parts) for part in range(1, parts)]
-    try:
-        return [share(0, parts), *[other.result() for other in others]]
-    finally:
-        wait(others)  # they write into the caller's arrays
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process: a forked child does not inherit its parent's threads."""
-    return ThreadPoolExecutor(cores(), thread_name_prefix="posteriori")
 
 
 def available_memory(root: Path = Path("/")) -> int:
@@ -84,14 +56,3 @@ def slowness() -> float:
         table *= table
         timings.append(time.perf_counter() - started)
     return min(timings) / _REFERENCE_SECONDS
-
-
-def each_in_parallel(
-    function: Callable[..., R], arguments: Sequence[tuple[Any, ...]], rows: int
-) -> list[R]:
-    """The function of each set of arguments, on all cores if each has enough rows to work on."""
-    parts = max(min(cores(), len(arguments)), 1) if rows > _WORTH_A_THREAD else 1
-    shares = in_parallel(
-        lambda part, parts: list(itertools.starmap(function, arguments[part::parts])), parts
-    )
-    return [shares[i % parts][i // parts] for i in range(len(arguments))]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Flags, Floats, Ints
 from posteriori.engine.dense.arithmetic import LOWEST
 from posteriori.engine.factors import Domain, Evidence, Factors
-from posteriori.engine.jit import Flags, Floats, Ints
 
 
 class Product:

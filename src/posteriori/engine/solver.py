@@ -7,12 +7,12 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine import jit
 from posteriori.engine.dense.contraction import Answer, Question
 from posteriori.engine.dense.slices import run_plan
 from posteriori.engine.enumeration import enumerated, is_tiny
 from posteriori.engine.factors import Evidence, Factors
-from posteriori.engine.jit import Floats, Ints
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.planner import Start, make_plan, overhead
 from posteriori.engine.planning.plans import Plan

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from posteriori.formats.draft import Draft, LineError
+from posteriori.formats.builder import Draft, LineError
 from posteriori.formats.export import lines, tables
 from posteriori.formats.probability import Probabilities, labels
 from posteriori.formats.properties import properties, read_properties

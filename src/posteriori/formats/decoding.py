@@ -4,7 +4,7 @@ import re
 
 from posteriori.encoding import likely_encoding
 from posteriori.errors import ModelError
-from posteriori.formats.draft import LineError
+from posteriori.formats.builder import LineError
 
 _DECLARED = rb"""(?i)\s*+<\?xml[^>]{1,80}encoding=["'](?!iso-8859-1\b|us-ascii)([\w-]++)"""
 

@@ -3,7 +3,7 @@
 import re
 
 from posteriori.formats.bif import keyword, states_of
-from posteriori.formats.draft import Draft, LineError
+from posteriori.formats.builder import Draft, LineError
 from posteriori.formats.probability import Probabilities
 from posteriori.formats.properties import read_properties
 from posteriori.formats.scanner import Block, plain, scan, shown

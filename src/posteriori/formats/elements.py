@@ -5,7 +5,7 @@ from typing import NamedTuple, NoReturn
 from xml.parsers import expat
 
 from posteriori.errors import ModelError
-from posteriori.formats.draft import LineError
+from posteriori.formats.builder import LineError
 from posteriori.formats.limits import MOST_DEPTH, MOST_PARTS
 
 NOT_IN_XML = r"\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff"

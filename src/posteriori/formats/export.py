@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
 from posteriori.formats.limits import MOST_CELLS
 from posteriori.model.node import Node
 from posteriori.model.noisy import NoisyMax
-from posteriori.model.rows import Floats
 from posteriori.model.tables import Table
 from posteriori.network import Network
 from posteriori.variables import listing

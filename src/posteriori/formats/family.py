@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.model.rows import Floats
 from posteriori.variables import Variable
 
 

@@ -17,8 +17,8 @@ from typing import Any, BinaryIO
 
 from posteriori.atomic import replacing
 from posteriori.errors import ModelError
+from posteriori.formats.builder import LineError
 from posteriori.formats.decoding import decoded
-from posteriori.formats.draft import LineError
 from posteriori.formats.limits import MOST_BYTES
 from posteriori.network import Network
 from posteriori.variables import listing

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from posteriori.formats.draft import Draft, LineError, position
+from posteriori.arrays import Floats
+from posteriori.formats.builder import Draft, LineError, position
 from posteriori.formats.export import lines, tables
 from posteriori.formats.family import Definition, Family
 from posteriori.formats.notes import KEY
 from posteriori.formats.probability import heading_of
 from posteriori.formats.scanner import Block, Statement, cells, items, quoted, scan, text_of, words
 from posteriori.formats.spelling import Rules, heading, spelt
-from posteriori.model.rows import Floats
 from posteriori.model.tables import Table
 from posteriori.network import Network
 

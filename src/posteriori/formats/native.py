@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.errors import Error, ModelError
-from posteriori.formats.draft import LineError
+from posteriori.formats.builder import LineError
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Annotations, Node, checked_parents
 from posteriori.model.noisy import NoisyMax, NoisyOr
@@ -82,7 +82,7 @@ def _plain(node: Node, net: Network) -> dict[str, Any]:
     """The node's entries. An iterator is written with a line for each item."""
     notes = {key: value for key, value in node.annotations.items() if value}
     if isinstance(node, Measurement):
-        from posteriori.conjugate.saving import to_data
+        from posteriori.forecasting.saving import to_data
 
         own = {"parents": node.parents, "pooled": node.pooled, "model": to_data(node.model)}
         return {"kind": "measurement", **notes, **own}
@@ -202,7 +202,7 @@ def _states(entry: Any) -> tuple[Any, ...]:
 def _node(entry: dict[str, Any], variables: Mapping[str, Variable]) -> Node:
     kind = entry.pop("kind", "table")
     if kind == "measurement":
-        from posteriori.conjugate.saving import from_data
+        from posteriori.forecasting.saving import from_data
 
         return Measurement(from_data(entry.pop("model")), **entry)
     if kind == "table":

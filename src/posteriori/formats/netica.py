@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.formats.draft import Draft, LineError, numbers, position
+from posteriori.formats.builder import Draft, LineError, numbers, position
 from posteriori.formats.family import Definition, Family
 from posteriori.formats.scanner import Block, Statement, cells, items, scan, text_of, words
-from posteriori.model.rows import Floats
 from posteriori.network import Network
 
 Fields = dict[str, Statement]

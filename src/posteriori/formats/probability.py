@@ -8,11 +8,12 @@ from functools import cache, partial
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.formats.draft import Draft, LineError, numbers
+from posteriori.formats.builder import Draft, LineError, numbers
 from posteriori.formats.family import Definition, Family
 from posteriori.formats.scanner import Block, shown, words
-from posteriori.model.rows import Floats, describe_row, position_of
+from posteriori.model.rows import describe_row, position_of
 from posteriori.variables import Label, Variable
 
 States = tuple[tuple[Label, ...], ...]

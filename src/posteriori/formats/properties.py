@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from posteriori.formats.draft import position
+from posteriori.formats.builder import position
 from posteriori.formats.notes import KEY
 
 _MEANINGS = {

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.formats.draft import LineError, numbers
+from posteriori.formats.builder import LineError, numbers
 from posteriori.formats.limits import MOST_DEPTH, MOST_PARTS
-from posteriori.model.rows import Floats
 
 _STRING = r'"(?:[^"\\]++|\\.)*+(?P<closed>")?'
 _COMMENTS = {

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
 from posteriori.formats import export
-from posteriori.formats.draft import LineError
+from posteriori.formats.builder import LineError
 from posteriori.formats.limits import MOST_CELLS, MOST_PARTS
 from posteriori.formats.words import Words
-from posteriori.model.rows import Floats, table_shape
+from posteriori.model.rows import table_shape
 from posteriori.model.tables import Table
 from posteriori.network import Network
 from posteriori.undirected import FactorGraph, Joint

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from posteriori.formats.draft import LineError
-from posteriori.model.rows import Floats
+from posteriori.arrays import Floats
+from posteriori.formats.builder import LineError
 
 _CHUNK = re.compile(r"(?s).{1,1000000}\S*")  # split a piece at a time: words take 15 times the room
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.formats.draft import Draft, LineError, numbers, position
+from posteriori.formats.builder import Draft, LineError, numbers, position
 from posteriori.formats.elements import NOT_IN_XML, Element, escaped, root_of
 from posteriori.formats.export import (
     MOST_EXPANDED,
@@ -24,7 +25,6 @@ from posteriori.formats.notes import KEY
 from posteriori.formats.spelling import Rules, Written, heading, spelt
 from posteriori.model.graph import parents_first
 from posteriori.model.noisy import NoisyMax
-from posteriori.model.rows import Floats
 from posteriori.network import Network
 
 _FEATURES = {

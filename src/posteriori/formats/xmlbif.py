@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from posteriori.formats.draft import Draft, LineError, numbers
+from posteriori.arrays import Floats
+from posteriori.formats.builder import Draft, LineError, numbers
 from posteriori.formats.elements import NOT_IN_XML, Element, escaped, root_of
 from posteriori.formats.export import lines, tables
 from posteriori.formats.family import Definition, Family
 from posteriori.formats.properties import properties, read_properties
 from posteriori.formats.spelling import Rules, heading, spelt
-from posteriori.model.rows import Floats
 from posteriori.network import Network
 
 _NAME = rf"(?!\s)[^{NOT_IN_XML}]+(?<!\s)"  # readers strip outer spaces

@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Flags, Floats, Ints, joint_codes, weighted_counts
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases, cases_of, fault
-from posteriori.data.tables import Columns
-from posteriori.engine.jit import Flags, Floats, Ints
-from posteriori.engine.machine import each_in_parallel
-from posteriori.engine.sparse.lanes import joint_codes, weighed
+from posteriori.data.datasets import Columns
 from posteriori.model.bound import BoundNodes
 from posteriori.model.graph import parents_first
 from posteriori.model.measurement import Measured, Measurement
-from posteriori.model.numbered import Model
+from posteriori.parallel import each_in_parallel
 from posteriori.variables import Variable
 
 
@@ -31,7 +30,7 @@ class Tally(NamedTuple):
     marked: int
 
 
-def tally(model: Model, weights: str | None, columns: Columns) -> Tally:
+def tally(model: CompiledModel, weights: str | None, columns: Columns) -> Tally:
     assert model.network is not None
     cases, marked = checked_cases(model, weights, columns)
     rows, observed = cases.rows, cases.observed()
@@ -57,17 +56,17 @@ def tally(model: Model, weights: str | None, columns: Columns) -> Tally:
                 factors.table(number, counts),
             )
             row_weights = None if weights is None else cases.weights[own]
-            table += weighed(cells[own], row_weights, table.size).reshape(table.shape)
+            table += weighted_counts(cells[own], row_weights, table.size).reshape(table.shape)
 
     each_in_parallel(count, list(enumerate(model.variables)), rows)
     return Tally(counts, summaries, cases.take(unsettled).merged(), rows, filled, marked)
 
 
-def checked_cases(model: Model, weights: str | None, columns: Columns) -> tuple[Cases, int]:
+def checked_cases(model: CompiledModel, weights: str | None, columns: Columns) -> tuple[Cases, int]:
     """As `cases_of`, once each measurement is known to be one that its model can learn from."""
     cases, marked = cases_of(model.variables, columns, weights)
     for number, values in cases.values.items():
-        from posteriori.conjugate.rules import BadObservation
+        from posteriori.distributions.rules import BadObservation
 
         variable = model.variables[number]
         assert isinstance(variable, Measured)

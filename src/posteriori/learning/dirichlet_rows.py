@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import Floats
 
 _FAINTEST = 1e-15  # a drawn chance below this fills no gap anyway, and would slow the lanes
 
@@ -36,7 +36,7 @@ class DirichletRows:
         return values
 
     def drawn(self, counts: Floats, rng: np.random.Generator) -> Floats:
-        from posteriori.conjugate.special import draw_log_gamma
+        from posteriori.distributions.special import draw_log_gamma
 
         with np.errstate(divide="ignore"):  # a count of zero is a chance of zero
             logs = draw_log_gamma(counts, counts.shape, rng)

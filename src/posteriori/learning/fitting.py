@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.arrays import Floats
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
-from posteriori.data.tables import MemoryTable, open_table
-from posteriori.data.tables import Table as Rows
-from posteriori.engine.jit import Floats
+from posteriori.data.datasets import Dataset, MemoryDataset, open_dataset
 from posteriori.errors import DataError, ModelError
 from posteriori.learning.counting import informed, tally
-from posteriori.learning.gaps import Gaps, impossible_rows
+from posteriori.learning.em import Gaps, impossible_rows
 from posteriori.model.bound import bind
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Node
-from posteriori.model.numbered import Model
 from posteriori.model.tables import Table
 from posteriori.model.training import Training
 from posteriori.printing.progress import tracked
@@ -31,7 +30,7 @@ _WEIGHTS = "(weights)"
 
 
 def updated(
-    model: Model, data: Any, weights: Any, rng: Seed, executor: Executor | None
+    model: CompiledModel, data: Any, weights: Any, rng: Seed, executor: Executor | None
 ) -> tuple[dict[str, Node], Training]:
     if not model.is_uncertain:
         raise ModelError(
@@ -39,27 +38,27 @@ def updated(
             "observations each row is worth, as in po.Table(..., strength=10), or give all tables "
             "one strength with net.with_strength(10) or --strength 10."
         )
-    rows = open_table(data, executor)
+    rows = open_dataset(data, executor)
     return fitted(model, rows, weight_column(rows, weights), np.random.default_rng(rng))
 
 
-def weight_column(rows: Rows, weights: Any) -> str | None:
+def weight_column(rows: Dataset, weights: Any) -> str | None:
     """The name of the column of weights. A list of them joins the table as one."""
     if weights is None or isinstance(weights, str):
         return weights and rows.require(weights)
-    if not isinstance(rows, MemoryTable):
+    if not isinstance(rows, MemoryDataset):
         raise DataError("The weights of a file or a Dask frame must be the name of a column.")
     rows.add(_WEIGHTS, weights)
     return _WEIGHTS
 
 
-def model_of(nodes: dict[str, Node]) -> Model:
+def model_of(nodes: dict[str, Node]) -> CompiledModel:
     bound = bind(nodes)
-    return Model(bound.variables, bound)
+    return CompiledModel(bound.variables, bound)
 
 
 def fitted(
-    model: Model, rows: Rows, weights: str | None, rng: np.random.Generator
+    model: CompiledModel, rows: Dataset, weights: str | None, rng: np.random.Generator
 ) -> tuple[dict[str, Node], Training]:
     """The nodes after the rows, and what to remember of those."""
     assert model.network is not None
@@ -93,7 +92,7 @@ def fitted(
     return nodes, replace(training, iterations=iterations, converged=converged, sweeps=sweeps)
 
 
-def _counted_tables(model: Model, counts: Floats) -> dict[str, Node]:
+def _counted_tables(model: CompiledModel, counts: Floats) -> dict[str, Node]:
     assert model.network is not None
     factors, tables = model.solver.factors, {}
     for number, (name, node) in enumerate(model.network.nodes.items()):
@@ -107,7 +106,7 @@ def _counted_tables(model: Model, counts: Floats) -> dict[str, Node]:
     return dict(tables)
 
 
-def _require_anchors(model: Model, unobserved: Sequence[str]) -> None:
+def _require_anchors(model: CompiledModel, unobserved: Sequence[str]) -> None:
     """If the prior treats two hidden states alike, the posterior's mean blurs them."""
     assert model.network is not None
     nodes = list(model.network.nodes.values())
@@ -142,7 +141,7 @@ def _effects(child: Any, parent: str) -> Floats:
     return np.moveaxis(table, axis, 0).reshape(table.shape[axis], -1)
 
 
-def _require_smooth(model: Model, cases: Cases) -> None:
+def _require_smooth(model: CompiledModel, cases: Cases) -> None:
     """A largest value cannot be shared out among groups, as sums can."""
     assert model.network is not None
     for number, values in cases.values.items():

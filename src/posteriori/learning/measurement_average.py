@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from posteriori.engine.jit import Floats
+from posteriori.arrays import Floats
 from posteriori.model.measurement import Measurement
 
 
@@ -31,7 +31,7 @@ class MeasurementAverage:
         self._sums.append((shares @ self._present, shares @ self._offsets))
 
     def node(self) -> Measurement:
-        from posteriori.conjugate.statistics import ratio
+        from posteriori.forecasting.statistics import ratio
 
         shares = np.asarray(self._shares) / len(self._sums) * self._present
         node = shared_out(self._node, self._values, shares)

@@ -7,10 +7,10 @@ from numpy import uint64
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
+from posteriori.arrays import Floats, Ints, joint_codes, weighted_counts
 from posteriori.data.cases import Cases
 from posteriori.engine import jit
-from posteriori.engine.jit import Floats, Ints, in_place
-from posteriori.engine.sparse.lanes import joint_codes, weighed
+from posteriori.engine.jit import in_place
 from posteriori.learning.priors import Blueprint, CellPrior
 from posteriori.model.measurement import MOST_GROUPS, Measurement
 
@@ -20,7 +20,7 @@ MOST_CELLS = 2**16
 _MOST_COUNTS = 2**25
 _PLAIN_CELLS = 3 * 10**7  # the counting that NumPy does while the compiler would load
 
-Family = tuple[int, ...]
+ParentSet = tuple[int, ...]
 
 
 class Scores:
@@ -36,12 +36,12 @@ class Scores:
         self._slots = np.ascontiguousarray(slots, np.uint32)  # of each row's states
         # Arcs that no data can orient differ by rounding, and must not be chosen by it.
         self.tie = 1e-7 + 1e-11 * float(cases.weights.sum())
-        self._scores: dict[tuple[int, Family], float] = {}
-        self._neighbours: dict[tuple[int, Family], Floats] = {}
+        self._scores: dict[tuple[int, ParentSet], float] = {}
+        self._neighbours: dict[tuple[int, ParentSet], Floats] = {}
         if 4 * len(widths) * slots.size > _PLAIN_CELLS:
             jit.activate()
 
-    def gains(self, child: int, parents: Family) -> Floats:
+    def gains(self, child: int, parents: ParentSet) -> Floats:
         """What the score gains when each variable joins the parents or, being one, leaves them."""
         if (child, parents) not in self._neighbours:
             scores = self._with_one_more(child, parents)
@@ -51,14 +51,14 @@ class Scores:
             self._neighbours[child, parents] = scores
         return self._neighbours[child, parents] - self.of(child, parents)
 
-    def of(self, child: int, parents: Family) -> float:
+    def of(self, child: int, parents: ParentSet) -> float:
         if (child, parents) not in self._scores:
             self._scores[child, parents] = self._met(child, parents) or self._counted(
                 child, parents
             )
         return self._scores[child, parents]
 
-    def _met(self, child: int, parents: Family) -> float | None:
+    def _met(self, child: int, parents: ParentSet) -> float | None:
         """The score, if it was worked out beside that of a family with one parent fewer."""
         for parent, others in _each_left_out(parents):
             scores = self._neighbours.get((child, others))
@@ -66,12 +66,12 @@ class Scores:
                 return float(scores[parent])
         return None
 
-    def _counted(self, child: int, parents: Family) -> float:
+    def _counted(self, child: int, parents: ParentSet) -> float:
         cases, size = self._cases, self.sizes[child]
         groups = joint_codes(cases.codes, parents, self.sizes)
         if size:
             cells = math.prod(self.sizes[list(parents)].tolist()) * size
-            counts = weighed(groups * size + cases.codes[child], cases.weights, cells)
+            counts = weighted_counts(groups * size + cases.codes[child], cases.weights, cells)
             prior = self._prior.of_cell(cells)
             return float(_log_evidence(counts.reshape(-1, size, 1), prior)[0])
         variables = self._blueprint.variables
@@ -81,7 +81,7 @@ class Scores:
         summary = node.summary_of(cases.values[child], groups, cases.weights)
         return float(node.having_seen(summary).model.log_evidence.sum())
 
-    def _with_one_more(self, child: int, parents: Family) -> Floats:
+    def _with_one_more(self, child: int, parents: ParentSet) -> Floats:
         scores, size = np.full(len(self.sizes), -math.inf), int(self.sizes[child])
         groups, slots = math.prod(self.sizes[list(parents)].tolist()), int(self._widths.sum())
         if not size:
@@ -97,18 +97,18 @@ class Scores:
             scores[self._discrete] = np.where(cells <= MOST_CELLS, each, -math.inf)
         return scores
 
-    def _counts(self, family: Family, cells: int, slots: int) -> Floats:
+    def _counts(self, family: ParentSet, cells: int, slots: int) -> Floats:
         """How often each joint state of the family goes with each state of each variable."""
         starts = joint_codes(self._cases.codes, family, self.sizes) * slots
         if not jit.active:
             weights = self._cases.weights.repeat(len(self._widths))
-            return weighed((starts[:, None] + self._slots).ravel(), weights, cells * slots)
+            return weighted_counts((starts[:, None] + self._slots).ravel(), weights, cells * slots)
         counts = np.zeros(cells * slots)
         _count.compiled(starts, self._slots, self._cases.weights, counts)
         return counts
 
 
-def _each_left_out(parents: Family) -> list[tuple[int, Family]]:
+def _each_left_out(parents: ParentSet) -> list[tuple[int, ParentSet]]:
     return [(parent, parents[:at] + parents[at + 1 :]) for at, parent in enumerate(parents)]
 
 

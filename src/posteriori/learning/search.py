@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posteriori.engine.jit import Flags, Floats
-from posteriori.learning.scores import Family, Scores
+from posteriori.arrays import Flags, Floats
+from posteriori.learning.scores import ParentSet, Scores
 from posteriori.model.graph import parents_first
 
 _PATIENCE = 10  # moves without reaching a better graph
@@ -21,18 +21,18 @@ class Rules(NamedTuple):
     max_parents: int
     target: int | None  # the class of a tree-augmented naive Bayes
 
-    def fewest(self) -> list[Family]:
+    def fewest(self) -> list[ParentSet]:
         return [tuple(np.flatnonzero(row).tolist()) for row in self.required]
 
 
-def best_arcs(scores: Scores, rules: Rules, start: Sequence[Family]) -> list[Family]:
+def best_arcs(scores: Scores, rules: Rules, start: Sequence[ParentSet]) -> list[ParentSet]:
     return _tabu(scores, rules, start) if rules.target is None else _tree(scores, rules)
 
 
 class _Graph:
     """A graph under change, with the gain of adding or removing each arc."""
 
-    def __init__(self, scores: Scores, rules: Rules, parents: Sequence[Family]) -> None:
+    def __init__(self, scores: Scores, rules: Rules, parents: Sequence[ParentSet]) -> None:
         self._scores, self._rules, self.parents = scores, rules, list(parents)
         self._arcs = np.zeros((len(parents),) * 2, bool)
         self._gains = np.empty(self._arcs.shape)
@@ -40,7 +40,7 @@ class _Graph:
             self.give(child, own)
         self.tie = scores.tie
 
-    def give(self, child: int, parents: Family) -> None:
+    def give(self, child: int, parents: ParentSet) -> None:
         rules, arcs = self._rules, self._arcs[child]
         self.parents[child], arcs[:] = parents, False
         arcs[list(parents)] = True
@@ -57,12 +57,12 @@ class _Graph:
         reversals = np.where(self._arcs > far_above, gains + gains.T, -math.inf)
         return np.stack([np.where(above.T, -math.inf, gains), reversals])
 
-    def restore(self, parents: Sequence[Family]) -> None:
+    def restore(self, parents: Sequence[ParentSet]) -> None:
         for child, own in enumerate(parents):
             if self.parents[child] != own:
                 self.give(child, own)
 
-    def triangles(self) -> Iterator[tuple[int, Family]]:
+    def triangles(self) -> Iterator[tuple[int, ParentSet]]:
         """Each variable that has an arc between two of its parents, with all of those."""
         for child, own in enumerate(self.parents):
             if any(above in own for parent in own for above in self.parents[parent]):
@@ -72,11 +72,11 @@ class _Graph:
         return sum(map(self._scores.of, range(len(self.parents)), self.parents))
 
 
-def _tabu(scores: Scores, rules: Rules, start: Sequence[Family]) -> list[Family]:
+def _tabu(scores: Scores, rules: Rules, start: Sequence[ParentSet]) -> list[ParentSet]:
     """Climb, and then mend triangles, which are what arcs that point the wrong way leave behind."""
     graph, fewest, rng = _Graph(scores, rules, start), rules.fewest(), np.random.default_rng(0)
     _climb(graph, rng, _PATIENCE)
-    tried: set[tuple[int, Family]] = set()
+    tried: set[tuple[int, ParentSet]] = set()
     while family := next((own for own in graph.triangles() if own not in tried), None):
         tried.add(family)
         before, score = list(graph.parents), graph.score()
@@ -88,7 +88,7 @@ def _tabu(scores: Scores, rules: Rules, start: Sequence[Family]) -> list[Family]
     return graph.parents
 
 
-def _turn_round(graph: _Graph, fewest: Sequence[Family], child: int, parents: Family) -> None:
+def _turn_round(graph: _Graph, fewest: Sequence[ParentSet], child: int, parents: ParentSet) -> None:
     """Take away the parents of a whole family, and point the child's arcs the other way."""
     for member in child, *parents:
         graph.give(member, fewest[member])
@@ -119,7 +119,7 @@ def _climb(graph: _Graph, rng: np.random.Generator, patience: int) -> None:
             best, gained, idle, tabu[:] = list(graph.parents), 0.0, 0, False
 
 
-def _ancestors(parents: Sequence[Family]) -> Flags:
+def _ancestors(parents: Sequence[ParentSet]) -> Flags:
     """Two arrays by child and ancestor: of any path, and of a path of two arcs or more."""
     count = len(parents)
     near, far = [0] * count, [0] * count  # as bits, which are quicker to join
@@ -132,7 +132,7 @@ def _ancestors(parents: Sequence[Family]) -> Flags:
     return np.unpackbits(rows, axis=-1, count=count, bitorder="little").view(bool)
 
 
-def _tree(scores: Scores, rules: Rules) -> list[Family]:
+def _tree(scores: Scores, rules: Rules) -> list[ParentSet]:
     """Prim's algorithm: each variable gets the best of the earlier ones, if that gains anything."""
     parents = rules.fewest()
     gains = np.array([scores.gains(child, own) for child, own in enumerate(parents)])

@@ -5,17 +5,17 @@ from functools import partial
 
 import numpy as np
 
+from posteriori.arrays import Flags
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
-from posteriori.data.tables import Columns, Table
-from posteriori.engine.jit import Flags
+from posteriori.data.datasets import Columns, Dataset
 from posteriori.errors import ModelError
 from posteriori.learning.counting import checked_cases
+from posteriori.learning.em import Gaps
 from posteriori.learning.fitting import model_of
-from posteriori.learning.gaps import Gaps
 from posteriori.learning.priors import Blueprint, CellPrior
-from posteriori.learning.scores import Family, Scores
+from posteriori.learning.scores import ParentSet, Scores
 from posteriori.learning.search import Rules, best_arcs
-from posteriori.model.numbered import Model
 from posteriori.printing.progress import tracked
 from posteriori.queries.sampling import checked_count
 
@@ -66,11 +66,11 @@ def learnt_arcs(
     blueprint: Blueprint,
     prior: CellPrior,
     rules: Rules,
-    rows: Table,
+    rows: Dataset,
     weights: str | None,
     share: float,
     rng: np.random.Generator,
-) -> list[Family]:
+) -> list[ParentSet]:
     """The parents of each variable. With gaps, the search alternates with EM until they agree."""
     parents = rules.fewest()
     model = model_of(blueprint.nodes(parents))
@@ -97,13 +97,15 @@ def learnt_arcs(
     return parents
 
 
-def _sampled(model: Model, weights: str | None, share: float, seed: int, columns: Columns) -> Cases:
+def _sampled(
+    model: CompiledModel, weights: str | None, share: float, seed: int, columns: Columns
+) -> Cases:
     cases, _ = checked_cases(model, weights, columns)
     chosen = (np.random.default_rng(seed).random(cases.rows) < share) & (cases.weights > 0)
     return cases if chosen.all() else cases.take(np.flatnonzero(chosen))
 
 
-def _arcs(model: Model, arcs: Arcs) -> Flags:
+def _arcs(model: CompiledModel, arcs: Arcs) -> Flags:
     flags = np.zeros((len(model.numbers),) * 2, bool)
     for arc in arcs:
         if isinstance(arc, str) or not isinstance(arc, Sequence) or len(arc) != 2:

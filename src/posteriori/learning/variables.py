@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from posteriori.data.survey import combined, never_observed, states_of, survey
-from posteriori.data.tables import Table
+from posteriori.data.datasets import Dataset
+from posteriori.data.infer_states import combined, never_observed, states_of, survey
 from posteriori.errors import DataError, ModelError, UnknownName
 from posteriori.model.node import checked_parents
 from posteriori.variables import (
@@ -26,7 +26,7 @@ class Found(NamedTuple):
 
 
 def chosen_names(
-    rows: Table,
+    rows: Dataset,
     parents: Mapping[str, Iterable[str]] | None,
     columns: Iterable[str] | None,
     named: Iterable[str],
@@ -51,7 +51,7 @@ def chosen_names(
 
 
 def found_variables(
-    rows: Table,
+    rows: Dataset,
     names: Sequence[str],
     states: Mapping[str, Iterable[Label]],
     measurements: Iterable[str],

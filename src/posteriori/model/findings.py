@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.errors import DataError
-from posteriori.model.rows import Floats
 from posteriori.variables import Label, Variable, listing
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from posteriori.arrays import Floats
 from posteriori.errors import DataError, ModelError
 from posteriori.model.node import (
     Annotations,
@@ -18,14 +19,14 @@ from posteriori.model.node import (
     checked_annotations,
     checked_parents,
 )
-from posteriori.model.rows import Floats, reordering
+from posteriori.model.rows import reordering
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, columns, more
 from posteriori.variables import Label, Variable
 
 if TYPE_CHECKING:
-    from posteriori.conjugate.model import Model
-    from posteriori.conjugate.univariate import Univariate
+    from posteriori.distributions.univariate import Univariate
+    from posteriori.forecasting.model import ConjugateModel
 
 MOST_GROUPS = 4096
 """The most combinations of a Measurement's parents' states. Its table has their square."""
@@ -37,7 +38,7 @@ class Measured(Variable):
     It has no states of its own. The engine sees its groups: the joint states of its parents.
     """
 
-    def __init__(self, name: str, model: "Model[Any, Any]") -> None:
+    def __init__(self, name: str, model: "ConjugateModel[Any, Any]") -> None:
         super().__init__(name, ())
         self.model = model
 
@@ -79,13 +80,13 @@ class Measurement(Node):
     `pooled` marks the weak prior that `learn` takes from the data, and renews at each update.
     """
 
-    model: "Model[Any, Any]"
+    model: "ConjugateModel[Any, Any]"
     pooled: bool
     parent_states: tuple[tuple[Label, ...], ...] | None = None
 
     def __init__(
         self,
-        model: "Model[Any, Any]",
+        model: "ConjugateModel[Any, Any]",
         parents: Iterable[str] = (),
         *,
         pooled: bool = False,
@@ -148,7 +149,7 @@ class Measurement(Node):
 
     def discounted(self, trust: Floats) -> "Measurement":
         """The node as if each observation in a group had had that much weight."""
-        from posteriori.conjugate.observations import Pool
+        from posteriori.forecasting.observations import Pool
 
         summary = self.model.summary
         alone = type(summary)(*[np.asarray(field)[None] for field in summary])
@@ -156,13 +157,13 @@ class Measurement(Node):
             pooled = alone.pooled(Pool(weights=trust[None]))
         return self._with(model=self._before_data()).having_seen(pooled)
 
-    def after(self, value: Any) -> "Model[Any, Any]":
+    def after(self, value: Any) -> "ConjugateModel[Any, Any]":
         """The model after the value has joined every group in which it is possible."""
         possible = self.model.predictive().log_density(value) > -math.inf
         return self.model.update([value], weights=np.asarray(possible, float)[..., None])
 
-    def _before_data(self) -> "Model[Any, Any]":
-        family: Callable[..., Model[Any, Any]] = type(self.model)
+    def _before_data(self) -> "ConjugateModel[Any, Any]":
+        family: Callable[..., ConjugateModel[Any, Any]] = type(self.model)
         return family(**self.model.arguments).broadcast_to(self.model.batch_shape)
 
     def _cells(self) -> tuple[list[list[object]], str, str]:
@@ -189,18 +190,18 @@ class Measurement(Node):
         return f"{type(self.model).__name__}\n{columns(grid, align)}{note}"
 
 
-def _checked_model(model: object, pooled: bool) -> "Model[Any, Any]":
-    from posteriori.conjugate.model import Model
-    from posteriori.conjugate.univariate import Univariate
+def _checked_model(model: object, pooled: bool) -> "ConjugateModel[Any, Any]":
+    from posteriori.distributions.univariate import Univariate
+    from posteriori.forecasting.model import ConjugateModel
     from posteriori.model.pooled_priors import FAMILIES
 
-    if isinstance(model, Model) and not model.has_proper_prior:
+    if isinstance(model, ConjugateModel) and not model.has_proper_prior:
         raise ModelError(
             f"A Measurement needs a proper prior, so that a group without data can be weighed, "
             f"but {model!r} has none. Give one, as {type(model).__name__}.from_mean does."
         )
     if not (
-        isinstance(model, Model)
+        isinstance(model, ConjugateModel)
         and not model.value_ndim
         and isinstance(model.predictive(), Univariate)
     ):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from posteriori.conjugate.mixture import Averaged
-from posteriori.conjugate.rules import Numbers, Shape
-from posteriori.conjugate.special import log_sum
-from posteriori.conjugate.univariate import Continuous, Discrete, Univariate
-from posteriori.model.rows import Floats
+from posteriori.arrays import Floats
+from posteriori.distributions.rules import Numbers, Shape
+from posteriori.distributions.special import log_sum
+from posteriori.distributions.univariate import Continuous, Discrete, Univariate
+from posteriori.forecasting.mixture import Averaged
 
 
 class _Weighted(Averaged):

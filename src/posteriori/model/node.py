@@ -7,8 +7,8 @@ from typing import NoReturn, Self, TypedDict, Unpack
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.model.rows import Floats
 from posteriori.variables import Label, Variable, checked_states
 
 Conditional = tuple[tuple[int, ...], Floats]

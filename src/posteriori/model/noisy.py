@@ -7,9 +7,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
 from posteriori.model.node import Annotations, Conditional, Node, snapshot
-from posteriori.model.rows import Floats, Row, normalised, numbers, position_of, row_of
+from posteriori.model.rows import Row, normalised, numbers, position_of, row_of
 from posteriori.printing.html import Shaded, table
 from posteriori.variables import Label, Variable, listing, spelling
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.conjugate.gammas import Gamma
-from posteriori.conjugate.joint import NormalInverseGamma
-from posteriori.conjugate.model import Model
-from posteriori.conjugate.normal_models import LogNormalModel, NormalModel
-from posteriori.conjugate.observations import Pool
-from posteriori.conjugate.rate_models import ExponentialModel, PoissonModel
-from posteriori.conjugate.statistics import Events, Moments
+from posteriori.distributions.gammas import Gamma
+from posteriori.distributions.multivariate import NormalInverseGamma
+from posteriori.forecasting.model import ConjugateModel
+from posteriori.forecasting.normal_models import LogNormalModel, NormalModel
+from posteriori.forecasting.observations import Pool
+from posteriori.forecasting.rate_models import ExponentialModel, PoissonModel
+from posteriori.forecasting.statistics import Events, Moments
 
 FAMILIES: dict[str, Any] = {
     "normal": NormalModel,
@@ -26,12 +26,12 @@ FAMILIES: dict[str, Any] = {
 _VARIANCE_WORTH = 3  # observations: the least with which an empty group has a finite variance
 
 
-def before_data(family: Any) -> Model[Any, Any]:
+def before_data(family: Any) -> ConjugateModel[Any, Any]:
     """A model whose prior holds the place until there are data to take one from."""
     return _with_prior(family, NormalInverseGamma(0, 1, 2, 1), Gamma(1, 1))
 
 
-def repooled(model: Model[Any, Any]) -> Model[Any, Any]:
+def repooled(model: ConjugateModel[Any, Any]) -> ConjugateModel[Any, Any]:
     """The model with the same data, and the prior that suits them."""
     if not model.count.any():
         return model
@@ -40,8 +40,8 @@ def repooled(model: Model[Any, Any]) -> Model[Any, Any]:
     return _with_prior(type(model), prior, prior).including(model.summary)
 
 
-def _with_prior(family: Any, normal: object, rate: object) -> Model[Any, Any]:
-    model: Model[Any, Any] = (
+def _with_prior(family: Any, normal: object, rate: object) -> ConjugateModel[Any, Any]:
+    model: ConjugateModel[Any, Any] = (
         family(prior=normal) if issubclass(family, NormalModel) else family(rate=rate)
     )
     return model

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError, UnknownName
 from posteriori.variables import Label, Variable, listing
 
-Floats = NDArray[np.float64]
 Row = ArrayLike | Mapping[Any, float]
 
 MOST_CELLS = 2**28

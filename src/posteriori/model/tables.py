@@ -8,10 +8,10 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
 from posteriori.model.node import Annotations, Conditional, Node, checked_annotations, snapshot
 from posteriori.model.rows import (
-    Floats,
     Row,
     describe_row,
     normalised,

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from posteriori.arrays import Floats, Ints
+from posteriori.compilation.compiled import CompiledModel, checked_findings
 from posteriori.engine.dense.contraction import NOTHING, Question
 from posteriori.engine.factors import Evidence
-from posteriori.engine.jit import Floats, Ints
 from posteriori.engine.limits import Limits
 from posteriori.errors import DataError, Error, TooLarge
 from posteriori.model.findings import Finding, Findings, Likelihood
-from posteriori.model.numbered import Model, checked_findings
 from posteriori.printing.progress import tracked
 from posteriori.printing.text import printable
 from posteriori.queries.impossible import describe, impossibility
@@ -52,7 +52,7 @@ class Beliefs:
     _some: Mapping[str, Belief] = MappingProxyType({})
     _log_evidence: float | None = None
 
-    def __init__(self, model: Model, findings: Findings | None, limits: Limits) -> None:
+    def __init__(self, model: CompiledModel, findings: Findings | None, limits: Limits) -> None:
         self._model = model
         self._limits = limits
         self._findings = own = (
@@ -210,12 +210,12 @@ class Beliefs:
 
     def to_svg(self) -> str:
         """The network, drawn with a bar for each belief and a mark for each prior."""
-        from posteriori.queries.pictures import beliefs_svg
+        from posteriori.queries.drawing import beliefs_svg
 
         return beliefs_svg(self)
 
     def _repr_html_(self) -> str:
-        from posteriori.queries.pictures import beliefs_html
+        from posteriori.queries.drawing import beliefs_html
 
         return beliefs_html(self)
 

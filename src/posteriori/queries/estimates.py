@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from posteriori.compilation.compiled import CompiledModel, checked_findings
 from posteriori.engine.limits import Limits
 from posteriori.engine.sampling.estimation import LEAST_EFFECTIVE, sampled
 from posteriori.errors import TooFewSamples
 from posteriori.model.findings import Findings
 from posteriori.model.graph import Parents, parents_first
-from posteriori.model.numbered import Model, checked_findings
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, bar, columns, more, printable
 from posteriori.queries.beliefs import Beliefs
@@ -92,7 +92,7 @@ def _plus_minus(error: float) -> str:
 
 
 def estimate(
-    model: Model, findings: Findings | None, samples: int, rng: Seed, limits: Limits
+    model: CompiledModel, findings: Findings | None, samples: int, rng: Seed, limits: Limits
 ) -> Estimate:
     findings, samples = checked_findings(findings), checked_count(samples, "samples")
     problem = model.solver.product.given(model.evidence(findings))

@@ -3,16 +3,16 @@
 from bisect import bisect_left
 from dataclasses import replace
 
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine.limits import Limits
 from posteriori.errors import Error, ImpossibleFindings, ModelError, TooLarge
 from posteriori.model.findings import Findings
-from posteriori.model.numbered import Model
 
 _MOST_SHOWN = 12
 _MOST_WORK = 1e10  # for one subset: fewer findings can be far harder than all of them
 
 
-def impossibility(model: Model, findings: Findings, limits: Limits) -> Error:
+def impossibility(model: CompiledModel, findings: Findings, limits: Limits) -> Error:
     """The error to raise, naming a conflicting set from which no finding can be left out."""
     limits = replace(limits, work=max(limits.work or 0, _MOST_WORK), track=None)
     undecided = False

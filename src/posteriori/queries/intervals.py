@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from posteriori.engine.jit import Floats
+from posteriori.arrays import Floats
 from posteriori.errors import DataError
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Node
@@ -18,7 +18,7 @@ from posteriori.queries.sampling import Seed, checked_count
 from posteriori.variables import Label
 
 if TYPE_CHECKING:
-    from posteriori.conjugate.univariate import Univariate
+    from posteriori.distributions.univariate import Univariate
     from posteriori.queries.beliefs import Beliefs
 
 NextCases: TypeAlias = "Univariate"
@@ -95,8 +95,8 @@ def all_intervals(
 def next_cases(
     beliefs: "Beliefs", name: str, label: Label, m: int, draws: int, rng: Seed
 ) -> NextCases:
-    from posteriori.conjugate.counts import Binomial
-    from posteriori.conjugate.mixture import from_draws
+    from posteriori.distributions.counts import Binomial
+    from posteriori.forecasting.mixture import from_draws
 
     cases, chances = checked_count(m, "cases"), _drawn(beliefs, name, label, draws, rng)
     if beliefs._model.is_uncertain:

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.errors import DataError, ModelError
 from posteriori.model.findings import SoftFinding
 from posteriori.model.node import Node
-from posteriori.model.numbered import Model
 from posteriori.model.tables import Table
 from posteriori.queries.names import arcs_of
 
 
-def intervened(model: Model, actions: Mapping[str, Any], are_causal: bool) -> dict[str, Node]:
+def intervened(
+    model: CompiledModel, actions: Mapping[str, Any], are_causal: bool
+) -> dict[str, Node]:
     """The nodes, with a root in place of each variable that is set."""
     nodes = dict(arcs_of(model, "An intervention").nodes)
     if not are_causal:

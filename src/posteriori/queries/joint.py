@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.arrays import Floats
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine.factors import Evidence
 from posteriori.engine.limits import Limits
 from posteriori.errors import DataError, ImpossibleFindings, UnknownName
-from posteriori.model.numbered import Model
-from posteriori.model.rows import Floats
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, columns, more, probability
 from posteriori.variables import Label, Variable
@@ -112,7 +112,11 @@ def _with_sum(row: Floats, exists: bool) -> list[str]:
 
 
 def joint_table(
-    model: Model, evidence: Evidence, limits: Limits, names: Sequence[str], given: Sequence[str]
+    model: CompiledModel,
+    evidence: Evidence,
+    limits: Limits,
+    names: Sequence[str],
+    given: Sequence[str],
 ) -> JointTable | None:
     """None if the findings are impossible."""
     numbers = [model.discrete(name) for name in (*names, *given)]

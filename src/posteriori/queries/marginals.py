@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
 
+from posteriori.arrays import Floats
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.errors import DataError
 from posteriori.model.findings import Findings
 from posteriori.model.measurement import Measured
-from posteriori.model.numbered import Model
-from posteriori.model.rows import Floats
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, bar, columns, more, probability
 from posteriori.variables import Label, Variable
 
 if TYPE_CHECKING:
-    from posteriori.conjugate.univariate import Univariate
+    from posteriori.distributions.univariate import Univariate
 
 _PASSED_ON = frozenset(
     [
@@ -157,7 +157,7 @@ class Marginals(Mapping[str, Belief]):
     __slots__ = ("_array", "_model")
     _findings: Findings = MappingProxyType({})
 
-    def __init__(self, model: Model, array: Floats) -> None:
+    def __init__(self, model: CompiledModel, array: Floats) -> None:
         self._model = model
         self._array = array
 
@@ -196,7 +196,7 @@ class Marginals(Mapping[str, Belief]):
 class MarginalsGiven(Marginals):
     """Marginals that know the findings, and so the value of each observed measurement."""
 
-    def __init__(self, model: Model, array: Floats, findings: Findings) -> None:
+    def __init__(self, model: CompiledModel, array: Floats, findings: Findings) -> None:
         super().__init__(model, array)
         self._findings = findings
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from posteriori.engine.explaining.best_states import best_states
+from posteriori.compilation.compiled import CompiledModel
+from posteriori.engine.map.best_states import best_states
 from posteriori.errors import DataError
-from posteriori.model.numbered import Model
 from posteriori.printing.text import count, printable
 from posteriori.queries.names import Names, numbers_of
 from posteriori.queries.ranking import Ranking, from_log
@@ -89,7 +89,7 @@ def stated(states: Mapping[str, object]) -> str:
 class _Labels:
     """What turns the engine's slots into names and labels with no loop in Python."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: CompiledModel) -> None:
         sizes = model.solver.factors.sizes
         self.names = np.array(list(model.numbers), dtype=object)
         self.labels = np.empty(model.first_slots[-1], dtype=object)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.errors import ModelError
 from posteriori.model.bound import BoundNodes
-from posteriori.model.numbered import Model
 
 Names = str | Iterable[str]
 
@@ -15,7 +15,7 @@ def numbers_of(number: Callable[[str], int], names: Names) -> list[int]:
     return list(dict.fromkeys(map(number, listed)))
 
 
-def arcs_of(model: Model, purpose: str) -> BoundNodes:
+def arcs_of(model: CompiledModel, purpose: str) -> BoundNodes:
     if model.network is None:
         raise ModelError(f"{purpose} needs a Network, and this model has no arcs.")
     return model.network

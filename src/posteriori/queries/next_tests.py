@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from posteriori.engine.explaining.suppositions import supposing
-from posteriori.engine.jit import Floats
+from posteriori.arrays import Floats
+from posteriori.compilation.compiled import CompiledModel
+from posteriori.engine.map.suppositions import supposing
 from posteriori.errors import DataError
-from posteriori.model.numbered import Model
 from posteriori.printing.text import MOST_ROWS, count
 from posteriori.queries.names import Names, numbers_of
 from posteriori.queries.ranking import Ranking
@@ -94,7 +94,7 @@ def next_tests(
     return NextTests(tuple(rows), names, abs(float(chances @ np.log2(chances))))
 
 
-def _checked_costs(model: Model, costs: Mapping[str, float]) -> dict[int, float]:
+def _checked_costs(model: CompiledModel, costs: Mapping[str, float]) -> dict[int, float]:
     if not hasattr(costs, "items"):
         raise DataError(f"Costs map names to numbers, as in {{'x-ray': 40}}, not {costs!r}.")
     for name, cost in costs.items():
@@ -103,7 +103,9 @@ def _checked_costs(model: Model, costs: Mapping[str, float]) -> dict[int, float]
     return {model.number(name): float(cost) for name, cost in costs.items()}
 
 
-def _open_slots(model: Model, posterior: Floats, variables: list[int]) -> dict[int, list[int]]:
+def _open_slots(
+    model: CompiledModel, posterior: Floats, variables: list[int]
+) -> dict[int, list[int]]:
     """The possible slots of each variable that has several, the likeliest last."""
     chances, first = posterior.tolist(), model.first_slots
     possible = {v: [s for s in range(first[v], first[v + 1]) if chances[s]] for v in variables}

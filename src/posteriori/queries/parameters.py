@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Floats, Ints
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import Floats, Ints
 from posteriori.model.noisy import NoisyMax
-from posteriori.model.numbered import Model
 from posteriori.model.tables import Table
 from posteriori.queries.names import arcs_of
 from posteriori.variables import Label, Variable
@@ -37,7 +37,7 @@ class Place(NamedTuple):
 class Parameters:
     """Numbers the entries that are neither 0 nor 1. `values` holds them."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: CompiledModel) -> None:
         network, factors = arcs_of(model, "Sensitivity"), model.solver.factors
         self._blocks: list[_Block] = []
         self._starts = [0]

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine import machine
 from posteriori.engine.factors import Evidence
 from posteriori.engine.limits import Limits, in_bytes, in_time
 from posteriori.model.graph import is_forest
-from posteriori.model.numbered import Model
 from posteriori.printing.text import columns, count
 
 
@@ -50,7 +50,7 @@ def _amount(number: float) -> str:
     return f"{number:,.0f}" if number < 1e9 else f"{number:.2g}"
 
 
-def plan_for(model: Model, evidence: Evidence, limits: Limits) -> Plan:
+def plan_for(model: CompiledModel, evidence: Evidence, limits: Limits) -> Plan:
     solver, factors = model.solver, model.solver.factors
     plans = solver.plans(evidence, limits)
     work, seconds = sum(plan.products for plan in plans), sum(plan.seconds for plan in plans)

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.arrays import Floats, distinct_rows
+from posteriori.compilation.batches import batch_of
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases, cases_of
-from posteriori.data.tables import Columns, DaskTable, Table, open_table
+from posteriori.data.datasets import Columns, DaskDataset, Dataset, open_dataset
 from posteriori.engine import jit
-from posteriori.engine.jit import Floats
-from posteriori.engine.sparse.lanes import Batch, Lanes, distinct_rows, entries_used
+from posteriori.engine.sparse.batch import Batch, Lanes, entries_used
 from posteriori.errors import DataError
 from posteriori.model.measurement import Measured
-from posteriori.model.numbered import Model
 from posteriori.variables import listing
 
 _PLAIN_TABLE_SECONDS = 30e-6  # what one table adds to a row's time without the compiler
@@ -25,7 +26,7 @@ _SOFT_CELLS = 2**21  # densities of measurements in memory at once
 class Predictor:
     """Turns batches of a table's columns into columns of probabilities."""
 
-    def __init__(self, model: Model, targets: str | Iterable[str], table: Table) -> None:
+    def __init__(self, model: CompiledModel, targets: str | Iterable[str], table: Dataset) -> None:
         asked = list(dict.fromkeys([targets] if isinstance(targets, str) else targets))
         if not asked:
             raise DataError("Name at least one target to predict.")
@@ -55,7 +56,7 @@ class Predictor:
         groups = sum(variables[number].size for number in cases.values)
         pieces = np.array_split(np.arange(cases.rows), 1 + groups * cases.rows // _SOFT_CELLS)
         parts = map(cases.take, pieces) if len(pieces) > 1 else [cases]
-        results = np.hstack([self._posteriors(part.batch(predictives)) for part in parts])
+        results = np.hstack([self._posteriors(batch_of(part, predictives)) for part in parts])
         own = [
             f"{variables[t].name}={label}" for t in self._targets for label in variables[t].states
         ]
@@ -103,24 +104,24 @@ class Predictor:
 
 
 def predict(
-    model: Model, data: Any, targets: str | Iterable[str], executor: Executor | None
+    model: CompiledModel, data: Any, targets: str | Iterable[str], executor: Executor | None
 ) -> Any:
-    table = open_table(data, executor)
+    table = open_dataset(data, executor)
     predictor = Predictor(model, targets, table)
-    if isinstance(table, DaskTable):
+    if isinstance(table, DaskDataset):
         kinds = dict.fromkeys([*predictor.headings, "log_evidence"], "float64")
         return table.frame.map_partitions(_of_partition, predictor, meta=kinds)
     return _as_frame(table, predictor)
 
 
-def _as_frame(table: Table, predictor: Predictor) -> Any:
+def _as_frame(table: Dataset, predictor: Predictor) -> Any:
     parts = list(table.map(predictor, predictor.columns))
     return table.like({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
 def _of_partition(frame: Any, predictor: Predictor, partition_info: Any = None) -> Any:
     place = f"Partition {partition_info['number']}, " if partition_info else ""
-    return _as_frame(open_table(frame, place=place), predictor)
+    return _as_frame(open_dataset(frame, place=place), predictor)
 
 
 def _solved(lanes: Lanes, batch: Batch) -> Floats:

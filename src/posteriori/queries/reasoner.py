@@ -5,9 +5,9 @@ from concurrent.futures import Executor
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Self
 
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.model.findings import Findings
 from posteriori.model.node import Immutable
-from posteriori.model.numbered import Model
 from posteriori.queries.beliefs import DEFAULT_LIMITS, Beliefs, limits_of
 from posteriori.queries.plan import Plan, plan_for
 from posteriori.queries.sampling import Seed
@@ -20,10 +20,10 @@ DEFAULT_SAMPLES = 100_000
 
 
 class Reasoner(Immutable):
-    _model: Model
+    _model: CompiledModel
     _states: dict[str, tuple[Label, ...]]
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: CompiledModel) -> None:
         vars(self).update(_model=model, _states={v.name: v.states for v in model.variables})
 
     @property

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from posteriori.model.numbered import Model
+from posteriori.compilation.compiled import CompiledModel
 
 T = TypeVar("T")
 
-_made: WeakKeyDictionary[Model, dict[object, Any]] = WeakKeyDictionary()
+_made: WeakKeyDictionary[CompiledModel, dict[object, Any]] = WeakKeyDictionary()
 
 
-def per_model(make: Callable[[Model], T], model: Model) -> T:
+def per_model(make: Callable[[CompiledModel], T], model: CompiledModel) -> T:
     """`make(model)`, made once. It must not hold the model, which would then never be freed."""
     made = _made.setdefault(model, {})
     if make not in made:

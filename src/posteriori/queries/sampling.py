@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from posteriori.engine.jit import Ints
+from posteriori.arrays import Ints
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine.limits import Limits
 from posteriori.errors import DataError
 from posteriori.model.bound import BoundNodes
 from posteriori.model.findings import Findings
 from posteriori.model.graph import parents_first
 from posteriori.model.measurement import Measured
-from posteriori.model.numbered import Model
 from posteriori.variables import Variable
 
 Seed: TypeAlias = "int | np.random.Generator | None"  # quoted, as numpy.random is slow to import
@@ -58,7 +58,10 @@ def _first_above(
 
 
 def labelled(
-    model: Model, states: Sequence[Ints] | Ints, rng: Seed = None, findings: Findings | None = None
+    model: CompiledModel,
+    states: Sequence[Ints] | Ints,
+    rng: Seed = None,
+    findings: Findings | None = None,
 ) -> Columns:
     """Columns of labels, from one array of positions for each variable.
 

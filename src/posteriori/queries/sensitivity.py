@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from posteriori.engine.explaining.suppositions import with_slot
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.factors import Evidence
-from posteriori.engine.jit import Floats, Ints
+from posteriori.engine.map.suppositions import with_slot
 from posteriori.errors import DataError, ImpossibleFindings
 from posteriori.printing.text import printable, probability
 from posteriori.queries.parameters import Parameters

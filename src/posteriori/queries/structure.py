@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.model.graph import Parents, children_of
-from posteriori.model.numbered import Model
 from posteriori.queries.names import Names, arcs_of, numbers_of
 
 
-def d_separated(model: Model, one: Names, other: Names, given: Names) -> bool:
+def d_separated(model: CompiledModel, one: Names, other: Names, given: Names) -> bool:
     """They are separated if no path joins them in the moral graph of their ancestors."""
     parents = arcs_of(model, "D-separation").parents
     starts, ends, observed = (set(numbers_of(model.number, names)) for names in (one, other, given))
@@ -15,7 +15,7 @@ def d_separated(model: Model, one: Names, other: Names, given: Names) -> bool:
     return ends.isdisjoint(linked(parents, families, starts - observed, observed))
 
 
-def markov_blanket(model: Model, name: str) -> tuple[str, ...]:
+def markov_blanket(model: CompiledModel, name: str) -> tuple[str, ...]:
     parents, number = arcs_of(model, "A Markov blanket").parents, model.number(name)
     families = [(child, *own) for child, own in enumerate(parents)]
     blanket = {member for family in families if number in family for member in family}

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from posteriori.conjugate.dirichlet import Dirichlet
+from posteriori.arrays import Floats, Ints
+from posteriori.distributions.dirichlet import Dirichlet
 from posteriori.engine.dense.contraction import Question
 from posteriori.engine.factors import Evidence, Factors
-from posteriori.engine.jit import Floats, Ints
 from posteriori.engine.limits import Limits, in_time
-from posteriori.engine.machine import each_in_parallel
 from posteriori.engine.solver import Solver
 from posteriori.errors import TooLarge
 from posteriori.model.measurement import Measurement
 from posteriori.model.tables import Table
+from posteriori.parallel import each_in_parallel
 from posteriori.queries.sampling import Seed
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from posteriori.display.phrases import PHRASES
 from posteriori.display.working import Formula, Step
 from posteriori.errors import DataError
 from posteriori.model.graph import parents_first
+from posteriori.queries.derivation import MOST_FACTORS, Factor, Positions, Terms, chance
 from posteriori.queries.marginals import Belief
 from posteriori.queries.structure import ancestors, linked
-from posteriori.queries.terms import MOST_FACTORS, Factor, Positions, Terms, chance
 from posteriori.variables import listing
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Any
 from posteriori.display.cards import Reading, key
 from posteriori.model.findings import Finding, Likelihood, OneOf
 from posteriori.printing.text import printable
-from posteriori.queries import pictures
+from posteriori.queries import drawing as pictures
 from posteriori.queries.beliefs import Beliefs
 from posteriori.queries.intervals import all_intervals
 from posteriori.queries.ranking import from_log

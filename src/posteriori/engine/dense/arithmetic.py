@@ -9,8 +9,9 @@ import math
 import numpy as np
 from numpy import uint64
 
+from posteriori.arrays import Floats
 from posteriori.engine.dense.layout import LONG_LOOP
-from posteriori.engine.jit import Floats, helper
+from posteriori.engine.jit import helper
 
 SUM, LOG_SUM, LOG_MAX = 0, 1, 2
 """Sums of products; the same with every number as its log; and that with max in place of sum."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import HIGHEST, LOG_MAX, LOWEST, SUM, scale_for
 from posteriori.engine.dense.passes import Run
-from posteriori.engine.jit import Floats, Ints
 
 _FEW = 48  # below this many entries, a Python list is quicker than a NumPy reduction
 

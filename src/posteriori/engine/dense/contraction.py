@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine import jit
 from posteriori.engine.dense.arithmetic import LOG_MAX, LOG_SUM, SUM
 from posteriori.engine.dense.array_passes import ArrayPasses
@@ -15,7 +16,6 @@ from posteriori.engine.dense.layout import Layout, nodes_above
 from posteriori.engine.dense.moves import BLOCK
 from posteriori.engine.dense.passes import Run
 from posteriori.engine.dense.tracing import trace
-from posteriori.engine.jit import Floats, Ints
 from posteriori.engine.problem import Problem
 
 NOTHING: Ints = np.zeros(0, np.int64)

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from functools import partial
 from operator import attrgetter
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import SUM, in_range, rescale, share
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.dense.matrices import multiply_matrices
@@ -19,8 +20,8 @@ from posteriori.engine.dense.passes import (
     stored,
 )
 from posteriori.engine.dense.transposing import Blocks, blocks_of, transpose
-from posteriori.engine.jit import Floats, Ints, Kernel, in_place, packed
-from posteriori.engine.machine import in_parallel
+from posteriori.engine.jit import Kernel, in_place, packed
+from posteriori.parallel import in_parallel
 
 MATRIX_PRODUCTS = 2**16
 MATRIX_SIDE = 4

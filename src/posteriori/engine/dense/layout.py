@@ -7,7 +7,8 @@ whichever gives the longer loops. A result is used once, so it is stored as its 
 
 from typing import NamedTuple
 
-from posteriori.engine.jit import Ints, Kernel, ints, packed, returning
+from posteriori.arrays import Ints
+from posteriori.engine.jit import Kernel, ints, packed, returning
 from posteriori.engine.planning.tree import Tree
 
 LONG_LOOP = 8

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from posteriori.engine.jit import Floats
-from posteriori.engine.machine import in_parallel
+from posteriori.arrays import Floats
+from posteriori.parallel import in_parallel
 
 PIECE = 2**18
 """Up to this many products, OpenBLAS starts no threads of its own to compete with ours."""

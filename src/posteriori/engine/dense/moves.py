@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from numpy import uint64
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.factors import Domain, Factors
-from posteriori.engine.jit import Floats, Ints, helper
+from posteriori.engine.jit import helper
 
 BLOCK = 128
 """The list for the last axes stops growing at this length."""

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import LOG_MAX, SUM, in_range, multiply, rescale
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.dense.moves import arena_offsets, gather, scatter, table_offsets
 from posteriori.engine.factors import Domain, Factors
-from posteriori.engine.jit import Floats, Ints, helper, in_place
+from posteriori.engine.jit import helper, in_place
 
 RESULT, SMALLER, LARGER = 0, 1, 2
 """The products of a step: its result, and the derivative for each operand."""

@@ -1,19 +1,17 @@
 """Runs a plan slice by slice, here or on an executor, and adds the exact parts up."""
 
-import itertools
 import math
-from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future
+from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
 
 import numpy as np
 
-from posteriori.engine import jit, machine
+from posteriori import parallel
+from posteriori.arrays import Floats
+from posteriori.engine import jit
 from posteriori.engine.dense.contraction import Answer, Question, contract
 from posteriori.engine.dense.layout import Layout
-from posteriori.engine.jit import Floats
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.plans import Plan, check_work
 from posteriori.engine.problem import Problem
@@ -27,36 +25,17 @@ def run_plan(plan: Plan, question: Question, limits: Limits) -> Answer:
     layout = plan.layout()
     if not plan.sliced:
         with limits.busy(plan.seconds):
-            return contract(plan.problem, layout, question, machine.cores())
+            return contract(plan.problem, layout, question, parallel.cores())
 
-    threads = 1 if limits.executor else machine.cores()  # an executor has its own workers
+    threads = 1 if limits.executor else parallel.cores()  # an executor has its own workers
     run = partial(_run_batch, plan.problem, layout, plan.sliced, question, threads, jit.active)
     length = math.ceil(min(_BATCH_SECONDS / plan.cost.seconds, plan.slices / 8))
     batches = (range(at, min(at + length, plan.slices)) for at in range(0, plan.slices, length))
-    answers = _in_order(limits.executor, run, batches)
+    # In a fixed order, so that the sum does not depend on who finishes first.
+    answers = parallel.bounded_map(limits.executor, run, batches, _IN_FLIGHT)
     with closing(answers):
         parts = limits.tracked(answers, math.ceil(plan.slices / length), plan.seconds)
         return _total(parts, question, plan.slices)
-
-
-def _in_order(
-    executor: Executor | None, run: Callable[[range], Answer], batches: Iterable[range]
-) -> Generator[Answer, None, None]:
-    """The answers in a fixed order, so that their sum does not depend on who finishes first."""
-    if executor is None:
-        yield from map(run, batches)
-        return
-    submitted = (executor.submit(run, batch) for batch in batches)
-    pending: deque[Future[Answer]] = deque()
-    try:
-        pending.extend(itertools.islice(submitted, _IN_FLIGHT))
-        while pending:
-            yield pending[0].result()
-            pending.popleft()
-            pending.extend(itertools.islice(submitted, 1))
-    finally:
-        for future in pending:
-            future.cancel()
 
 
 def _run_batch(

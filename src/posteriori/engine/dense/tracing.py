@@ -2,9 +2,10 @@
 
 import math
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import LOG_MAX, SUM
 from posteriori.engine.dense.passes import Run
-from posteriori.engine.jit import Floats, Ints, Kernel, floats
+from posteriori.engine.jit import Kernel, floats
 
 
 @Kernel

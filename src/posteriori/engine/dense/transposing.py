@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import share
 from posteriori.engine.dense.layout import Layout
-from posteriori.engine.jit import Floats, Ints, helper, in_place, returning
+from posteriori.engine.jit import helper, in_place, returning
 
 _RUN = 32  # entries in a row, on each side
 _LARGEST_BLOCK = 2**14

@@ -5,7 +5,8 @@ The move and its logarithmic energy are those of Kalachev, Panteleev and Yung (2
 
 import numpy as np
 
-from posteriori.engine.jit import Floats, Ints, helper, returning
+from posteriori.arrays import Floats, Ints
+from posteriori.engine.jit import helper, returning
 from posteriori.engine.planning.tree import Tree
 
 

@@ -3,8 +3,9 @@
 import heapq
 import math
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import Floats, Ints, Kernel, floats, helper, ints, packed
+from posteriori.engine.jit import Kernel, floats, helper, ints, packed
 from posteriori.engine.planning.tree import HOPELESS
 
 

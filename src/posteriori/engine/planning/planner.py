@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from posteriori.arrays import Ints
 from posteriori.engine import jit
-from posteriori.engine.jit import Ints
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning import search
 from posteriori.engine.planning.fitting import fitted

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from posteriori.arrays import Ints
 from posteriori.engine import machine
 from posteriori.engine.dense.layout import Layout, lay_out
-from posteriori.engine.jit import Ints
 from posteriori.engine.limits import PATIENCE_SECONDS, Limits, in_bytes, in_time
 from posteriori.engine.planning.stages import SLOWDOWN, Stages, in_stages
 from posteriori.engine.planning.tree import Cost, Tree

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from posteriori.arrays import Flags, Ints
 from posteriori.engine.factors import Domain, Factors
-from posteriori.engine.jit import Flags, Ints, Kernel, ints, packed
+from posteriori.engine.jit import Kernel, ints, packed
 
 
 @Kernel

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Ints
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import Ints
 from posteriori.engine.planning.annealing import anneal, sweep_seconds
 from posteriori.engine.planning.ordering import least_fill
 from posteriori.engine.planning.tree import (

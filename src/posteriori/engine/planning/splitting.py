@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
+from posteriori.arrays import Ints
 from posteriori.engine import jit
 from posteriori.engine.dense.contraction import Answer, Question
 from posteriori.engine.dense.slices import run_plan
-from posteriori.engine.jit import Ints
 from posteriori.engine.limits import PATIENCE_SECONDS, Limits
 from posteriori.engine.planning.planner import Start, overhead
 from posteriori.engine.planning.plans import Plan, check_work

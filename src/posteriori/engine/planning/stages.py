@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Flags, Floats, Ints
 from posteriori.engine.dense.layout import Layout
-from posteriori.engine.jit import Flags, Floats, Ints
 from posteriori.engine.planning.tree import Tree
 
 SLOWDOWN = 4 / 3

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import Floats, Ints, floats, ints, packed, returning
+from posteriori.engine.jit import floats, ints, packed, returning
 
 HOPELESS = 2.0**80
 """A table with more entries ends the search: nothing that wide can be solved."""

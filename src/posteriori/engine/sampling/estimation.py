@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posteriori.engine import machine
-from posteriori.engine.jit import Floats
+from posteriori import parallel
+from posteriori.arrays import Floats
 from posteriori.engine.limits import Limits
 from posteriori.engine.problem import Problem
 from posteriori.engine.sampling.importance import Tally, batch_size, tally
@@ -91,7 +91,7 @@ def _best_proposal(remainder: Remainder, samples: int, seed: int, limits: Limits
 
 def _tally(source: Proposal, samples: int, seed: tuple[int, ...], limits: Limits) -> Tally:
     """Each batch has a seed of its own, and the batches are added in order."""
-    size, cores = min(batch_size(source), math.ceil(samples / 4)), machine.cores()
+    size, cores = min(batch_size(source), math.ceil(samples / 4)), parallel.cores()
     starts, step = range(0, samples, size), cores * _ROUND_BATCHES
 
     def share(own: range, part: int, parts: int) -> list[Tally]:
@@ -100,7 +100,7 @@ def _tally(source: Proposal, samples: int, seed: tuple[int, ...], limits: Limits
 
     def batches() -> Iterator[Tally]:
         for first in range(0, len(starts), step):
-            for part in machine.in_parallel(partial(share, starts[first : first + step]), cores):
+            for part in parallel.in_parallel(partial(share, starts[first : first + step]), cores):
                 yield from part
 
     parts: Iterable[Tally] = limits.track(batches(), len(starts)) if limits.track else batches()

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from posteriori.engine.jit import Floats, Ints, Kernel, helper
+from posteriori.arrays import Floats, Ints
+from posteriori.engine.jit import Kernel, helper
 from posteriori.engine.sampling.join_graph import JoinGraph
 from posteriori.engine.sampling.propagation import Proposal, message_of
 

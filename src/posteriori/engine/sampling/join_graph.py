@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Ints
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import Ints, packed
+from posteriori.engine.jit import packed
 from posteriori.engine.sampling.remainder import Remainder
 
 _CLUSTERS_TRIED = 8  # for each factor, so that a hub takes linear time

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posteriori.engine.jit import Floats, Ints, Kernel, helper
+from posteriori.arrays import Floats, Ints
+from posteriori.engine.jit import Kernel, helper
 from posteriori.engine.sampling.join_graph import JoinGraph
 
 _MOST_ROUNDS = 8

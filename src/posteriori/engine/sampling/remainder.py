@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from posteriori.arrays import Ints
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import Ints, packed
+from posteriori.engine.jit import packed
 from posteriori.engine.planning.ordering import least_fill
 from posteriori.engine.planning.pruning import consistent, relevant_tables
 from posteriori.engine.problem import Problem

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.engine.dense.arithmetic import LOWEST
-from posteriori.engine.jit import Floats
 from posteriori.engine.problem import Product
 from posteriori.engine.sparse.circuit_passes import MARGINALS, run
 from posteriori.engine.sparse.unrolling import Sums

@@ -4,8 +4,9 @@ import math
 
 from numpy import uint64
 
+from posteriori.arrays import Floats
 from posteriori.engine.dense.arithmetic import LOWEST, in_range, rescale
-from posteriori.engine.jit import Floats, helper, in_place
+from posteriori.engine.jit import helper, in_place
 from posteriori.engine.sparse.unrolling import Indices
 
 MARGINALS, ENTRIES, MAXIMA = 0, 1, 2

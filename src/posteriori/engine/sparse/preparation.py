@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from posteriori.arrays import Ints
 from posteriori.engine import jit
 from posteriori.engine.dense.arithmetic import HIGHEST, LOWEST
 from posteriori.engine.factors import Evidence
-from posteriori.engine.jit import Ints
 from posteriori.engine.planning.annealing import sweep_seconds
 from posteriori.engine.planning.planner import Start, overhead
 from posteriori.engine.planning.pruning import consistent

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from posteriori.arrays import Flags, Ints
 from posteriori.engine.dense.contraction import start_run
 from posteriori.engine.dense.layout import lay_out
 from posteriori.engine.dense.passes import Run, as_made, load, step_of, store, stored
 from posteriori.engine.factors import Domain, Evidence
-from posteriori.engine.jit import Flags, Ints, Kernel
+from posteriori.engine.jit import Kernel
 from posteriori.engine.planning.tree import Tree
 from posteriori.engine.problem import Product
 

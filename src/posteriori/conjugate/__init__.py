@@ -1,1 +1,0 @@
-"""Distributions, and the models that learn their parameters."""

@@ -1,0 +1,257 @@
+"""Any table that a caller brings, as batches of columns: a frame, a mapping, a file, or Dask's."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from os import PathLike
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from posteriori.arrays import Floats
+from posteriori.data.columns import Column
+from posteriori.data.files import TableFile
+from posteriori.data.output import arrow_table
+from posteriori.errors import DataError, UnknownName
+from posteriori.parallel import bounded_map, each_in_parallel
+from posteriori.variables import listing, spelling, suggestion
+
+R = TypeVar("R")
+Columns = Mapping[str, Column]
+
+BATCH_CELLS = 2**22
+_MOST_BATCH_ROWS = 2**17
+_KEPT_CELLS = 2**24
+_IN_FLIGHT = 8  # batches on an executor
+
+
+class Dataset(ABC):
+    """Rows that can be gone through more than once."""
+
+    names: tuple[str, ...]
+    executor: Executor | None = None
+    is_file = False  # if so, a number may be there as text
+    _kept: tuple[list[str], list[Columns]] | None = None
+
+    @abstractmethod
+    def batches(self, names: Sequence[str]) -> Iterator[Columns]:
+        """At least one batch of these columns, under the names that were asked."""
+
+    def find(self, name: str) -> str | None:
+        """The table's spelling of a name, which may differ in case and spacing."""
+        matches = [each for each in self.names if each == name] or [
+            each for each in self.names if spelling(each) == spelling(name)
+        ]
+        if len(matches) > 1:
+            raise DataError(f"The data have {len(matches)} columns named {name!r}. Rename them.")
+        return matches[0] if matches else None
+
+    def require(self, name: str) -> str:
+        if (found := self.find(name)) is None:
+            raise UnknownName(
+                f"The data have no column {name!r}.{suggestion(name, self.names)} "
+                f"Their columns are {listing(self.names)}."
+            )
+        return found
+
+    def matching(self, names: Iterable[str]) -> list[str]:
+        """The names that have a column. One that is spelt exactly serves no other name."""
+        found = {name: self.find(name) for name in names}
+        matched = [n for n, own in found.items() if own == n or (own and own not in found)]
+        if not matched:
+            raise DataError(
+                f"None of the columns {listing(self.names)} is a variable of the network, whose "
+                f"variables are {listing(list(found))}."
+            )
+        return matched
+
+    def map(
+        self, function: Callable[[Columns], R], names: Sequence[str], keep: bool = False
+    ) -> Iterator[R]:
+        """The function of each batch, in order. With `keep`, a small table is not read again."""
+        if self._kept and set(names) <= set(self._kept[0]):
+            batches: Iterator[Columns] = ({n: each[n] for n in names} for each in self._kept[1])
+        else:
+            batches = self._keeping(names) if keep else self.batches(names)
+        return bounded_map(self.executor, function, batches, _IN_FLIGHT)
+
+    def _keeping(self, names: Sequence[str]) -> Iterator[Columns]:
+        kept: list[Columns] = []
+        cells = 0
+        for batch in self.batches(names):
+            cells += sum(len(column.codes) for column in batch.values())
+            kept = [*kept, batch] if cells <= _KEPT_CELLS else []
+            yield batch
+        self._kept = (list(names), kept) if kept else None
+
+    def ranking(self, name: str) -> list[object]:
+        """The column's categories, if their order has a meaning."""
+        return []
+
+    def like(self, columns: Mapping[str, Floats]) -> Any:
+        """These columns as a frame of the caller's kind, with NaN as its empty cell."""
+        return arrow_table(columns)
+
+
+class FileDataset(Dataset):
+    is_file = True
+
+    def __init__(self, file: TableFile) -> None:
+        self.file, self.names = file, file.names
+
+    def batches(self, names: Sequence[str]) -> Iterator[Columns]:
+        return self.file.batches(names, _batch_rows(len(self.names)))
+
+
+class MemoryDataset(Dataset):
+    """A mapping of columns. `place` goes before a row's number in a message."""
+
+    def __init__(self, columns: Iterable[tuple[object, Any]], place: str = "") -> None:
+        pairs = [(str(name), cells) for name, cells in columns]
+        self.names, self._columns = tuple(name for name, _ in pairs), dict(pairs)
+        self._place = place
+        for name, cells in pairs:
+            self.add(name, cells)
+
+    def add(self, name: str, cells: Any) -> None:
+        is_flat = hasattr(cells, "__len__") and getattr(cells, "ndim", 1) == 1
+        if isinstance(cells, str | set | Mapping) or not is_flat:
+            raise DataError(f"Column {name!r} must be a flat list or array, not {cells!r:.80}.")
+        if len(cells) != (rows := len(next(iter(self._columns.values()), cells))):
+            raise DataError(f"Column {name!r} has {len(cells):,} rows, but the first has {rows:,}.")
+        self._columns[name] = cells
+        self.names += (name,) * (name not in self.names)
+
+    def batches(self, names: Sequence[str]) -> Iterator[Columns]:
+        whole = [_by_position(self._columns[self.require(name)]) for name in names]
+        rows, step = len(next(iter(self._columns.values()), ())), _batch_rows(len(names))
+        for start in range(0, max(rows, 1), step):
+            where = partial(_row, self._place, start)
+            cells = [(n, c[start : start + step], where) for n, c in zip(names, whole, strict=True)]
+            yield dict(zip(names, each_in_parallel(_column, cells, rows), strict=True))
+
+    def like(self, columns: Mapping[str, Floats]) -> Any:
+        return dict(columns)
+
+
+class FrameDataset(MemoryDataset):
+    """A frame of pandas, Polars or Arrow."""
+
+    def __init__(self, frame: Any, place: str = "") -> None:
+        self._frame = frame
+        super().__init__(
+            [(name, frame.get_column(name).to_native()) for name in frame.columns], place
+        )
+
+    def ranking(self, name: str) -> list[object]:
+        import narwhals as nw
+
+        cells = self._columns[self.require(name)]
+        if not nw.is_ordered_categorical(nw.from_native(cells, series_only=True)):
+            return []
+        return _column(name, _by_position(cells)[:1], str).labels
+
+    def like(self, columns: Mapping[str, Floats]) -> Any:
+        import narwhals as nw
+
+        if self._frame.implementation.is_pandas_like():
+            index = self._frame.to_native().index
+            return nw.get_native_namespace(self._frame).DataFrame(columns, index, copy=False)
+        return nw.from_arrow(arrow_table(columns), backend=self._frame.implementation).to_native()
+
+
+class DaskDataset(Dataset):
+    """Each partition is read where Dask puts it, and only the results come back."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame, self.names = frame, tuple(map(str, frame.columns))
+
+    def batches(self, names: Sequence[str]) -> Iterator[Columns]:
+        return self.map(dict, names)
+
+    def map(
+        self, function: Callable[[Columns], R], names: Sequence[str], keep: bool = False
+    ) -> Iterator[R]:
+        import dask
+
+        tools: Any = dask
+        wanted = {self.require(name) for name in names}
+        parts = self.frame[[own for own in self.frame.columns if str(own) in wanted]].to_delayed()
+        work = tools.delayed(partial(_of_partition, function, names))
+        return itertools.chain(*tools.compute(*map(work, parts, itertools.count())))
+
+
+def open_dataset(data: Any, executor: Executor | None = None, place: str = "") -> Dataset:
+    """A caller's data. The batches of a file or a frame are worked on by `executor`, if any."""
+    table: Dataset
+    if isinstance(data, str | PathLike | TableFile):
+        table = FileDataset(data if isinstance(data, TableFile) else TableFile(data))
+    elif isinstance(data, Mapping):
+        table = MemoryDataset(data.items())
+    elif hasattr(type(data), "map_partitions"):
+        table = DaskDataset(data)
+    else:
+        table = _frame_table(data, place)
+    table.executor = executor
+    return table
+
+
+def _frame_table(data: Any, place: str) -> Dataset:
+    import narwhals as nw
+
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise DataError(f"Each column needs a name of its own. {error}") from None
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        raise DataError(
+            "Data are a frame (pandas, Polars, Arrow or Dask), a mapping from names to columns, "
+            f"or the path of a file, not a {type(data).__name__}."
+        )
+    return FrameDataset(frame, place)
+
+
+def _of_partition(
+    function: Callable[[Columns], R], names: Sequence[str], frame: Any, number: int
+) -> list[R]:
+    return list(open_dataset(frame, place=f"Partition {number}, ").map(function, names))
+
+
+def _batch_rows(columns: int) -> int:
+    return min(max(BATCH_CELLS // max(columns, 1), 1000), _MOST_BATCH_ROWS)
+
+
+def _row(place: str, start: int, row: int) -> str:
+    return f"{place}row {start + row:,} (counting from 0)".capitalize()
+
+
+def _by_position(cells: Any) -> Any:
+    """Columns that can be cut into batches by position. A pandas column could use its index."""
+    return getattr(cells, "iloc", cells)
+
+
+def _column(name: str, cells: Any, where: Callable[[int], str]) -> Column:
+    categories = getattr(getattr(cells, "dtype", None), "categories", None)
+    if type(categories).__name__ == "IntervalIndex":  # as pandas.cut makes
+        cells = cells.cat.rename_categories(str)
+    if hasattr(cells, "to_arrow"):
+        cells = cells.to_arrow()
+    elif not isinstance(cells, pa.Array | pa.ChunkedArray):
+        try:
+            cells = pa.array(cells, from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # mixed types, which their spellings can match
+            cells = pa.array([_spelt(cell) for cell in cells], pa.string())
+    if pa.types.is_null(cells.type) or pa.types.is_string_view(cells.type):
+        cells = cells.cast(pa.string())
+    return Column.from_arrow(name, cells, where)
+
+
+def _spelt(cell: Any) -> str | None:
+    from posteriori.distributions.rules import is_missing
+
+    return None if np.ndim(cell) == 0 and is_missing(cell) else str(cell)

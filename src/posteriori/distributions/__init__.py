@@ -1,0 +1,1 @@
+"""Probability distributions, whose parameters broadcast over a batch."""

@@ -1,0 +1,205 @@
+"""The Dirichlet distribution, and counts of categories. The last axis runs over the categories."""
+
+import math
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from posteriori.distributions.beta_counts import BetaBinomial
+from posteriori.distributions.counts import Binomial
+from posteriori.distributions.family import Distribution
+from posteriori.distributions.gammas import Beta
+from posteriori.distributions.rules import (
+    COUNT,
+    NON_NEGATIVE,
+    NUMBER,
+    POSITIVE,
+    Numbers,
+    Rule,
+    Shape,
+    checked,
+    quietly,
+)
+from posteriori.distributions.special import deviance, draw_log_gamma, log_count_peak, log_peak
+from posteriori.errors import DataError
+
+
+def _sums_to_one(p: Numbers) -> Any:
+    return (p >= 0) & (np.abs(p.sum(axis=-1, keepdims=True) - 1) < 1e-9)
+
+
+SIMPLEX = Rule("chances that sum to 1", _sums_to_one, 1)
+
+
+def checked_vectors(name: str, x: Any, length: int, rule: Rule = NUMBER) -> Numbers:
+    x = checked(name, x, rule.of_vectors(), DataError)
+    if x.shape[-1] != length:
+        raise DataError(f"{name} must have {length} entries, but has {x.shape[-1]}.")
+    return x
+
+
+class Dirichlet(Distribution):
+    """Chances of categories, as if from `counts` of each. Leading axes are independent rows."""
+
+    counts: Numbers
+    _rules = (POSITIVE.of_vectors(),)
+
+    @classmethod
+    def from_mean(cls, mean: Any, strength: Any) -> Self:
+        """Chances near `mean`, as if seen in `strength` observations."""
+        strength = checked("strength", strength, POSITIVE)
+        return cls(checked("mean", mean, SIMPLEX) * strength[..., None])
+
+    def mean(self) -> Numbers:
+        return self.counts / self.counts.sum(axis=-1, keepdims=True)
+
+    def var(self) -> Numbers:
+        total = self.counts.sum(axis=-1, keepdims=True)
+        return self.mean() * (total - self.counts) / total / (total + 1)
+
+    def std(self) -> Numbers:
+        return np.sqrt(self.var())
+
+    def marginal(self, category: int) -> Beta:
+        """The distribution of one category's chance."""
+        return Beta(self.counts[..., category], np.delete(self.counts, category, -1).sum(axis=-1))
+
+    @quietly
+    def log_density(self, x: Any) -> Numbers:
+        x = checked_vectors("x", x, self.counts.shape[-1])
+        edge = special.xlogy(self.counts - 1, x) - special.gammaln(self.counts)
+        on_edge = edge.sum(axis=-1) + special.gammaln(self.counts.sum(axis=-1))
+        inside = log_dirichlet_kernel(self.counts, x) - np.log(x).sum(axis=-1)
+        density = np.where((x > 0).all(axis=-1), inside, on_edge)
+        return np.where(_sums_to_one(x).all(axis=-1), np.fmax(density, -math.inf), -math.inf)[()]
+
+    logpdf = log_density
+
+    def pdf(self, x: Any) -> Numbers:
+        return np.exp(self.log_density(x))
+
+    @quietly
+    def log_evidence(self, counts: Any) -> Numbers:
+        """Each row's log marginal likelihood of one sequence of cases with these counts."""
+        counts = checked_vectors("counts", counts, self.counts.shape[-1], NON_NEGATIVE)
+        after = self.counts + counts
+        p = after / after.sum(axis=-1, keepdims=True)
+        return special.xlogy(counts, p).sum(axis=-1) + log_shrinkage(self.counts, after, p)
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
+        logs = draw_log_gamma(self.counts, (*size, self.counts.shape[-1]), rng)
+        return special.softmax(logs, axis=-1)
+
+    def _scipy(self, stats: Any) -> Any:
+        return stats.dirichlet(self.counts)
+
+
+def log_dirichlet_kernel(counts: Numbers, p: Numbers) -> Numbers:
+    """The log density times the product of the chances."""
+    total = counts.sum(axis=-1)
+    return log_peak(counts).sum(axis=-1) - log_peak(total) - log_misfit(counts, p)
+
+
+def log_shrinkage(before: Numbers, after: Numbers, p: Numbers) -> Numbers:
+    """log(prior density / posterior density) at p."""
+    return log_dirichlet_kernel(before, p) - log_dirichlet_kernel(after, p)
+
+
+def log_misfit(counts: Numbers, p: Numbers) -> Numbers:
+    """How much lower the log likelihood of the counts is at p than at their own proportions."""
+    return deviance(counts, counts.sum(axis=-1, keepdims=True) * p).sum(axis=-1)
+
+
+def log_best_multinomial(counts: Numbers) -> Numbers:
+    """The multinomial log mass of the counts at their own proportions."""
+    return log_count_peak(counts).sum(axis=-1) - log_count_peak(counts.sum(axis=-1))
+
+
+class _Tally(Distribution):
+    """How many of `trials` cases fall in each category."""
+
+    trials: Numbers
+
+    @abstractmethod
+    def _chances(self) -> Numbers: ...
+
+    @abstractmethod
+    def _log_mass(self, x: Numbers) -> Numbers: ...
+
+    def _overdispersion(self) -> Numbers:
+        return np.float64(1)
+
+    @quietly
+    def log_density(self, x: Any) -> Numbers:
+        x = checked_vectors("x", x, self._chances().shape[-1])
+        possible = COUNT.holds(x).all(axis=-1) & (x.sum(axis=-1) == self.trials)
+        return np.where(possible, self._log_mass(x), -math.inf)[()]
+
+    logpmf = log_density
+
+    def pmf(self, x: Any) -> Numbers:
+        return np.exp(self.log_density(x))
+
+    def mean(self) -> Numbers:
+        return self.trials[..., None] * self._chances()
+
+    def cov(self) -> Numbers:
+        p = self._chances()
+        one = p[..., :, None] * (np.eye(p.shape[-1]) - p[..., None, :])
+        return (self.trials * self._overdispersion())[..., None, None] * one
+
+    def var(self) -> Numbers:
+        return np.diagonal(self.cov(), axis1=-2, axis2=-1)
+
+    def std(self) -> Numbers:
+        return np.sqrt(self.var())
+
+
+class Multinomial(_Tally):
+    p: Numbers
+    _rules = (COUNT, SIMPLEX)
+
+    def marginal(self, category: int) -> Binomial:
+        return Binomial(self.trials, self.p[..., category])
+
+    def _chances(self) -> Numbers:
+        return self.p
+
+    def _log_mass(self, x: Numbers) -> Numbers:
+        return log_best_multinomial(x) - log_misfit(x, self.p)
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
+        return rng.multinomial(np.asarray(self.trials, np.int64), self.p, size)
+
+    def _scipy(self, stats: Any) -> Any:
+        return stats.multinomial(np.asarray(self.trials, np.int64), self.p)
+
+
+class DirichletMultinomial(_Tally):
+    counts: Numbers
+    _rules = (COUNT, POSITIVE.of_vectors())
+
+    def marginal(self, category: int) -> BetaBinomial:
+        chance = Dirichlet.unchecked(self.counts).marginal(category)
+        return BetaBinomial(self.trials, chance.a, chance.b)
+
+    def _chances(self) -> Numbers:
+        return Dirichlet.unchecked(self.counts).mean()
+
+    def _overdispersion(self) -> Numbers:
+        total = self.counts.sum(axis=-1)
+        return (self.trials + total) / (1 + total)
+
+    def _log_mass(self, x: Numbers) -> Numbers:
+        p = Dirichlet.unchecked(self.counts + x).mean()
+        likelihood = log_best_multinomial(x) - log_misfit(x, p)
+        return likelihood + log_shrinkage(self.counts, self.counts + x, p)
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
+        p = Dirichlet.unchecked(self.counts)._draw(size, rng)
+        return Multinomial.unchecked(self.trials, p)._draw(size, rng)
+
+    def _scipy(self, stats: Any) -> Any:
+        return stats.dirichlet_multinomial(self.counts, np.asarray(self.trials, np.int64))

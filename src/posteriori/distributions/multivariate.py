@@ -1,0 +1,269 @@
+"""Distributions of vectors, and the joint priors of a mean and its spread."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from posteriori.distributions.dirichlet import checked_vectors
+from posteriori.distributions.family import Distribution, Family
+from posteriori.distributions.gammas import InverseGamma
+from posteriori.distributions.normal import (
+    Normal,
+    StudentT,
+    draw_stretch,
+    log_student,
+    require_mean,
+)
+from posteriori.distributions.rules import (
+    COVARIANCE,
+    FINITE,
+    POSITIVE,
+    Numbers,
+    Shape,
+    checked,
+    quietly,
+    spell,
+)
+from posteriori.distributions.special import LOG_2PI, draw_log_gamma
+from posteriori.errors import DataError, ModelError
+
+VECTOR = FINITE.of_vectors()
+
+
+def log_determinant(matrix: Numbers) -> Numbers:
+    return np.linalg.slogdet(matrix).logabsdet
+
+
+def apply(matrix: Numbers, vector: Numbers) -> Numbers:
+    return (matrix @ vector[..., None])[..., 0]
+
+
+def solve(matrix: Numbers, vector: Numbers) -> Numbers:
+    return np.linalg.solve(matrix, vector[..., None])[..., 0]
+
+
+def _require_same_length(family: Family, vector: Numbers, matrix: Numbers) -> None:
+    if vector.shape[-1] != matrix.shape[-1]:
+        raise ModelError(
+            f"{type(family).__name__}'s matrix must have a row for each of the vector's "
+            f"{vector.shape[-1]} entries, but has {matrix.shape[-1]}."
+        )
+
+
+class _Elliptical(Distribution):
+    loc: Numbers
+    matrix: Numbers
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_same_length(self, self.loc, self.matrix)
+
+    def _log_standard(self, distance: Numbers) -> Numbers:
+        return -(distance**2 + self.loc.shape[-1] * LOG_2PI) / 2
+
+    @quietly
+    def log_density(self, x: Any) -> Numbers:
+        offset = checked_vectors("x", x, self.loc.shape[-1]) - self.loc
+        distance = np.linalg.norm(solve(np.linalg.cholesky(self.matrix), offset), axis=-1)
+        return np.fmax(self._log_standard(distance) - log_determinant(self.matrix) / 2, -math.inf)
+
+    logpdf = log_density
+
+    def pdf(self, x: Any) -> Numbers:
+        return np.exp(self.log_density(x))
+
+    def mean(self) -> Numbers:
+        return self.loc
+
+    def cov(self) -> Numbers:
+        return self.matrix
+
+    def var(self) -> Numbers:
+        return np.diagonal(self.cov(), axis1=-2, axis2=-1)
+
+    def std(self) -> Numbers:
+        return np.sqrt(self.var())
+
+    def _margin(self, index: int) -> tuple[Numbers, Numbers]:
+        return self.loc[..., index], np.sqrt(self.matrix[..., index, index])
+
+    def _noise(self, size: Shape, rng: np.random.Generator) -> Numbers:
+        normal = rng.standard_normal((*size, self.loc.shape[-1]))
+        return apply(np.linalg.cholesky(self.matrix), normal)
+
+
+class MultivariateNormal(_Elliptical):
+    """`matrix` is the covariance."""
+
+    _rules = (VECTOR, COVARIANCE)
+
+    def marginal(self, index: int) -> Normal:
+        return Normal(*self._margin(index))
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
+        return self.loc + self._noise(size, rng)
+
+    def _scipy(self, stats: Any) -> Any:
+        return stats.multivariate_normal(self.loc, self.matrix)
+
+
+class MultivariateT(_Elliptical):
+    """`matrix` is the squared scale, which is smaller than the covariance."""
+
+    df: Numbers
+    _rules = (VECTOR, COVARIANCE, POSITIVE)
+
+    def marginal(self, index: int) -> StudentT:
+        return StudentT(self.df, *self._margin(index))
+
+    def _log_standard(self, distance: Numbers) -> Numbers:
+        return log_student(self.df, self.loc.shape[-1], distance)
+
+    def mean(self) -> Numbers:
+        require_mean(self.df)
+        return self.loc
+
+    def cov(self) -> Numbers:
+        if np.any(self.df <= 2):
+            raise ModelError(
+                "A multivariate t has a covariance only above 2 degrees of freedom, but this has "
+                f"{spell(np.min(self.df))}. Use the interval of a marginal, or add data."
+            )
+        return self.matrix * (self.df / (self.df - 2))[..., None, None]
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
+        return self.loc + self._noise(size, rng) * draw_stretch(self.df, size, rng)[..., None]
+
+    def _scipy(self, stats: Any) -> Any:
+        return stats.multivariate_t(self.loc, self.matrix, df=self.df)
+
+
+class MeanAndSpread(NamedTuple):
+    """A draw from a joint prior: a mean or coefficients, and a variance or covariance."""
+
+    mean: Numbers
+    spread: Numbers
+
+
+def draw_variance(shape: Numbers, scale: Numbers, size: Shape, rng: np.random.Generator) -> Numbers:
+    """Inverse-gamma draws, kept finite however vague the prior."""
+    return np.exp(np.minimum(np.log(scale) - draw_log_gamma(shape, size, rng), 680))
+
+
+class NormalInverseGamma(Family):
+    """variance ~ InverseGamma(shape, scale), and the mean ~ normal(mean, variance / count)."""
+
+    mean: Numbers
+    count: Numbers
+    shape: Numbers
+    scale: Numbers
+    _rules = (FINITE, POSITIVE, POSITIVE, POSITIVE)
+
+    @property
+    def of_mean(self) -> StudentT:
+        """The marginal distribution of the mean."""
+        return StudentT(2 * self.shape, self.mean, np.sqrt(self.scale / self.shape / self.count))
+
+    @property
+    def of_variance(self) -> InverseGamma:
+        return InverseGamma(self.shape, self.scale)
+
+    def logpdf(self, mean: Any, variance: Any) -> Numbers:
+        variance = checked("variance", variance, POSITIVE, DataError)
+        given_variance = Normal(self.mean, np.sqrt(variance / self.count))
+        return given_variance.logpdf(mean) + self.of_variance.logpdf(variance)
+
+    def pdf(self, mean: Any, variance: Any) -> Numbers:
+        return np.exp(self.logpdf(mean, variance))
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> MeanAndSpread:
+        variance = draw_variance(self.shape, self.scale, size, rng)
+        noise = np.sqrt(variance) / np.sqrt(self.count) * rng.standard_normal(size)
+        return MeanAndSpread(self.mean + noise, variance)
+
+    def _scipy(self, stats: Any) -> Any:
+        return stats.normal_inverse_gamma(self.mean, self.count, self.shape, self.scale)
+
+
+class NormalInverseWishart(Family):
+    """covariance ~ inverse Wishart(df, scale), and the mean ~ normal(mean, covariance / count)."""
+
+    mean: Numbers
+    count: Numbers
+    df: Numbers
+    scale: Numbers
+    _rules = (VECTOR, POSITIVE, POSITIVE, COVARIANCE)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_same_length(self, self.mean, self.scale)
+        if np.any(self.t_df <= 0):
+            raise ModelError(
+                f"NormalInverseWishart's df must be above {self.mean.shape[-1] - 1}, the "
+                f"dimension less 1, but is {spell(np.min(self.df))}."
+            )
+
+    @property
+    def t_df(self) -> Numbers:
+        """The degrees of freedom of the mean's t distribution, and of the predictive."""
+        return self.df - self.mean.shape[-1] + 1
+
+    @property
+    def of_mean(self) -> MultivariateT:
+        matrix = self.scale / (self.count * self.t_df)[..., None, None]
+        return MultivariateT(self.mean, matrix, self.t_df)
+
+    def is_valid(self) -> Any:
+        return super().is_valid() & (self.t_df > 0)
+
+    def log_normaliser(self) -> Numbers:
+        d = self.mean.shape[-1]
+        gammas = special.gammaln((self.df[..., None] - np.arange(d)) / 2).sum(axis=-1)
+        return gammas - (self.df * log_determinant(self.scale) + d * np.log(self.count)) / 2
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> MeanAndSpread:
+        """By Bartlett's decomposition."""
+        d = self.mean.shape[-1]
+        diagonal = np.sqrt(rng.chisquare(self.df[..., None] - np.arange(d), (*size, d)))
+        bartlett = np.tril(rng.standard_normal((*size, d, d)), -1) + diagonal[..., None] * np.eye(d)
+        root = np.linalg.cholesky(self.scale) @ np.linalg.inv(bartlett).mT
+        noise = apply(root, rng.standard_normal((*size, d))) / np.sqrt(self.count)[..., None]
+        return MeanAndSpread(self.mean + noise, root @ root.mT)
+
+
+class MultivariateNormalInverseGamma(Family):
+    """variance ~ InverseGamma(shape, scale); coefficients ~ normal(mean, variance precision⁻¹)."""
+
+    mean: Numbers
+    precision: Numbers
+    shape: Numbers
+    scale: Numbers
+    _rules = (VECTOR, COVARIANCE, POSITIVE, POSITIVE)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_same_length(self, self.mean, self.precision)
+
+    @property
+    def of_variance(self) -> InverseGamma:
+        return InverseGamma(self.shape, self.scale)
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> MeanAndSpread:
+        root = np.linalg.cholesky(self.precision).mT
+        return draw_coefficients(self.mean, root, self.shape, self.scale, size, rng)
+
+
+def draw_coefficients(
+    mean: Numbers,
+    root: Numbers,
+    shape: Numbers,
+    scale: Numbers,
+    size: Shape,
+    rng: np.random.Generator,
+) -> MeanAndSpread:
+    """The precision is rootᵀ root."""
+    variance = draw_variance(shape, scale, size, rng)
+    noise = solve(root, rng.standard_normal((*size, mean.shape[-1])))
+    return MeanAndSpread(mean + np.sqrt(variance)[..., None] * noise, variance)

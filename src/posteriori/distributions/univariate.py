@@ -1,0 +1,222 @@
+"""What every distribution of one number offers, built from the little that each one declares."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from posteriori.distributions.family import Distribution
+from posteriori.distributions.rules import (
+    NUMBER,
+    PROBABILITY,
+    Numbers,
+    checked,
+    common_shape,
+    everywhere,
+    quietly,
+)
+from posteriori.errors import DataError
+
+_FAR = 1e-5  # SciPy's inverses are verified beyond this tail probability
+
+
+class Univariate(Distribution):
+    """A subclass gives its log density and log tails inside its support, and its moments."""
+
+    def support(self) -> tuple[Numbers, Numbers]:
+        return 0.0, math.inf
+
+    @abstractmethod
+    def _log_density(self, x: Numbers) -> Numbers: ...
+
+    @abstractmethod
+    def _log_tail(self, x: Numbers, upper: bool) -> Numbers:
+        """log P(X > x) if `upper`, else log P(X ≤ x), each computed directly."""
+
+    @abstractmethod
+    def _mean(self) -> Numbers: ...
+
+    @abstractmethod
+    def _var(self) -> Numbers: ...
+
+    @abstractmethod
+    def log_tail(self, x: Numbers, upper: bool) -> Numbers:
+        """`logsf` if `upper`, else `logcdf`, with no check of `x`."""
+
+    @abstractmethod
+    def quantile(self, p: Numbers, upper: bool) -> Numbers:
+        """`isf` if `upper`, else `ppf`, with no check of `p`."""
+
+    @quietly
+    def logcdf(self, x: Any) -> Numbers:
+        return self.log_tail(self._argument("x", x), False)[()]
+
+    @quietly
+    def logsf(self, x: Any) -> Numbers:
+        return self.log_tail(self._argument("x", x), True)[()]
+
+    def cdf(self, x: Any) -> Numbers:
+        """P(X ≤ x)."""
+        return np.exp(self.logcdf(x))
+
+    def sf(self, x: Any) -> Numbers:
+        """P(X > x)."""
+        return np.exp(self.logsf(x))
+
+    @quietly
+    def ppf(self, q: Any) -> Numbers:
+        """The smallest x with P(X ≤ x) ≥ q."""
+        return self.quantile(self._argument("q", q, PROBABILITY), False)[()]
+
+    @quietly
+    def isf(self, q: Any) -> Numbers:
+        """The smallest x with P(X > x) ≤ q."""
+        return self.quantile(self._argument("q", q, PROBABILITY), True)[()]
+
+    @quietly
+    def interval(self, level: Any = 0.95) -> tuple[Numbers, Numbers]:
+        """The central interval that holds the value with chance `level`."""
+        tail = (1 - self._argument("level", level, PROBABILITY)) / 2
+        return self.quantile(tail, False)[()], self.quantile(tail, True)[()]
+
+    def median(self) -> Numbers:
+        return self.ppf(0.5)
+
+    @quietly
+    def mean(self) -> Numbers:
+        return self._mean() + np.zeros(self.batch_shape)
+
+    @quietly
+    def var(self) -> Numbers:
+        return self._var() + np.zeros(self.batch_shape)
+
+    def std(self) -> Numbers:
+        return np.sqrt(self.var())
+
+    def _facts(self) -> list[tuple[str, str]]:
+        if self.batch_shape:
+            return super()._facts()
+        interval = "{:.5g} to {:.5g}".format(*self.interval(0.95))
+        return [*super()._facts(), ("median", f"{self.median():.5g}"), ("95% interval", interval)]
+
+    def _argument(self, name: str, value: Any, rule: Any = NUMBER) -> Numbers:
+        value = checked(name, value, rule, DataError)
+        if value.ndim:
+            common_shape(f"{name} and the parameters", value.shape, self.batch_shape)
+        return value
+
+
+class Continuous(Univariate):
+    @quietly
+    def log_density(self, x: Any) -> Numbers:
+        x = self._argument("x", x)
+        low, high = self.support()
+        inside = (x >= low) & (x <= high) & np.isfinite(x)
+        return np.where(inside, self._log_density(x), -math.inf)[()]
+
+    def logpdf(self, x: Any) -> Numbers:
+        return self.log_density(x)
+
+    @quietly
+    def pdf(self, x: Any) -> Numbers:
+        return np.exp(self.log_density(x))
+
+    def log_tail(self, x: Numbers, upper: bool) -> Numbers:
+        low, high = self.support()
+        return _with_ends(self._log_tail(x, upper), x <= low, x >= high, upper)
+
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
+        return self._solve(p, upper)
+
+    def quantile(self, p: Numbers, upper: bool) -> Numbers:
+        x = self._quantile(p, upper)
+        if everywhere((p >= _FAR) & (p <= 1 - _FAR)):
+            return x
+        close = np.abs(self.log_tail(x, upper) - np.log(p)) <= 1e-11 * np.minimum(1, 1 - p)
+        if not everywhere(close := close | (p == 0) | (p == 1)):
+            x = np.where(close, x, self._solve(p, upper))
+        low, high = self.support()
+        return np.where(p == upper, low, np.where(p == 1 - upper, high, x))
+
+    def _solve(self, p: Numbers, upper: bool) -> Numbers:
+        """Bisect the floats themselves, in the order of their bits: 64 steps at any scale."""
+
+        def ordered(bits: Numbers) -> Numbers:
+            return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
+
+        shape = np.broadcast_shapes(np.shape(p), self.batch_shape)
+        low, high = (ordered(np.full(shape, end, float).view(np.int64)) for end in self.support())
+        log_p = np.log(p)
+        for _ in range(64):
+            middle = (low >> 1) + (high >> 1) + (low & high & 1)
+            tail = self.log_tail(ordered(middle).view(float), upper)
+            reached = tail <= log_p if upper else tail >= log_p
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return ordered(high).view(float)
+
+
+class Discrete(Univariate):
+    """A distribution of a count. Quantiles are floats, since one can be infinite."""
+
+    @quietly
+    def log_density(self, x: Any) -> Numbers:
+        x = self._argument("x", x)
+        low, high = self.support()
+        inside = (x >= low) & (x <= high) & np.isfinite(x) & (x == np.floor(x))
+        return np.where(inside, self._log_density(np.where(inside, x, low)), -math.inf)[()]
+
+    def logpmf(self, x: Any) -> Numbers:
+        return self.log_density(x)
+
+    def pmf(self, x: Any) -> Numbers:
+        return np.exp(self.log_density(x))
+
+    def log_tail(self, x: Numbers, upper: bool) -> Numbers:
+        low, high = self.support()
+        below, above = x < low, x >= high
+        k = np.where(below | above, low, np.floor(x))
+        return _with_ends(self._log_tail(k, upper), below, above, upper)
+
+    def quantile(self, p: Numbers, upper: bool) -> Numbers:
+        low, high = self.support()
+        # Lean towards the smaller count, so that rounding cannot miss an exact tie.
+        slack = 1e-11 * np.minimum(p, 1 - p) + 1.2e-16 * (p > 0.5)
+        ends = (p == 0) | (p == 1)
+        k = self._quantile(np.where(ends, 0.5, p + slack if upper else p - slack), upper)
+        return np.where(p == upper, low, np.where(ends, high, k))
+
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
+        log_p = np.log(p)
+
+        def reached(k: Numbers) -> Numbers:
+            tail = self.log_tail(k, upper)
+            return tail <= log_p if upper else tail >= log_p
+
+        shape = np.broadcast_shapes(np.shape(p), self.batch_shape)
+        low, high = self.support()
+        return _first_count(reached, np.full(shape, low - 1.0), np.full(shape, high, float))
+
+
+def _first_count(reached: Callable[[Numbers], Numbers], low: Numbers, high: Numbers) -> Numbers:
+    """The smallest whole number in (low, high] that is reached. Wide ranges are cut in logs."""
+    while True:
+        base = low + 2
+        leap = np.minimum(np.sqrt(base) * np.sqrt(np.minimum(high, 1.7e308)), 4 * base**1.5)
+        middle = np.floor(np.where(high > 4 * base, leap, low + (high - low) / 2))
+        open_ = (middle > low) & (middle < high)
+        if not open_.any():
+            return high
+        yes = reached(np.where(open_, middle, 0.0))
+        low, high = np.where(open_ & ~yes, middle, low), np.where(open_ & yes, middle, high)
+
+
+def _with_ends(log_tail: Numbers, below: Numbers, above: Numbers, upper: bool) -> Numbers:
+    certain, impossible = (below, above) if upper else (above, below)
+    return np.where(certain, 0.0, np.where(impossible, -math.inf, np.minimum(log_tail, 0.0)))
+
+
+def moment_if(exists: Any, value: Numbers) -> Numbers:
+    """A moment that is infinite unless `exists`."""
+    return np.where(exists, value, math.inf)

@@ -1,0 +1,236 @@
+"""The best joint states of chosen variables, with the others summed out: a best-first search.
+
+A region is a set of allowed slots. Examining one gives a candidate with its exact weight, and for
+each slot a bound on the states that hold it. What is left of the region splits into parts, one for
+each variable that can be the first to differ from the candidate (Lawler, 1972), and a part is
+examined only if its bound can still matter.
+"""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori.arrays import Flags, Floats, Ints
+from posteriori.engine.dense.contraction import Question
+from posteriori.engine.factors import Evidence
+from posteriori.engine.limits import PATIENCE_SECONDS, Limits, in_time
+from posteriori.engine.map.cluster_passes import Sweep, most_lanes
+from posteriori.engine.map.clusters import CELL_SECONDS, Clusters
+from posteriori.engine.solver import Solver
+from posteriori.errors import TooLarge
+
+TIE = 1e-9
+"""Log weights that differ by no more than this are equal, but for rounding."""
+
+MOST_TABULATED = 64
+"""So few joint states are read from their table, with no search."""
+
+CLUSTER_CELLS = 256
+
+_REGION_SECONDS = 100e-6  # what examining a region costs beside its arithmetic
+_FIRST_LANES = 8
+_MOST_AXES = 32  # variables with one state add axes to a table, but no entries
+
+
+class Best(NamedTuple):
+    """The best first. There are none if the findings are impossible."""
+
+    slots: list[Ints]  # for each joint state, the slot of each chosen variable
+    log_weights: list[float]
+    tied: bool  # whether a state that is left out weighs as much as the last
+
+
+class _Examined(NamedTuple):
+    slots: Ints
+    log_weight: float
+    bounds: Floats  # by slot
+    usual: Floats  # by slot: the larger, the more of the weight lies there
+
+
+def best_states(
+    solver: Solver, evidence: Evidence, variables: Ints, settled: Flags, k: int, limits: Limits
+) -> Best:
+    """`settled` flags the variables that have one state left once the chosen ones have theirs."""
+    if np.count_nonzero(settled) == len(settled):
+        return _Search(_Maxima(solver, evidence, variables, limits), k).run()
+    joint_states = math.prod(solver.factors.sizes[variables].tolist())
+    if joint_states <= MOST_TABULATED and len(variables) <= _MOST_AXES:
+        return _tabulated(solver, evidence, variables, k, limits)
+    return _Search(_Bounds(solver, evidence, variables, limits), k).run()
+
+
+def _tabulated(solver: Solver, evidence: Evidence, variables: Ints, k: int, limits: Limits) -> Best:
+    log_weight, table = solver.joint(evidence, variables.tolist(), limits, logs=True)
+    if log_weight == -math.inf:
+        return Best([], [], False)
+    slots = np.argwhere(table > -math.inf) + solver.product.first_slots[variables]
+    return _best_of(zip((table[table > -math.inf] + log_weight).tolist(), slots, strict=True), k)
+
+
+def _best_of(found: Iterable[tuple[float, Ints]], k: int) -> Best:
+    ranked = sorted(found, key=lambda pair: -pair[0])
+    tied = len(ranked) > k and ranked[k][0] >= ranked[k - 1][0] - TIE
+    return Best([slots for _, slots in ranked[:k]], [weight for weight, _ in ranked[:k]], tied)
+
+
+class _Maxima:
+    """With nothing to sum, the engine's max-marginals are the bounds, and they are exact."""
+
+    lanes = 1
+
+    def __init__(self, solver: Solver, evidence: Evidence, variables: Ints, limits: Limits) -> None:
+        self.solver, self.variables, self.limits = solver, variables, limits
+        self._evidence = evidence
+
+    def examine(self, regions: Flags) -> list[_Examined]:
+        product, evidence = self.solver.product, self._evidence
+        if np.count_nonzero(regions) < regions.size:
+            logs, start = np.where(regions[0], 0, -math.inf), self.solver.factors.value_start
+            narrowed = np.unique(product.owner[~regions[0]]).tolist()
+            soft = {v: logs[start[v] : start[v + 1]] for v in narrowed}
+            evidence = product.both(evidence, Evidence(soft=soft))
+        log_weight, slots, bounds = self.solver.best(evidence, self.limits)
+        if log_weight == -math.inf:
+            return []
+        return [_Examined(slots[self.variables], log_weight, bounds, np.zeros(len(bounds)))]
+
+    def cost(self) -> tuple[float, float]:
+        """The products and the seconds that a region takes, at most."""
+        plan = self.solver.plan(
+            self._evidence, Question(self.solver.product.variables), self.limits
+        )
+        return plan.products, 4 * plan.seconds
+
+
+class _Bounds:
+    """Sums taken after a max give upper bounds. A second sweep scores each candidate."""
+
+    def __init__(self, solver: Solver, evidence: Evidence, variables: Ints, limits: Limits) -> None:
+        self.solver, self.variables, self.limits = solver, variables, limits
+        plan = solver.plan(
+            evidence, Question(variables), replace(limits, memory=math.inf, executor=None)
+        )
+        _check_work(limits, plan.products, plan.products * CELL_SECONDS)
+        chosen = np.isin(solver.product.variables, variables)
+        self._tree = Clusters(plan, chosen, CLUSTER_CELLS, limits)
+        self._fixed = plan.problem.fixed_slots()
+        self._free = variables[plan.problem.domain.sizes[variables] > 1]
+        everything = np.ones((1, solver.factors.slots), dtype=bool)
+        self._usual = Sweep(self._tree, everything, np.logaddexp).by_slot()[0]
+        self.lanes = 1 if limits.memory else most_lanes(self._tree)
+
+    def examine(self, regions: Flags) -> list[_Examined]:
+        sweep = Sweep(self._tree, regions, np.maximum)
+        slots, bounds = sweep.traced(), sweep.by_slot()
+        # Each variable bounds the whole region as seen from its own cluster. Keep the tightest.
+        by_variable = np.maximum.reduceat(bounds, self.solver.product.first_slots, axis=1)
+        tightest = by_variable[:, self._free].min(axis=1, initial=math.inf, keepdims=True)
+        bounds = np.minimum(bounds, tightest)
+        slots[:, self.solver.product.owner[self._fixed]] = self._fixed
+        slots = slots[:, self.variables]
+        candidates = np.zeros_like(regions)
+        np.put_along_axis(candidates, slots, True, axis=1)
+        scores = Sweep(self._tree, candidates & regions, np.maximum).log_weights.tolist()
+        return [_Examined(*lane, self._usual) for lane in zip(slots, scores, bounds, strict=True)]
+
+    def cost(self) -> tuple[float, float]:
+        return 3 * self._tree.cells, 3 * self._tree.cells * CELL_SECONDS
+
+
+class _Remainder(NamedTuple):
+    """A region less its candidate. Part i is the first to differ from it at `slots[i]`."""
+
+    region: Flags
+    slots: Ints
+    parts: Ints  # the most promising first
+    bounds: Floats  # in that order
+
+
+class _Search:
+    def __init__(self, examiner: _Maxima | _Bounds, k: int) -> None:
+        self._examiner, self._k, self._product = examiner, k, examiner.solver.product
+        self._found: list[tuple[float, Ints]] = []
+        self._leading: list[float] = []  # a heap of the k + 1 best weights
+        self._parts: list[tuple[float, int, _Remainder, int]] = []  # a heap, the best bound first
+        self._ticket = itertools.count()
+
+    def run(self) -> Best:
+        examiner, examined, cost = self._examiner, 0, None
+        regions = [np.ones(examiner.solver.factors.slots, dtype=bool)]
+        while True:
+            results = examiner.examine(np.array(regions))
+            for region, result in zip(regions, results, strict=False):
+                self._enter(region, result)
+            examined += len(regions)
+            regions = self._next_regions(min(examiner.lanes, max(examined, _FIRST_LANES)))
+            if not regions:
+                return _best_of(self._found, self._k)
+            products, seconds = cost = cost or examiner.cost()
+            done = examined + len(regions)
+            _check_work(examiner.limits, done * products, done * (seconds + _REGION_SECONDS))
+            examiner.limits.check_memory(done * (len(regions[0]) * 16.0 + 600), "The search")
+
+    def _floor(self) -> float:
+        """What a state must outweigh to change the answer: to be among the k, or a first tie."""
+        if len(self._leading) < self._k:
+            return -math.inf
+        if len(self._leading) == self._k:
+            return self._leading[0] - TIE
+        last = min(self._leading[1:3])
+        return last + TIE if self._leading[0] >= last - TIE else last - TIE
+
+    def _enter(self, region: Flags, result: _Examined) -> None:
+        if result.log_weight == -math.inf:
+            return
+        self._found.append((result.log_weight, result.slots))
+        push = heapq.heappush if len(self._leading) <= self._k else heapq.heappushpop
+        push(self._leading, result.log_weight)
+        floor, variables = self._floor(), self._examiner.variables
+        if not len(variables):
+            return
+        others = result.bounds.copy()
+        others[result.slots] = -math.inf
+        bounds = np.maximum.reduceat(others, self._product.first_slots)[variables]
+        if bounds.item(bounds.argmax()) > floor:
+            # Unusual states come last: rivals replace them, so few parts should have to keep them.
+            order = np.lexsort((-bounds, -result.usual[result.slots]))
+            order = order[bounds[order] > floor]
+            parts = np.argsort(-bounds[order], kind="stable")
+            others[result.slots] = math.inf
+            is_chosen = np.isin(self._product.owner, variables)
+            worthwhile = region & ((others > floor) | ~is_chosen)
+            self._queue(_Remainder(worthwhile, result.slots[order], parts, bounds[order[parts]]), 0)
+
+    def _queue(self, remainder: _Remainder, turn: int) -> None:
+        if turn < len(remainder.bounds):
+            key = -remainder.bounds.item(turn), next(self._ticket)
+            heapq.heappush(self._parts, (*key, remainder, turn))
+
+    def _next_regions(self, count: int) -> list[Flags]:
+        regions: list[Flags] = []
+        floor, owner = self._floor(), self._product.owner
+        while self._parts and -self._parts[0][0] > floor and len(regions) < count:
+            _, _, remainder, turn = heapq.heappop(self._parts)
+            self._queue(remainder, turn + 1)
+            part = remainder.parts[turn]
+            same = remainder.slots[:part]
+            held = np.zeros(len(self._product.variables), dtype=bool)
+            held[owner[same]] = True
+            region = remainder.region & ~held[owner]
+            region[same], region[remainder.slots[part]] = True, False
+            regions.append(region)
+        return regions
+
+
+def _check_work(limits: Limits, products: float, seconds: float) -> None:
+    if limits.excess(products, seconds) > 1:
+        limit = in_time(PATIENCE_SECONDS) if limits.work is None else f"{limits.work:.3g} products"
+        raise TooLarge(
+            f"The search for the best explanations needs more than the work limit of {limit}. "
+            "Ask for fewer explanations or variables, enter more findings, or raise work_limit."
+        )

@@ -1,0 +1,185 @@
+"""Runs a program for many rows of findings at once. Each cell has a lane for each row."""
+
+import math
+from typing import NamedTuple
+
+from numpy import uint64
+
+from posteriori.arrays import Codes, Flags, Floats, Ints
+from posteriori.engine.dense.arithmetic import in_range, rescale
+from posteriori.engine.jit import helper, in_place
+from posteriori.engine.sparse.batch_program import Program
+
+LANES = 64
+
+
+class Findings(NamedTuple):
+    """The last axis of each array runs over the rows."""
+
+    codes: Codes  # the state of each of the first variables, or -1
+    soft_at: Ints  # where each variable's states start in `soft`, or -1
+    soft: Floats
+    log_weights: Floats  # gains each row's log weight, or becomes NaN if that would underflow
+
+
+class Counting(NamedTuple):
+    weights: Floats  # of the rows
+    counted: Flags  # whether each table that is asked for counts each row
+    counts: Floats  # laid out as `factors.values`
+
+
+@in_place
+def posteriors(
+    program: Program,
+    cells: Floats,
+    findings: Findings,
+    first: int,
+    end: int,
+    marginals: Floats,
+    counting: Counting,
+) -> None:
+    """For these rows, fill in the marginals and add to the counts. `cells` has one to spare."""
+    variables, slots = len(program.first_slots) - 1, program.first_slots[-1]
+    share = cells[len(cells) - 1]
+    for start in range(first, end, LANES):
+        rows = uint64(min(LANES, end - start))
+        _run(program, cells, findings, start, rows)
+        log_weights, slot, table = findings.log_weights[start:], 0, 0
+        for asked in range(len(program.posteriors)):
+            factor, own, posterior = program.posteriors[asked]
+            stop = program.groups[len(program.groups) - len(program.posteriors) + asked]
+            for lane in range(rows):
+                share[lane] = 0
+            for cell in range(posterior, stop):
+                for lane in range(rows):
+                    share[lane] += cells[cell, lane]
+            if factor < variables:
+                for cell in range(posterior, stop):
+                    marginal = marginals[slot, start:]
+                    for lane in range(rows):
+                        marginal[lane] = cells[cell, lane] / share[lane]
+                    slot += 1
+                continue
+            weights, counted = counting.weights[start:], counting.counted[table, start:]
+            for lane in range(rows):
+                counts = counted[lane] and log_weights[lane] > -math.inf
+                share[lane] = weights[lane] / share[lane] if counts else 0.0
+            for cell in range(posterior, stop):
+                entry = program.constants[own - slots + cell - posterior]
+                counting.counts[entry] += _dot(cells[cell], share, rows)
+            table += 1
+
+
+@in_place
+def completions(
+    program: Program,
+    cells: Floats,
+    findings: Findings,
+    first: int,
+    end: int,
+    seed: uint64,
+    stack: Ints,
+    entries: Ints,
+) -> None:
+    """For these rows, draw one entry of each table: walk down from the total, a term at a time."""
+    terms, starts, slots = program.terms, program.starts, program.first_slots[-1]
+    for start in range(first, end, LANES):
+        rows = min(LANES, end - start)
+        _run(program, cells, findings, start, uint64(rows))
+        for row in range(start, start + rows):
+            lane, state = uint64(row - start), _mixed(seed + uint64(row))
+            stack[0], waiting = program.total, int(findings.log_weights[row] > -math.inf)
+            while waiting:
+                waiting -= 1
+                cell = stack[waiting]
+                at, stop = uint64(starts[cell]), uint64(starts[cell + 1])
+                if at == stop:
+                    if cell >= slots:
+                        entries[program.tables[cell - slots], row] = program.constants[cell - slots]
+                    continue
+                chosen, two = at, uint64(2)
+                if stop - at > two:
+                    mass = 0.0
+                    for j in range(at, stop, two):
+                        mass += cells[terms[j], lane] * cells[terms[j + uint64(1)], lane]
+                    state = _mixed(state)
+                    left = mass * ((state >> uint64(11)) * 2.0**-53)
+                    while at != stop and left >= 0:
+                        term = cells[terms[at], lane] * cells[terms[at + uint64(1)], lane]
+                        chosen, left, at = at if term else chosen, left - term, at + two
+                stack[waiting], stack[waiting + 1] = terms[chosen], terms[chosen + uint64(1)]
+                waiting += 2
+
+
+@helper(inline=True)
+def _mixed(state: uint64) -> uint64:
+    """The next random bits, by SplitMix64's mixing. Each row has a stream of its own."""
+    state += uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return state ^ (state >> uint64(31))
+
+
+@helper(reorder=True)
+def _dot(one: Floats, other: Floats, length: uint64) -> float:
+    total = 0.0
+    for i in range(length):
+        total += one[i] * other[i]
+    return total
+
+
+@helper()
+def _run(program: Program, cells: Floats, findings: Findings, start: int, rows: uint64) -> None:
+    _enter(program, cells, findings, start, rows)
+    log_weights, groups = findings.log_weights[start:], program.groups
+    for group in range(len(groups) - 1):
+        first, end = groups[group], groups[group + 1]
+        for cell in range(first, end):
+            _add_up(program, cells, uint64(cell))
+        if not in_range(cells[first:end].reshape(-1)):
+            for lane in range(uint64(cells.shape[1])):
+                scale = rescale(cells[first:end, lane])
+                if lane < rows and not scale:
+                    log_weights[lane] = math.nan
+                elif lane < rows and first <= program.total:  # posteriors are normalised anyway
+                    log_weights[lane] -= math.log(scale)
+    for lane in range(rows):
+        log_weights[lane] += math.log(cells[program.total, lane])
+
+
+@helper(inline=True)
+def _enter(program: Program, cells: Floats, findings: Findings, start: int, rows: uint64) -> None:
+    for variable in range(len(findings.codes)):
+        first, soft_at = program.first_slots[variable], findings.soft_at[variable]
+        codes = findings.codes[variable, start:]
+        for state in range(program.first_slots[variable + 1] - first):
+            cell = cells[first + state]
+            if soft_at >= 0:
+                weights = findings.soft[soft_at + state, start:]
+                for lane in range(rows):
+                    cell[lane] = weights[lane]
+            else:
+                for lane in range(rows):
+                    cell[lane] = (codes[lane] < 0) | (codes[lane] == state)
+
+
+@helper(inline=True)
+def _add_up(program: Program, cells: Floats, cell: uint64) -> None:
+    """Two terms at a time, which halves the stores."""
+    terms = program.terms[program.starts[cell] : program.starts[cell + uint64(1)]]
+    out, lanes, at = cells[cell], uint64(cells.shape[1]), 2
+    if not len(terms):
+        for lane in range(lanes):
+            out[lane] = 0
+    elif len(terms) % 4:
+        a, b = cells[terms[0]], cells[terms[1]]
+        for lane in range(lanes):
+            out[lane] = a[lane] * b[lane]
+    else:
+        a, b, c, d, at = cells[terms[0]], cells[terms[1]], cells[terms[2]], cells[terms[3]], 4
+        for lane in range(lanes):
+            out[lane] = a[lane] * b[lane] + c[lane] * d[lane]
+    for j in range(at, len(terms), 4):
+        a, b, c, d = cells[terms[j]], cells[terms[j + 1]], cells[terms[j + 2]], cells[terms[j + 3]]
+        for lane in range(lanes):
+            out[lane] += a[lane] * b[lane] + c[lane] * d[lane]

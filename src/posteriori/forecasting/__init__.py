@@ -1,0 +1,1 @@
+"""Models that learn the parameters of a distribution, and predict the next observations."""

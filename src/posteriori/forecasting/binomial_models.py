@@ -1,0 +1,139 @@
+"""Models of an unknown chance of success, with a beta prior."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from posteriori.distributions.beta_counts import BetaBinomial, BetaNegativeBinomial
+from posteriori.distributions.counts import Binomial, NegativeBinomial
+from posteriori.distributions.dirichlet import log_best_multinomial
+from posteriori.distributions.gammas import Beta
+from posteriori.distributions.quadrature import log_beta_mean
+from posteriori.distributions.rules import COUNT, FLAG, POSITIVE, Numbers, Shape, checked
+from posteriori.distributions.special import TINY
+from posteriori.distributions.univariate import Discrete
+from posteriori.forecasting.learner import Detail, learnt
+from posteriori.forecasting.model import ConjugateModel, Parameters
+from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.statistics import Outcomes
+
+_UNIFORM = Beta(1, 1)
+_NEARLY_ONE = 1 - 2.0**-53
+
+
+class _ChanceModel(ConjugateModel[Beta, Discrete]):
+    """Each observation adds successes to the beta's `a`, and failures to its `b`."""
+
+    summary_type = Outcomes
+    discrete = True
+    needs = "at least one trial"
+
+    def _revised(self, summary: Outcomes) -> Beta:
+        successes, failures = np.moveaxis(summary.counts, -1, 0)
+        return Beta.unchecked(self._prior.a + successes, self._prior.b + failures)
+
+    def _estimate(self, summary: Outcomes) -> Parameters:
+        return {"p": summary.counts[..., 0] / summary.counts.sum(axis=-1)}
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> Parameters:
+        return _uncertain(self._posterior.rvs(size, rng))
+
+    def _log_evidence(self, summary: Outcomes) -> Numbers:
+        return summary.log_evidence(_pairs(self._prior.a, self._prior.b))
+
+    def log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
+        post = self._posterior
+        return log_beta_mean(post.a, post.b, lambda p, _: log_f(_uncertain(p)), limit.shape)
+
+
+def _pairs(successes: Numbers, failures: Numbers) -> Numbers:
+    return np.stack(np.broadcast_arrays(successes, failures), axis=-1)
+
+
+def _uncertain(p: Numbers) -> Parameters:
+    """A chance that rounding has not turned into a certainty."""
+    return {"p": np.clip(p, TINY, _NEARLY_ONE)}
+
+
+class BinomialModel(_ChanceModel):
+    """Successes in a known number of `trials`, each with chance `p`."""
+
+    details: ClassVar[tuple[Detail, ...]] = (Detail("trials", 1, COUNT),)
+
+    def __init__(self, p: Beta | None = None) -> None:
+        super().__init__(learnt("p", p, Beta, _UNIFORM), p=p)
+
+    @classmethod
+    def from_mean(cls, mean: Any, strength: Any) -> Self:
+        """A prior worth `strength` trials, of which the share `mean` succeeded."""
+        return cls(Beta.from_mean(mean, strength))
+
+    def _summarise(self, rows: Observations) -> Outcomes:
+        successes, trials = rows.values, rows.details.get("trials", 1.0)
+        rows.check("a count of successes", successes, COUNT)
+        fault = "successes cannot outnumber trials, but there are {} in {}."
+        rows.require(successes <= trials, fault, successes, trials)
+        counts = _pairs(successes, trials - successes)
+        return Outcomes(np.ones(len(rows)), counts, log_best_multinomial(counts)).pooled(rows.pool)
+
+    def _predictive(self, **details: Numbers) -> Discrete:
+        post = self._posterior
+        return BetaBinomial.unchecked(details.get("trials", 1.0), post.a, post.b)
+
+    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Discrete:
+        return Binomial.unchecked(details.get("trials", 1.0), parameters["p"])
+
+
+class BernoulliModel(BinomialModel):
+    """Single trials: 1 or True with chance `p`, else 0 or False."""
+
+    details = ()
+
+    def _summarise(self, rows: Observations) -> Outcomes:
+        rows.check("an outcome", rows.values, FLAG)
+        return Outcomes.of_sequence(rows.pool.tally((rows.values == 0).astype(np.intp), 2))
+
+
+class NegativeBinomialModel(_ChanceModel):
+    """The failures (0, 1, …) before a known number of `successes`, each with chance `p`."""
+
+    def __init__(self, successes: Any, p: Beta | None = None) -> None:
+        self._successes = successes = checked("successes", successes, POSITIVE)
+        super().__init__(learnt("p", p, Beta, _UNIFORM), successes=successes, p=p)
+
+    @classmethod
+    def from_mean(cls, mean: Any, strength: Any, *, successes: Any) -> Self:
+        """A prior worth `strength` observations with `mean` failures each."""
+        return cls(successes, _worth(mean, strength, checked("successes", successes, POSITIVE)))
+
+    def _summarise(self, rows: Observations) -> Outcomes:
+        rows.check("a count of failures", rows.values, COUNT)
+        successes = rows.known(self._successes)
+        counts = _pairs(successes, rows.values)
+        log_fit = log_best_multinomial(counts) - np.log1p(rows.values / successes)
+        return Outcomes(np.ones(len(rows)), counts, log_fit).pooled(rows.pool)
+
+    def _predictive(self, **details: Numbers) -> Discrete:
+        return BetaNegativeBinomial.unchecked(self._successes, self._posterior.a, self._posterior.b)
+
+    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Discrete:
+        return NegativeBinomial.unchecked(self._successes, (1 - parameters["p"]) / parameters["p"])
+
+
+class GeometricModel(NegativeBinomialModel):
+    """The failures (0, 1, …) before the first success, which has chance `p`."""
+
+    def __init__(self, p: Beta | None = None) -> None:
+        self._successes = np.float64(1)
+        _ChanceModel.__init__(self, learnt("p", p, Beta, _UNIFORM), p=p)
+
+    @classmethod
+    def from_mean(cls, mean: Any, strength: Any) -> Self:  # type: ignore[override]
+        """A prior worth `strength` observations with `mean` failures each."""
+        return cls(_worth(mean, strength, 1))
+
+
+def _worth(mean: Any, strength: Any, successes: Numbers) -> Beta:
+    strength = checked("strength", strength, POSITIVE)
+    return Beta(strength * successes, strength * checked("mean", mean, POSITIVE))

@@ -1,0 +1,274 @@
+"""How every conjugate model learns: a prior and a summary of the data, for a batch of groups."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from posteriori.distributions.family import Family, picker, show
+from posteriori.distributions.rules import (
+    Numbers,
+    Rule,
+    Shape,
+    as_floats,
+    common_shape,
+    everywhere,
+    first_failure,
+    quietly,
+    spell,
+    spell_position,
+)
+from posteriori.errors import DataError, ModelError
+from posteriori.forecasting.observations import Observations, Pool, require_few_groups
+from posteriori.printing.html import table
+
+Prior = TypeVar("Prior", bound=Family)
+
+
+class Detail(NamedTuple):
+    """Something known about an observation besides its value, such as its exposure."""
+
+    name: str
+    default: float
+    rule: Rule
+
+
+class Learner(ABC, Generic[Prior]):
+    """An immutable model of one group of observations, or of a whole batch of groups.
+
+    A family supplies the abstract methods. Its constructor passes its own keyword arguments up,
+    so that they can be shown, indexed and saved.
+    """
+
+    value_ndim: ClassVar[int] = 0
+    """0 where an observation is one number or label, and 1 where it is a vector."""
+    details: ClassVar[tuple[Detail, ...]] = ()
+    """What can be said of each observation, past or future."""
+    past_details: ClassVar[tuple[Detail, ...]] = ()
+    discrete: ClassVar[bool] = False
+    summary_type: ClassVar[type[Any]]
+    needs: ClassVar[str] = "at least one observation"
+    """The data without which the default prior gives no predictive."""
+
+    def __init__(self, prior: Prior, /, **arguments: Any) -> None:
+        self._prior = self._posterior = prior
+        self._arguments = {name: value for name, value in arguments.items() if value is not None}
+        self._summary: Any = None
+        shapes = [value.shape for value in arguments.values() if isinstance(value, np.ndarray)]
+        self._shape = common_shape("The parameters", prior.batch_shape, *shapes, error=ModelError)
+
+    @abstractmethod
+    def _summarise(self, rows: Observations) -> Any:
+        """Check the rows, and pool them into a `summary_type`."""
+
+    @abstractmethod
+    def _revised(self, summary: Any) -> Prior:
+        """The posterior's parameters, which may still be improper."""
+
+    @abstractmethod
+    def _log_evidence(self, summary: Any) -> Numbers: ...
+
+    @property
+    def batch_shape(self) -> Shape:
+        """The shape of the groups: () for a single one."""
+        return self._shape
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The constructor's keyword arguments."""
+        return dict(self._arguments)
+
+    @property
+    def summary(self) -> Any:
+        """The sufficient statistics, or None before any update."""
+        return self._summary
+
+    @property
+    def count(self) -> Numbers:
+        """How many observations each group has seen, or their total weight."""
+        return np.zeros(self._shape) + (self._summary.observations if self._summary else 0)
+
+    @property
+    def has_proper_prior(self) -> bool:
+        return everywhere(self._prior.is_valid())
+
+    @property
+    def ready(self) -> Any:
+        """For each group, whether its posterior is proper, so that it has a predictive."""
+        return np.broadcast_to(self._is_ready(), self._shape)[()]
+
+    def _is_ready(self) -> Any:
+        return self._posterior.is_valid()
+
+    @property
+    def prior(self) -> Prior:
+        self._require_proper_prior("is no distribution")
+        return self._prior
+
+    @property
+    def posterior(self) -> Prior:
+        """The distribution of the unknown parameters, given the data so far."""
+        self._require_ready()
+        return self._posterior
+
+    @property
+    @quietly
+    def log_evidence(self) -> Numbers:
+        """The log marginal likelihood of all the data so far."""
+        self._require_proper_prior("gives no marginal likelihood")
+        return np.zeros(self._shape) + (self._log_evidence(self._summary) if self._summary else 0)
+
+    @quietly
+    def update(
+        self, values: Any, *, weights: Any = None, groups: Any = None, **details: Any
+    ) -> Self:
+        """The model after these observations too. Missing ones (NaN, None) are left out.
+
+        Observations run along the last axis, and leading axes are groups. Or give `groups`, an
+        integer code for each observation: its flat index in the batch. An observation with
+        weight w counts as w copies of itself.
+        """
+        taken = self.details + self.past_details
+        given = self._with_defaults(details, taken)
+        if weights is not None:
+            given["weights"] = weights
+        if groups is not None:
+            given["groups"] = groups
+        rows = Observations(self._encode(values), self.value_ndim, given, self._shape)
+        for name, _, rule in taken:
+            rows.check(name, rows.details[name], rule)
+        if self.value_ndim and not rows.values.shape[-1]:
+            return self
+        return self.including(self._summarise(rows))
+
+    def validate(self, values: Any, **details: Any) -> None:
+        """Raise if these could not be observations of this model."""
+        self.update(values, **details)
+
+    def _encode(self, values: Any) -> Numbers:
+        floats = as_floats("Each observation", values)
+        return floats.reshape(0, 0) if self.value_ndim and floats.shape == (0,) else floats
+
+    @quietly
+    def merge(self, other: Self) -> Self:
+        """The model that has seen the data of both, which must have started from one prior."""
+        ours, theirs = self._arguments, getattr(other, "_arguments", {})
+        same = type(other) is type(self) and ours.keys() == theirs.keys()
+        if not (same and all(_same(ours[name], theirs[name]) for name in ours)):
+            raise ModelError(f"Models must share their prior to merge, unlike {self} and {other}.")
+        return self.including(other._summary) if other._summary else self
+
+    def including(self, summary: Any) -> Self:
+        """The model after the data that `summary` stands for too."""
+        shape = common_shape("The groups", self._shape, summary.observations.shape)
+        if summary.observations.shape != shape:
+            summary = _broadcast(summary, shape)
+        if self._summary:
+            pairs = list(zip(_broadcast(self._summary, shape), summary, strict=True))
+            if any(old.shape != new.shape for old, new in pairs):
+                raise DataError("Each observation must be as long as the earlier ones were.")
+            summary = type(summary)(*map(np.stack, pairs)).pooled(Pool())
+        for field in summary:
+            if not everywhere(abs(field) < math.inf):
+                raise DataError("The data's sums overflow. Give the data in another unit.")
+        model = object.__new__(type(self))
+        vars(model).update(vars(self), _summary=summary, _shape=shape)
+        model._posterior = model._revised(summary)
+        for field in (*summary, *vars(model._posterior).values()):
+            if isinstance(field, np.ndarray):
+                field.flags.writeable = False
+        return model
+
+    def broadcast_to(self, shape: Shape) -> Self:
+        """A batch of copies, which later updates can tell apart."""
+        require_few_groups(math.prod(shape))
+        return self._rearranged(common_shape("The groups", self._shape, tuple(shape)), np.asarray)
+
+    def __getitem__(self, index: Any) -> Self:
+        """The model of the groups at an index of the batch."""
+        return self._rearranged(self._shape, picker(self._shape, index))
+
+    def __iter__(self) -> Iterator[Self]:
+        if not self._shape:
+            raise TypeError("A model of a single group has no groups to iterate over.")
+        return (self[group] for group in range(self._shape[0]))
+
+    @quietly
+    def _rearranged(self, shape: Shape, move: Callable[[Numbers], Numbers]) -> Self:
+        def moved(value: Any) -> Any:
+            if isinstance(value, Family) and value.batch_shape:
+                return value.rearranged(shape, move)
+            return move(np.broadcast_to(value, shape)) if isinstance(value, np.ndarray) else value
+
+        family: Callable[..., Self] = type(self)
+        model = family(**{name: moved(value) for name, value in self._arguments.items()})
+        model._shape = move(np.broadcast_to(0, shape)).shape
+        if not self._summary:
+            return model
+        return model.including(self.summary_type(*map(move, _broadcast(self._summary, shape))))
+
+    def _with_defaults(
+        self, details: Mapping[str, Any], taken: tuple[Detail, ...]
+    ) -> dict[str, Any]:
+        given = {name: details.get(name, default) for name, default, _ in taken}
+        for name in details:
+            if name not in given:
+                advice = f"It takes {' and '.join(given)}." if given else "Leave it out."
+                raise DataError(f"{type(self).__name__} takes no {name!r} here. {advice}")
+        return given
+
+    def _require_ready(self) -> None:
+        if not everywhere(ready := self._is_ready()):
+            raise ModelError(
+                f"{type(self).__name__} has no posterior or predictive{self._lack(ready)} Its "
+                f"default prior is improper, and needs {self.needs}. Add data, or give a prior."
+            )
+
+    def _lack(self, holds: Any) -> str:
+        at = first_failure(np.broadcast_to(holds, self._shape))
+        group = f" for group {spell_position(at)}" if at else ""
+        return f"{group} from the data so far (observations: {spell(self.count[at])})."
+
+    def _require_proper_prior(self, consequence: str) -> None:
+        if not self.has_proper_prior:
+            name = type(self).__name__
+            raise ModelError(
+                f"{name}'s default prior is improper, so it {consequence}. "
+                f"Give a proper prior, as {name}.from_mean does."
+            )
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{name}={show(value)}" for name, value in self._arguments.items())
+        seen = f" after {spell(self.count.sum())} observations" if self._summary else ""
+        groups = f" in {math.prod(self._shape):,} groups" if self._shape else ""
+        return f"{type(self).__name__}({listed}){seen}{groups}"
+
+    def _repr_html_(self) -> str:
+        facts = [(name, show(value)) for name, value in self._arguments.items()]
+        facts.append(("observations", spell(self.count.sum())))
+        if self._summary and everywhere(self._is_ready()):
+            facts.append(("posterior", repr(self._posterior)))
+        return table([[type(self).__name__, ""], *facts])
+
+
+def learnt(name: str, prior: Any, family: type[Prior], default: Prior) -> Prior:
+    """The prior that the caller gave for a parameter, if it is conjugate, or else the default."""
+    if prior is None:
+        return default
+    if not isinstance(prior, family):
+        raise ModelError(
+            f"{name} is learnt, and its conjugate prior is a {family.__name__}, but it is "
+            f"{show(prior)}. For a prior of another family, use CustomModel."
+        )
+    return prior
+
+
+def _broadcast(summary: Any, shape: Shape) -> Any:
+    ndim = summary.observations.ndim
+    return type(summary)(*(np.broadcast_to(each, shape + each.shape[ndim:]) for each in summary))
+
+
+def _same(one: Any, other: Any) -> bool:
+    return bool(np.array_equal(one, other) if isinstance(one, np.ndarray) else np.all(one == other))

@@ -1,0 +1,185 @@
+"""Normal and log-normal measurements, with the mean, the variance or both unknown."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from posteriori.distributions.family import Family
+from posteriori.distributions.gammas import InverseGamma
+from posteriori.distributions.multivariate import NormalInverseGamma, draw_variance
+from posteriori.distributions.normal import LogNormal, LogStudentT, Normal, StudentT
+from posteriori.distributions.quadrature import log_gamma_mean, log_normal_mean
+from posteriori.distributions.rules import FINITE, POSITIVE, Numbers, Shape, checked
+from posteriori.distributions.special import HUGE, LOG_2PI, TINY, deviance, log_peak
+from posteriori.distributions.univariate import Continuous
+from posteriori.errors import ModelError
+from posteriori.forecasting.learner import learnt
+from posteriori.forecasting.model import ConjugateModel, Parameters
+from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.statistics import Moments, ratio
+
+_REFERENCE = NormalInverseGamma.unchecked(0.0, 0.0, -0.5, 0.0)  # density 1 / variance
+_REFERENCE_VARIANCE = InverseGamma.unchecked(0.0, 0.0)
+_FLAT_MEAN = Normal.unchecked(0.0, math.inf)
+
+
+class NormalModel(ConjugateModel[Any, Continuous]):
+    """A number for `mean` or `variance` is known, and a distribution is learnt.
+
+    To learn both, give `prior`. What is not given has the reference prior.
+    """
+
+    summary_type = Moments
+    needs = "two different values (one will do if the mean or the variance is known)"
+    _normal: type[Normal | LogNormal] = Normal
+    _student: type[StudentT | LogStudentT] = StudentT
+
+    def __init__(
+        self, mean: Any = None, variance: Any = None, *, prior: NormalInverseGamma | None = None
+    ) -> None:
+        self._mean = self._variance = None
+        start: Family
+        if mean is None and variance is None:
+            start = learnt("prior", prior, NormalInverseGamma, _REFERENCE)
+        elif prior is not None:
+            raise ModelError("prior covers both the mean and the variance. Leave those two out.")
+        elif _is_known(mean):
+            mean = self._mean = checked("mean", mean, FINITE)
+            if _is_known(variance):
+                raise ModelError(
+                    "With both mean and variance known, nothing is learnt. Use Normal."
+                )
+            start = learnt("variance", variance, InverseGamma, _REFERENCE_VARIANCE)
+        elif _is_known(variance):
+            variance = self._variance = checked("variance", variance, POSITIVE)
+            start = learnt("mean", mean, Normal, _FLAT_MEAN)
+        else:
+            raise ModelError(
+                "Separate priors on the mean and the variance are not conjugate. Give one of them "
+                "as a number, or prior=NormalInverseGamma(...) for both, or use CustomModel."
+            )
+        super().__init__(start, mean=mean, variance=variance, prior=prior)
+
+    @classmethod
+    def from_mean(cls, mean: Any, strength: Any, *, sd: Any) -> Self:
+        """A prior worth `strength` observations with this mean and standard deviation."""
+        half, sd = checked("strength", strength, POSITIVE) / 2, checked("sd", sd, POSITIVE)
+        return cls(prior=NormalInverseGamma(mean, strength, half, half * sd**2))
+
+    def _summarise(self, rows: Observations) -> Moments:
+        rows.check("a measurement", rows.values, FINITE)
+        return Moments.of_values(rows.values, rows.pool)
+
+    def _revised(self, summary: Moments) -> Family:
+        n, prior = summary.observations, self._prior
+        if self._variance is not None:
+            worth = self._variance / prior.scale**2
+            mean = blend(prior.loc, worth, summary.mean, n)
+            return Normal.unchecked(mean, np.sqrt(self._variance / (worth + n)))
+        shape, scale = prior.shape + n / 2, prior.scale + self._squares(summary) / 2
+        if self._mean is not None:
+            return InverseGamma.unchecked(shape, scale)
+        mean = blend(prior.mean, prior.count, summary.mean, n)
+        return NormalInverseGamma.unchecked(mean, prior.count + n, shape, scale)
+
+    def _squares(self, summary: Moments) -> Numbers:
+        """The sum of squares that the data add to the variance's prior."""
+        if self._mean is not None:
+            return _squares_about(summary, self._mean)
+        n, prior = summary.observations, self._prior
+        worth = ratio(prior.count * n, prior.count + n)
+        return summary.scatter + worth * (summary.mean - prior.mean) ** 2
+
+    def _predictive(self, **details: Numbers) -> Continuous:
+        post = self._posterior
+        if self._variance is not None:
+            return self._normal.unchecked(post.loc, np.sqrt(self._variance + post.scale**2))
+        if self._mean is not None:
+            mean, inflation = self._mean, 1.0
+        else:
+            mean, inflation = post.mean, 1 + 1 / post.count
+        scale = np.sqrt(post.scale / post.shape * inflation)
+        return self._student.unchecked(2 * post.shape, mean, scale)
+
+    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
+        variance = parameters.get("variance", self._variance)
+        return self._normal.unchecked(parameters.get("mean", self._mean), np.sqrt(variance))
+
+    def _estimate(self, summary: Moments) -> Parameters:
+        if self._variance is not None:
+            return {"mean": summary.mean}
+        mean = summary.mean if self._mean is None else self._mean
+        return {"mean": mean, "variance": _squares_about(summary, mean) / summary.observations}
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> Parameters:
+        post = self._posterior
+        if self._variance is not None:
+            return {"mean": post.rvs(size, rng)}
+        if self._mean is not None:
+            return {"variance": draw_variance(post.shape, post.scale, size, rng)}
+        return dict(zip(("mean", "variance"), post.rvs(size, rng), strict=True))
+
+    def _log_evidence(self, summary: Moments) -> Numbers:
+        n, prior = summary.observations, self._prior
+        if self._variance is not None:
+            spread = self._variance + n * prior.scale**2
+            misfit = summary.scatter / self._variance + n * (summary.mean - prior.loc) ** 2 / spread
+            constant = n * (LOG_2PI + np.log(self._variance)) + np.log(spread / self._variance)
+            return -(constant + misfit) / 2
+        of_mean = 0.0 if self._mean is not None else np.log1p(n / prior.count) / 2
+        return log_variance_evidence(n, self._squares(summary), prior.shape, prior.scale) - of_mean
+
+    def log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
+        post = self._posterior
+        if self._variance is not None:
+            return log_normal_mean(
+                lambda z: log_f({"mean": post.loc + post.scale * z}), limit.shape
+            )
+
+        def given_variance(gamma: Numbers) -> Numbers:
+            variance = np.clip(post.scale / gamma, TINY, HUGE)
+            if self._mean is not None:
+                return log_f({"variance": variance})
+            error = np.sqrt(variance) / np.sqrt(post.count)
+            return log_normal_mean(
+                lambda z: log_f({"mean": post.mean + error * z, "variance": variance}), error.shape
+            )
+
+        return log_gamma_mean(post.shape, given_variance, limit.shape)
+
+
+class LogNormalModel(NormalModel):
+    """Positive values whose logs follow a `NormalModel`. Every parameter is about the logs."""
+
+    _normal, _student = LogNormal, LogStudentT
+
+    def _summarise(self, rows: Observations) -> Moments:
+        rows.check("a measurement", rows.values, POSITIVE)
+        return Moments.of_values(np.log(rows.values), rows.pool)
+
+    def _log_evidence(self, summary: Moments) -> Numbers:
+        return super()._log_evidence(summary) - summary.observations * summary.mean
+
+
+def blend(one: Numbers, weight: Numbers, other: Numbers, other_weight: Numbers) -> Numbers:
+    """The weighted mean of two, exactly either one when the other has no weight."""
+    total = weight + other_weight
+    return one * ratio(weight, total) + other * ratio(other_weight, total)
+
+
+def log_variance_evidence(n: Numbers, squares: Numbers, shape: Numbers, scale: Numbers) -> Numbers:
+    """The log evidence of n normal residuals whose variance follows InverseGamma(shape, scale)."""
+    shape_after = shape + n / 2
+    precision = shape_after / (scale + squares / 2)
+    fit = n / 2 * (np.log(precision) - LOG_2PI) - precision * squares / 2
+    return fit + log_peak(shape) - log_peak(shape_after) - deviance(shape, precision * scale)
+
+
+def _is_known(value: Any) -> bool:
+    return value is not None and not hasattr(value, "rvs")
+
+
+def _squares_about(summary: Moments, mean: Numbers) -> Numbers:
+    return summary.scatter + summary.observations * (summary.mean - mean) ** 2

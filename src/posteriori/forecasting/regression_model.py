@@ -1,0 +1,230 @@
+"""Linear regression with normal noise."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from posteriori.distributions.multivariate import (
+    VECTOR,
+    MultivariateNormalInverseGamma,
+    MultivariateT,
+    NormalInverseGamma,
+    apply,
+    draw_coefficients,
+    log_determinant,
+    solve,
+)
+from posteriori.distributions.normal import Normal, StudentT
+from posteriori.distributions.rules import (
+    FINITE,
+    POSITIVE,
+    Numbers,
+    Shape,
+    as_floats,
+    checked,
+    common_shape,
+)
+from posteriori.distributions.univariate import Continuous
+from posteriori.errors import DataError
+from posteriori.forecasting import future
+from posteriori.forecasting.learner import Detail, learnt
+from posteriori.forecasting.model import ConjugateModel, Parameters
+from posteriori.forecasting.normal_models import NormalModel, log_variance_evidence
+from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.statistics import Cloud, triangle
+
+_FLAT = MultivariateNormalInverseGamma.unchecked(np.zeros(1), np.zeros((1, 1)), 0.0, 0.0)
+
+
+class _Fit(NamedTuple):
+    """Least squares about the data's centre, where nothing cancels however far that lies."""
+
+    origin: Numbers
+    """What is subtracted from a row of the design, and last from y."""
+    root: Numbers
+    """Triangular. The precision of the centred coefficients is rootᵀ root."""
+    centred: Numbers
+    squares: Numbers
+    determined: Any
+
+    def uncentred(self, centred: Numbers) -> Numbers:
+        coefficients = np.array(centred)
+        coefficients[..., 0] += self.origin[..., -1] - np.vecdot(centred, self.origin[..., :-1])
+        return coefficients
+
+
+class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]):
+    """y = intercept + x · slopes + normal noise of unknown variance.
+
+    `x` has a row for each y and a column for each predictor; one predictor may be a plain list.
+    The intercept, unless it is turned off, is the first coefficient.
+    """
+
+    summary_type = Cloud
+    needs = (
+        "more rows than coefficients, no predictor that is constant or a blend of the others, "
+        "and a fit that is not perfect"
+    )
+
+    def __init__(
+        self, prior: MultivariateNormalInverseGamma | None = None, *, intercept: bool = True
+    ) -> None:
+        start = learnt("prior", prior, MultivariateNormalInverseGamma, _FLAT)
+        self._intercept, self._informed = bool(intercept), prior is not None
+        super().__init__(start, prior=prior, intercept=self._intercept)
+
+    @classmethod
+    def from_mean(cls, mean: Any, strength: Any, *, sd: Any, intercept: bool = True) -> Self:
+        """Coefficients near `mean` and noise near `sd`, worth `strength` rows of standardised x."""
+        mean, strength = checked("mean", mean, VECTOR), checked("strength", strength, POSITIVE)
+        precision = strength[..., None, None] * np.eye(mean.shape[-1])
+        scale = strength / 2 * checked("sd", sd, POSITIVE) ** 2
+        prior = MultivariateNormalInverseGamma(mean, precision, strength / 2, scale)
+        return cls(prior, intercept=intercept)
+
+    @property
+    def _predictors(self) -> int | None:
+        if self._informed:
+            return int(self._prior.mean.shape[-1] - self._intercept)
+        return int(self._summary.mean.shape[-1] - 1) if self._summary else None
+
+    def update(self, x: Any, y: Any, *, weights: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
+        """The model after these rows too. A row with a missing value is left out."""
+        x, y = as_floats("x", x), as_floats("y", y)[..., None]
+        if x.shape == y.shape[:-1] or not x.ndim:
+            x = x[..., None]
+        if not y.size:
+            return self
+        if self._predictors not in (None, x.shape[-1]):
+            raise DataError(self._wrong_width(x))
+        rows = common_shape("The rows of x and y", x.shape[:-1], y.shape[:-1])
+        both = [np.broadcast_to(part, (*rows, part.shape[-1])) for part in (x, y)]
+        options = {"weights": weights, "groups": groups}
+        given = {name: value for name, value in options.items() if value is not None}
+        observations = Observations(np.concatenate(both, axis=-1), 1, given, self._shape)
+        with np.errstate(all="ignore"):
+            return self.including(self._summarise(observations))
+
+    def validate(self, values: Any, **details: Any) -> None:
+        self.update(details.get("x"), values)
+
+    def predictive(self, x: Any = None, **details: Any) -> Continuous:
+        """The distribution of a new y at each row of x."""
+        return super().predictive(x=x, **details)
+
+    def plug_in(self, x: Any = None, **details: Any) -> Continuous:
+        return super().plug_in(x=x, **details)
+
+    def at(self, x: Any) -> NormalModel:
+        """What is believed about y at x. Its posterior's `of_mean` is the fitted line's."""
+        self._require_ready()
+        mean, leverage = self._line(self.future_details({"x": x})["x"])
+        post = self._posterior
+        worth = 1 / np.maximum(leverage, 1e-300)
+        return NormalModel(prior=NormalInverseGamma(mean, worth, post.shape, post.scale))
+
+    def exceedances(self, limit: Any, next: Any, **details: Any) -> future.Exceedances:
+        return self.at(details.get("x")).exceedances(limit, next)
+
+    @property
+    def coefficients(self) -> MultivariateT:
+        """The marginal posterior of the coefficients."""
+        post, fit = self.posterior, self._fit(self._summary, self._informed)
+        rows = np.linalg.inv(fit.root)
+        rows[..., 0, :] -= apply(rows.mT, fit.origin[..., :-1])
+        matrix = rows @ rows.mT * (post.scale / post.shape)[..., None, None]
+        return MultivariateT.unchecked(post.mean, matrix, 2 * post.shape)
+
+    def future_details(self, details: Mapping[str, Any]) -> dict[str, Numbers]:
+        given = self._with_defaults(details, (Detail("x", math.nan, FINITE),))
+        if details.get("x") is None:
+            raise DataError("A regression predicts at given values of its predictors. Give x.")
+        x = checked("x", given["x"], FINITE, DataError)
+        if self._predictors == 1 and x.ndim < 2:
+            x = x[..., None]
+        if x.shape[-1:] != (self._predictors,):
+            raise DataError(self._wrong_width(x))
+        common_shape("The rows of x and the groups", x.shape[:-1], self._shape)
+        return {"x": np.insert(x, 0, 1.0, axis=-1) if self._intercept else x}
+
+    def _wrong_width(self, x: Numbers) -> str:
+        return (
+            f"x must have a column for each of the model's {self._predictors} predictors"
+            f"{', and none for the intercept' * self._intercept}, but has shape {x.shape}."
+        )
+
+    def _summarise(self, rows: Observations) -> Cloud:
+        return Cloud.of_vectors(rows)
+
+    def _fit(self, summary: Cloud | None, informed: bool) -> _Fit:
+        """Stack the prior's rows, if `informed`, on the data's, and factorise."""
+        if summary is None:
+            width = (self._predictors or 0) + 1
+            summary = Cloud(np.float64(0), np.zeros(width), np.zeros((width, width)))
+        origin, centre, scatter = np.zeros_like(summary.mean), summary.mean, summary.root
+        if self._intercept:
+            origin, scatter = np.insert(centre, 0, 0, axis=-1), np.insert(scatter, 0, 0, axis=-1)
+            centre = np.eye(origin.shape[-1])[0]
+        blocks = [scatter, np.sqrt(summary.observations)[..., None, None] * centre[..., None, :]]
+        if informed:
+            root = np.linalg.cholesky(self._prior.precision).mT
+            target = apply(root, self._prior.mean)[..., None]
+            rows = np.concatenate([root + np.zeros_like(target), target], axis=-1)
+            blocks.append(rows - rows[..., :1] * origin[..., None, :])
+        r = triangle(*blocks)
+        diagonal = np.abs(np.diagonal(r, axis1=-2, axis2=-1))
+        # The rounding of the raw data, not only of the centred ones, can fake a spread.
+        noise = 1e-14 * np.linalg.norm(r, axis=-2)
+        noise += 4e-16 * np.sqrt(summary.observations)[..., None] * np.abs(origin)
+        determined = informed | (diagonal > noise).all(axis=-1)
+        root = np.where(determined[..., None, None], r[..., :-1, :-1], np.eye(r.shape[-1] - 1))
+        return _Fit(origin, root, solve(root, r[..., :-1, -1]), r[..., -1, -1] ** 2, determined)
+
+    def _revised(self, summary: Cloud) -> MultivariateNormalInverseGamma:
+        fit, prior = self._fit(summary, self._informed), self._prior
+        spent = 0 if self._informed else fit.centred.shape[-1]
+        shape = np.where(fit.determined, prior.shape + (summary.observations - spent) / 2, 0)[()]
+        root = fit.root + fit.root[..., :1] * fit.origin[..., None, :-1]
+        return MultivariateNormalInverseGamma.unchecked(
+            fit.uncentred(fit.centred), root.mT @ root, shape, prior.scale + fit.squares / 2
+        )
+
+    def _is_ready(self) -> Any:
+        return (self._posterior.shape > 0) & (self._posterior.scale > 0)
+
+    def _line(self, design: Numbers) -> tuple[Numbers, Numbers]:
+        """The fitted value at each row, and its variance as a share of the noise's."""
+        fit = self._fit(self._summary, self._informed)
+        row = design - fit.origin[..., :-1]
+        whitened = apply(np.linalg.inv(fit.root).mT, row)
+        return fit.origin[..., -1] + np.vecdot(row, fit.centred), np.vecdot(whitened, whitened)
+
+    def _predictive(self, **details: Numbers) -> Continuous:
+        (mean, leverage), post = self._line(details["x"]), self._posterior
+        scale = np.sqrt(post.scale / post.shape * (1 + leverage))
+        return StudentT.unchecked(2 * post.shape, mean, scale)
+
+    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
+        mean = np.vecdot(details["x"], parameters["coefficients"])
+        return Normal.unchecked(mean, np.sqrt(parameters["variance"]))
+
+    def _has_estimate(self) -> Any:
+        return self._fit(self._summary, False).determined
+
+    def _estimate(self, summary: Cloud) -> Parameters:
+        fit = self._fit(summary, False)
+        variance = fit.squares / summary.observations
+        return {"coefficients": fit.uncentred(fit.centred), "variance": variance}
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> Parameters:
+        fit, post = self._fit(self._summary, self._informed), self._posterior
+        drawn = draw_coefficients(fit.centred, fit.root, post.shape, post.scale, size, rng)
+        return {"coefficients": fit.uncentred(drawn.mean), "variance": drawn.spread}
+
+    def _log_evidence(self, summary: Cloud) -> Numbers:
+        fit, prior = self._fit(summary, True), self._prior
+        narrowing = log_determinant(fit.root) - log_determinant(prior.precision) / 2
+        n = summary.observations
+        return log_variance_evidence(n, fit.squares, prior.shape, prior.scale) - narrowing

@@ -1,0 +1,71 @@
+"""Values that are uniform from 0 to an unknown bound."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from posteriori.distributions.lifetimes import Pareto, Uniform, UniformPareto
+from posteriori.distributions.quadrature import log_gamma_mean
+from posteriori.distributions.rules import NON_NEGATIVE, POSITIVE, Numbers, Shape, checked
+from posteriori.distributions.special import HUGE
+from posteriori.distributions.univariate import Continuous
+from posteriori.forecasting.learner import learnt
+from posteriori.forecasting.model import ConjugateModel, Parameters
+from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.statistics import Largest
+
+_SCALE_FREE = Pareto.unchecked(0.0, 0.0)  # density 1 / bound
+
+
+class UniformModel(ConjugateModel[Pareto, Continuous]):
+    """Values that are uniform from 0 to an unknown `bound`."""
+
+    summary_type = Largest
+    needs = "a value above 0"
+
+    def __init__(self, bound: Pareto | None = None) -> None:
+        super().__init__(learnt("bound", bound, Pareto, _SCALE_FREE), bound=bound)
+
+    @classmethod
+    def from_mean(cls, mean: Any, strength: Any) -> Self:
+        """A prior worth `strength` values with this mean, whose largest is as one would expect."""
+        mean, strength = checked("mean", mean, POSITIVE), checked("strength", strength, POSITIVE)
+        return cls(Pareto(strength, 2 * mean * strength / (strength + 1)))
+
+    def _summarise(self, rows: Observations) -> Largest:
+        rows.check("a value", rows.values, NON_NEGATIVE)
+        return Largest(np.ones(len(rows)), rows.values).pooled(rows.pool)
+
+    def _revised(self, summary: Largest) -> Pareto:
+        least = np.maximum(self._prior.minimum, summary.largest)
+        return Pareto.unchecked(self._prior.shape + summary.observations, least)
+
+    def _predictive(self, **details: Numbers) -> Continuous:
+        return UniformPareto.unchecked(self._posterior.shape, self._posterior.minimum)
+
+    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
+        return Uniform.unchecked(parameters["bound"])
+
+    def _estimate(self, summary: Largest) -> Parameters:
+        return {"bound": summary.largest}
+
+    def _draw(self, size: Shape, rng: np.random.Generator) -> Parameters:
+        return {"bound": np.minimum(self._posterior.rvs(size, rng), HUGE)}
+
+    def _log_evidence(self, summary: Largest) -> Numbers:
+        n, prior, least = summary.observations, self._prior, self._posterior.minimum
+        return prior.log_tail(least, True) - np.log1p(n / prior.shape) - n * np.log(least)
+
+    def log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
+        """Split where the bound equals the limit, since f has a corner there."""
+        post = self._posterior
+        corner = np.clip(limit, post.minimum, HUGE)
+
+        def beyond(excess: Numbers) -> Numbers:
+            return log_f({"bound": np.minimum(corner * np.exp(excess / post.shape), HUGE)})
+
+        return np.logaddexp(
+            post.log_tail(corner, False) + log_f({"bound": corner}),
+            post.log_tail(corner, True) + log_gamma_mean(1.0, beyond, limit.shape),
+        )

@@ -1,0 +1,229 @@
+"""The one place where the variables and tables that a reader found become a network."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.errors import ModelError
+from posteriori.formats.family import Definition, Family
+from posteriori.formats.limits import MOST_CELLS
+from posteriori.formats.notes import KEY, restored
+from posteriori.model.node import Annotations, Node
+from posteriori.model.noisy import NoisyMax
+from posteriori.model.rows import describe_row, normalised, table_shape
+from posteriori.model.tables import Table
+from posteriori.network import Network
+from posteriori.variables import Variable, checked_name, checked_states, listing, suggestion
+
+T = TypeVar("T")
+
+
+class LineError(ModelError):
+    """A fault at a known line of a file."""
+
+    def __init__(self, line: int, cause: object) -> None:
+        super().__init__(line, str(cause))
+
+    def __str__(self) -> str:
+        return "line {}: {}".format(*self.args)
+
+
+class _Declaration(NamedTuple):
+    line: int
+    written: Variable
+    meant: Variable  # differs where a note restores a name or labels
+    annotations: Annotations
+
+
+class Draft:
+    """Collects declarations and tables in any order, and keeps the line of each for errors."""
+
+    def __init__(self) -> None:
+        self.title = self.description = self.note = ""
+        self._declared: dict[str, _Declaration] = {}
+        self._defined: dict[str, Definition] = {}
+        self._unsupported: dict[str, dict[str, int]] = {}
+        self._checked_states = cache(checked_states)  # most variables share their states
+
+    def declare(
+        self, line: int, name: str, states: Sequence[str], note: str = "", **about: Any
+    ) -> None:
+        """Add a variable. `about` may hold its title, description and position."""
+        if name in self._declared:
+            raise LineError(line, f"{name!r} is declared on line {self._declared[name].line} too.")
+        try:
+            written = meant = Variable(checked_name(name), self._checked_states(tuple(states)))
+            if note:
+                blank = {"title": "", "description": "", "position": None}
+                about = dict(restored({"name": name, "states": states, **blank, **about}, note))
+                meant = Variable(
+                    checked_name(about.pop("name")), checked_states(about.pop("states"))
+                )
+        except ModelError as error:
+            raise LineError(line, f"{name!r} cannot be declared. {error}") from None
+        annotations: Any = {key: value for key, value in about.items() if value}
+        self._declared[name] = _Declaration(line, written, meant, annotations)
+
+    def define(self, name: str, definition: Definition) -> None:
+        first = self._defined.setdefault(name, definition)
+        if first is not definition:
+            raise LineError(
+                definition.line, f"{name!r} has a table on line {first.line} too. Remove one."
+            )
+
+    def refuse(self, line: int, name: str, feature: str) -> None:
+        """Record a node that a network cannot represent. The error will list them all."""
+        self._unsupported.setdefault(feature, {}).setdefault(name, line)
+
+    def network(self) -> Network:
+        self._check_complete()
+        families = self._families()
+        title, description, order = self._heading()
+        rows = self._each(lambda name: self._defined[name].fill(families[name]), order)
+        rows |= self._normalised(
+            {n: rows[n] for n in order if not self._defined[n].noisy}, families
+        )
+        built = self._each(lambda name: self._node(name, rows[name]), order)
+        nodes = {self._declared[name].meant.name: node for name, node in built.items()}
+        if len(nodes) < len(built):
+            raise LineError(1, f"The property {KEY!r} gives two variables one name. Remove it.")
+        try:
+            return Network(nodes, title=title, description=description)
+        except ModelError as error:  # only a cycle is left to find, and its message has the names
+            cycle = [
+                name for name in order if f" {self._declared[name].meant.name!r} →" in str(error)
+            ]
+            raise LineError(max([self._defined[n].line for n in cycle], default=1), error) from None
+
+    def _each(self, step: Callable[[str], T], names: Iterable[str]) -> dict[str, T]:
+        """The result of a step for each variable. A fault gets the line of its table."""
+        results = {}
+        for name in names:
+            try:
+                results[name] = step(name)
+            except LineError:
+                raise
+            except ModelError as error:
+                raise LineError(self._defined[name].line, error) from None
+        return results
+
+    def _heading(self) -> tuple[str, str, list[str]]:
+        """The title, the description and the order of the variables."""
+        names = list(self._declared)
+        written = {"title": self.title, "description": self.description, "order": names}
+        try:
+            title, description, order = restored(written, self.note).values()
+        except ModelError as error:
+            raise LineError(1, error) from None
+        if order is not names and sorted(map(repr, order)) != sorted(map(repr, names)):
+            raise LineError(1, f"The property {KEY!r} lists other variables. Remove it.")
+        return title, description, order
+
+    def _check_complete(self) -> None:
+        if self._unsupported:
+            line = min(min(lines.values()) for lines in self._unsupported.values())
+            found = [
+                f"{feature}{'s' * (len(names) > 1)} {listing(list(names))}"
+                for feature, names in self._unsupported.items()
+            ]
+            raise LineError(
+                line,
+                f"Not supported: {'; '.join(found)}. Only discrete chance nodes with tables can be "
+                "read. Remove the others, or turn them into such nodes.",
+            )
+        if not self._declared:
+            raise LineError(1, "The file declares no variable.")
+        for name, declaration in self._declared.items():
+            if name not in self._defined:
+                raise LineError(declaration.line, f"{name!r} has no table. Give it one.")
+
+    def _families(self) -> dict[str, Family]:
+        """Every family, so that the size of all tables is known before any is read."""
+        families, cells = self._each(self._family, self._defined), 0
+        for name, definition in self._defined.items():
+            # A noisy node becomes a chain of tables, each over two effects and one cause.
+            shape = families[name].shape
+            cells += sum(shape) * shape[-1] ** 2 if definition.noisy else math.prod(shape)
+            if cells > MOST_CELLS:
+                raise LineError(
+                    definition.line, f"With {name!r}, the tables pass {MOST_CELLS:,} entries."
+                )
+        return families
+
+    def _family(self, name: str) -> Family:
+        definition = self._defined[name]
+        try:
+            members = [self._declared[member].written for member in (*definition.parents, name)]
+        except KeyError as error:
+            unknown = error.args[0]
+            hint = suggestion(unknown, self._declared)
+            raise ModelError(f"{unknown!r} is not declared as a variable.{hint}") from None
+        if len(set(definition.parents)) < len(definition.parents):
+            raise ModelError(f"{name!r} lists a parent twice in {listing(definition.parents)}.")
+        shape = tuple([v.size for v in members]) if definition.noisy else table_shape(name, members)
+        return Family(members[-1], members[:-1], shape)
+
+    def _normalised(
+        self, tables: dict[str, Floats], families: dict[str, Family]
+    ) -> dict[str, Floats]:
+        def alone(name: str) -> Floats:
+            return normalised(tables[name], partial(describe_row, name, families[name].parents))
+
+        try:
+            return _normalised_together(tables)
+        except ModelError:
+            return self._each(alone, tables)  # finds the row, and its line
+
+    def _node(self, name: str, rows: Floats) -> Node:
+        _, _, child, annotations = self._declared[name]
+        _, names, _, strength, noisy = self._defined[name]
+        parents = [self._declared[parent].meant for parent in names]
+        node: Node
+        if noisy:
+            each = iter(rows)
+            causes = {p.name: {label: next(each) for label in p.states} for p in parents}
+            node = NoisyMax(child.states, causes, next(each), descending=True, **annotations)
+        elif strength is not None:
+            if strength.size * child.size == rows.size:
+                strength = strength.reshape(rows.shape[:-1])
+            node = Table(child.states, rows, [p.name for p in parents], strength, **annotations)
+        else:
+            return Table.already_checked(child, parents, rows, **annotations)
+        return node.bound(child, parents)
+
+
+def _normalised_together(tables: dict[str, Floats]) -> dict[str, Floats]:
+    """Checks all rows of one length at once: for a small table, the calls are the whole cost."""
+    by_width: dict[int, dict[int, Floats]] = {}
+    for table in tables.values():
+        by_width.setdefault(table.shape[-1], {})[id(table)] = table  # some are one and the same
+    results = {}
+    for width, group in by_width.items():
+        rows = np.concatenate(list(group.values()), axis=None).reshape(-1, width)
+        cells, start = normalised(rows, str).ravel(), 0
+        for key, table in group.items():
+            results[key] = cells[start : start + table.size].reshape(table.shape)
+            start += table.size
+    return {name: results[id(table)] for name, table in tables.items()}
+
+
+def numbers(words: Sequence[str]) -> Floats:
+    """The words as numbers."""
+    try:
+        return np.array(words, dtype=np.float64)
+    except ValueError as error:
+        word = str(error).partition(": ")[2]
+        raise ModelError(f"A number is needed in place of {word[:60]}.") from None
+
+
+def position(words: Sequence[str]) -> tuple[float, float] | None:
+    """A place on a diagram. One that cannot be read is no reason to refuse the model."""
+    try:
+        x, y = map(float, words)
+    except ValueError:
+        return None
+    return (x, y) if math.isfinite(x) and math.isfinite(y) else None

@@ -1,0 +1,227 @@
+"""Learning from rows with gaps: EM finds the posterior, and data augmentation measures it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from posteriori.arrays import Flags, Floats, Ints, weighted_counts
+from posteriori.compilation.batches import batch_of
+from posteriori.compilation.compiled import CompiledModel
+from posteriori.data.cases import Cases
+from posteriori.engine.limits import Limits
+from posteriori.engine.sparse.batch import Batch, Lanes
+from posteriori.errors import DataError
+from posteriori.learning.counting import informed
+from posteriori.learning.dirichlet_rows import DirichletAverage, DirichletRows
+from posteriori.learning.measurement_average import MeasurementAverage, shared_out
+from posteriori.model.measurement import Measurement
+from posteriori.model.node import Node
+from posteriori.model.tables import Table
+from posteriori.printing.progress import tracked
+from posteriori.queries.impossible import describe
+
+MOST_ITERATIONS = 500
+TOLERANCE = 0.002
+"""EM stops when no chance moves by more than this over the root of its row's strength."""
+
+_CELL_BYTES = 36
+_COPIES = 8  # completions of a row that stands for many
+_LEAST_SWEEPS, _USUAL_SWEEPS, _MOST_SWEEPS = 100, 400, 2000
+_SWEEPS_PER_ITERATION = 20  # the chain mixes as slowly as EM converges
+_PRODUCTS_TO_SPARE = 2e10
+_ROW_BY_ROW_PRODUCTS = 10**6
+
+
+class Filling(NamedTuple):
+    """What the rows hold, with their gaps filled in."""
+
+    counts: Floats  # for `DirichletRows`
+    shares: dict[int, Floats]  # for each measurement, each row's weight in each group
+
+
+class _Copies(NamedTuple):
+    """The rows that a sweep completes.
+
+    A heavy row gets a few completions and its expectation, weighted so that the counts have the
+    mean and the variance that a completion of each of its cases would give.
+    """
+
+    cases: Cases
+    source: Ints  # the row that each is a copy of
+    counted: Floats  # the weight of each in each uncertain table, flat
+    rest: Floats  # the weight of each row's expectation
+
+    @classmethod
+    def of(cls, cases: Cases, counted: Flags) -> "_Copies":
+        copies = np.ceil(cases.weights).clip(1, _COPIES).astype(np.int64)
+        _require_room(int(copies.sum()), len(cases.codes))
+        source, each = np.arange(cases.rows).repeat(copies), cases.weights / copies
+        weights = np.minimum(each, np.sqrt(each))
+        copied = cases.take(source)._replace(weights=weights[source])
+        in_tables = counted[:, source] * copied.weights
+        return cls(copied, source, in_tables.ravel(), (each - weights) * copies)
+
+
+class Gaps:
+    """`model` has seen every row but `cases`."""
+
+    def __init__(self, model: CompiledModel, cases: Cases) -> None:
+        assert model.network is not None
+        self._model, self._cases, self._nodes = model, cases, list(model.network.nodes.values())
+        self._factors = factors = model.solver.factors
+        _require_room(cases.rows, len(self._nodes) + int(factors.sizes[list(cases.values)].sum()))
+        self._measured = {
+            v: node for v in cases.values if isinstance(node := self._nodes[v], Measurement)
+        }
+        tables = {
+            t: n for t, n in enumerate(self._nodes) if isinstance(n, Table) and n.is_uncertain
+        }
+        self._tables, self._rows = list(tables), DirichletRows(factors, list(tables))
+        self._prior = np.concatenate([[], *[node.counts for node in tables.values()]], axis=None)
+        self._counted = informed(model.network, cases.observed())[self._tables]
+        self._lanes = Lanes(factors, _numbers(self._measured), _numbers(self._tables))
+        self._lanes.compile(cases.rows * _LEAST_SWEEPS, draws=True)
+        evenly = {
+            v: np.tile(cases.weights / factors.sizes[v], (factors.sizes[v], 1))
+            for v, node in self._measured.items()
+            if node.pooled  # it needs a first look at the data for its scale
+        }
+        self._filling = Filling(np.zeros(len(self._prior)), evenly)
+
+    def maximise(self, most: int = MOST_ITERATIONS) -> tuple[int, bool]:
+        """Run EM, and return its iterations and whether it converged."""
+        for iteration in tracked(range(1, most + 1), None, "Filling gaps"):
+            before, counts = self._filling, self._prior + self._filling.counts
+            chances = self._rows.means(counts)
+            predictives = {v: node.variable("").predictives for v, node in self._learnt().items()}
+            batch = batch_of(self._cases, predictives)
+            self._filling = after = self._expected(batch, chances, self._cases.weights)
+            counts = self._prior + after.counts
+            moves = [abs(self._rows.means(counts) - chances) * np.sqrt(self._rows.totals(counts))]
+            for v, shares in after.shares.items():
+                moved = abs(shares - before.shares.get(v, 0)).sum(axis=1)
+                moves.append(moved / np.sqrt(1 + shares.sum(axis=1)) / 10)
+            if max(each.max(initial=0) for each in moves) < TOLERANCE:
+                return iteration, True
+        return most, False
+
+    def estimate(self) -> dict[str, Node]:
+        """The nodes as EM leaves them. They take expected counts for real, and so are too sure."""
+        return self._with(self._prior + self._filling.counts, self._learnt())
+
+    def sweeps_after(self, iterations: int) -> int:
+        program = self._lanes.program
+        products = len(program.terms) / 2 if program else _ROW_BY_ROW_PRODUCTS
+        wanted = min(max(_SWEEPS_PER_ITERATION * iterations, _USUAL_SWEEPS), _MOST_SWEEPS)
+        return int(
+            max(min(wanted, _PRODUCTS_TO_SPARE / products / self._cases.rows), _LEAST_SWEEPS)
+        )
+
+    def augment(self, sweeps: int, rng: np.random.Generator) -> dict[str, Node]:
+        """Draw the tables and the gaps in turn, and return the nodes that sum the draws up."""
+        copies, values = _Copies.of(self._cases, self._counted), self._cases.values
+        tables = DirichletAverage(self._rows, self._prior + self._filling.counts)
+        measurements = {v: MeasurementAverage(n, values[v]) for v, n in self._measured.items()}
+        turns = range(-sweeps // 10, sweeps)  # the first let the chain forget its start
+        for turn in tracked(turns, len(turns), "Weighing gaps"):
+            self._filling = filling = self._swept(copies, rng)
+            if turn >= 0:
+                tables.add(self._prior + filling.counts)
+                for v, average in measurements.items():
+                    average.add(filling.shares[v])
+        return self._with(tables.counts(), {v: each.node() for v, each in measurements.items()})
+
+    def completed(self, copies: int, rng: np.random.Generator) -> Cases:
+        """The rows with their states drawn under EM's estimate, each so many times."""
+        cases = self._cases.take(np.arange(self._cases.rows).repeat(copies))
+        batch = batch_of(
+            cases, {v: node.variable("").predictives for v, node in self._learnt().items()}
+        )
+        values = self._rows.values(self._rows.means(self._prior + self._filling.counts))
+        entries = self._lanes.completions(batch, values, int(rng.integers(2**63)))
+        for v, variable in enumerate(self._model.variables):
+            if variable.states:
+                cases.codes[v] = self._states(entries, v)
+        return cases._replace(weights=cases.weights / copies)
+
+    def _swept(self, copies: _Copies, rng: np.random.Generator) -> Filling:
+        """One draw of the parameters given the filling, and of a new filling given those."""
+        rows, count = self._rows, self._cases.rows
+        chances = rows.drawn(self._prior + self._filling.counts, rng)
+        likelihoods = {v: _drawn_likelihood(node, rng) for v, node in self._learnt().items()}
+        batch, seed = batch_of(copies.cases, likelihoods), int(rng.integers(2**63))
+        entries = self._lanes.completions(batch, rows.values(chances), seed)
+        counts = weighted_counts(
+            entries[self._tables].ravel(), copies.counted, len(self._factors.values)
+        )
+        shares = {}
+        for v in self._measured:
+            cells, size = self._states(entries, v) * count + copies.source, self._factors.sizes[v]
+            shares[v] = weighted_counts(cells, copies.cases.weights, size * count).reshape(
+                size, count
+            )
+        if not copies.rest.any():
+            return Filling(counts[rows.entries], shares)
+        rest = self._expected(batch_of(self._cases, likelihoods), chances, copies.rest)
+        both = {v: own + rest.shares[v] for v, own in shares.items()}
+        return Filling(counts[rows.entries] + rest.counts, both)
+
+    def _expected(self, batch: Batch, chances: Floats, weights: Floats) -> Filling:
+        found = self._lanes.posteriors(batch, self._rows.values(chances), weights, self._counted)
+        if found.log_weights.min() == -math.inf:
+            raise self._impossible(int(found.log_weights.argmin()))
+        ends = np.cumsum(self._factors.sizes[list(self._measured)])
+        shares = dict(zip(self._measured, np.split(found.marginals * weights, ends), strict=False))
+        return Filling(found.counts[self._rows.entries], shares)
+
+    def _learnt(self) -> dict[int, Measurement]:
+        """The measurements after the rows as they are now filled in."""
+        shares, values = self._filling.shares, self._cases.values
+        return {
+            v: shared_out(node, values[v], shares[v]) if v in shares else node
+            for v, node in self._measured.items()
+        }
+
+    def _states(self, entries: Ints, variable: int) -> Ints:
+        sizes = self._factors.sizes
+        start = self._factors.value_start[len(sizes) + variable]
+        states: Ints = (entries[variable] - start) % sizes[variable]
+        return states
+
+    def _with(self, counts: Floats, measurements: Mapping[int, Node]) -> dict[str, Node]:
+        nodes, values = dict(enumerate(self._nodes)) | dict(measurements), self._rows.values(counts)
+        for number in self._tables:
+            table = nodes[number]
+            assert isinstance(table, Table)
+            nodes[number] = table.with_counts(self._factors.table(number, values))
+        return dict(zip(self._model.numbers, nodes.values(), strict=True))
+
+    def _impossible(self, row: int) -> DataError:
+        pairs = zip(self._model.variables, self._cases.codes[:, row].tolist(), strict=True)
+        cells = {variable.name: variable.states[code] for variable, code in pairs if code >= 0}
+        return impossible_rows(describe(cells))
+
+
+def impossible_rows(cells: str) -> DataError:
+    return DataError(
+        f"The data have a row with {cells}, which the network holds to be impossible. Correct "
+        "the row, or replace the zero in the table by a small probability."
+    )
+
+
+def _require_room(rows: int, width: int) -> None:
+    Limits().check_memory(_CELL_BYTES * rows * width, f"Filling the gaps of {rows:,} rows at once")
+
+
+def _numbers(variables: Iterable[int]) -> Ints:
+    return np.fromiter(variables, np.int64)
+
+
+def _drawn_likelihood(node: Measurement, rng: np.random.Generator) -> Any:
+    """The distribution in each group, along one axis, under one draw of the parameters."""
+    model = node.model
+    return model.likelihood(model.draw_parameters(1, rng)).rearranged(
+        (1, *model.batch_shape), np.ravel
+    )
