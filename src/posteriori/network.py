@@ -88,6 +88,10 @@ class Network(Reasoner):
         }
         return self._with_nodes({**self.nodes, **nodes})
 
+    def with_training(self, training: Training) -> "Network":
+        """The same network with another record of its data."""
+        return self._with_nodes(self.nodes, training)
+
     def predict(
         self, data: Any, targets: str | Iterable[str], *, executor: Executor | None = None
     ) -> Any:

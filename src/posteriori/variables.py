@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -36,11 +37,11 @@ class Variable:
         if type(value) is str and len(self.states) <= _MOST_SCANNED and value in self.states:
             return self.states.index(value)
         if isinstance(value, np.generic):
-            value = value.item()
+            value = float(str(value)) if isinstance(value, np.floating) else value.item()
         if isinstance(value, Label) and (type(value), value) in self._exact:
             return self._exact[type(value), value]
         # None and NaN mean that a value is missing, even where a state is spelt so.
-        is_value = isinstance(value, Label | float) and value == value
+        is_value = value is not None and (value == value) is True
         alike = self._spelt.get(spelling(value), []) if is_value else []
         if len(alike) == 1:
             return alike[0]
@@ -79,6 +80,11 @@ def spelt_alike(name: object, known: Iterable[str]) -> list[str]:
     return [each for each in listed if each == name] or [
         each for each in listed if spelling(each) == spelt
     ]
+
+
+def as_name(name: Any) -> Any:
+    """A frame may number its columns, and the variable of column 0 is named "0"."""
+    return str(name) if type(name) is int or isinstance(name, np.integer) else name
 
 
 def checked_name(name: object) -> str:

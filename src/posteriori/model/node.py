@@ -9,7 +9,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.variables import Label, Variable, checked_states
+from posteriori.variables import Label, Variable, as_name, checked_states
 
 Conditional = tuple[tuple[int, ...], Floats]
 """Variable numbers, the child last, and P(child given the others) with an axis for each."""
@@ -110,7 +110,7 @@ def checked_parents(parents: Iterable[str], what: str = "Parents") -> tuple[str,
     """The parents as a tuple of distinct names. One name alone is one parent."""
     if isinstance(parents, set | frozenset) or not isinstance(parents, Iterable):
         raise ModelError(f"{what} are an ordered list of names, not {parents!r}.")
-    names = (parents,) if isinstance(parents, str) else tuple(parents)
+    names = (parents,) if isinstance(parents, str) else tuple(map(as_name, parents))
     if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         raise ModelError(f"{what} are names, each listed once, not {list(names)!r}.")
     return names

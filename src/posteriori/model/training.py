@@ -17,6 +17,7 @@ class Training:
     iterations: int = 0  # of EM, the last time that gaps needed it
     converged: bool = True
     sweeps: int = 0  # of data augmentation, that time; 0 where the posterior is exact
+    sources: tuple[str, ...] = ()  # digests of the files that the command line has counted
 
     def then(self, later: "Training") -> "Training":
         """The record of learning from both sets of data, one after the other."""
@@ -28,6 +29,7 @@ class Training:
             marked=self.marked + later.marked,
             unobserved=tuple(never),
             joined=self.joined,
+            sources=self.sources + later.sources,
             searched_rows=self.searched_rows or later.searched_rows,
             converged=self.converged and later.converged,
         )
