@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 import posteriori as po
+from posteriori.engine.factors import Evidence, Factors
 
 
 def random_network(seed, variables=7, most_states=4, most_parents=3, zeros=0.2):
@@ -76,3 +77,59 @@ def grid(side, seed=0):
         parents = [f"{r},{c}" for r, c in [(row - 1, column), (row, column - 1)] if min(r, c) >= 0]
         nodes[f"{row},{column}"] = binary(rng.uniform(0.05, 0.95, 2 ** len(parents)), parents)
     return po.Network(nodes)
+
+
+def likelihood_case(seed):
+    """The engine's factors with three likelihood variables, evidence, and the joint with it.
+
+    Odd seeds are undirected. Every third has log likelihoods too far apart for plain numbers.
+    """
+    rng = np.random.default_rng([seed, 2])
+    sizes, tables = rng.integers(1, 4, 5).tolist(), []
+    for child, size in enumerate(sizes):
+        parents = rng.permutation(child)[:2].tolist()
+        rows = rng.random([sizes[parent] for parent in parents] + [size])
+        rows[(rng.random(rows.shape) < 0.15) & (rows < rows.max(axis=-1, keepdims=True))] = 0
+        tables.append(([*parents, child], rows / rows.sum(axis=-1, keepdims=True)))
+    scopes = {v: rng.permutation(5)[: rng.integers(0, 4)].tolist() for v in (5, 6, 7)}
+    sizes += [1, 1, 1]
+    if directed := seed % 2 == 0:
+        tables += [([*s, v], np.ones([sizes[p] for p in [*s, v]])) for v, s in scopes.items()]
+    factors = Factors.of(sizes, tables, directed, scopes)
+
+    hard = [factors.value_start[v] + rng.integers(sizes[v]) for v in range(4) if rng.random() < 0.3]
+    soft = {}
+    for variable in range(4, 8):
+        logs = rng.normal(0, 600 if seed % 3 == 2 else 2, factors.slot_counts[variable])
+        if rng.random() < 0.6 and seed % 7:
+            soft[variable] = np.where(rng.random(len(logs)) < 0.15, -math.inf, logs)
+    evidence = Evidence(np.array(hard, "<u4").tobytes(), soft)
+    return factors, evidence, enumerate_factors(factors, evidence)
+
+
+def enumerate_factors(factors, evidence):
+    """For each joint state, the entry that it uses in each factor, and its log weight."""
+    with np.errstate(divide="ignore"):
+        logs = np.log(factors.values)
+    for variable, own in evidence.soft.items():
+        logs[factors.value_start[variable] :][: len(own)] = own
+    scopes = np.split(factors.scopes, factors.scope_start[1:-1])
+    used, log_weights = [], []
+    for states in itertools.product(*map(range, factors.sizes)):
+        entries = []
+        for first, scope in zip(factors.value_start, scopes, strict=False):
+            position = 0
+            for variable in scope:
+                position = position * factors.sizes[variable] + states[variable]
+            entries.append(first + position)
+        agrees = set(evidence.slots) <= set(entries)
+        used.append(entries)
+        log_weights.append(logs[entries].sum() if agrees else -math.inf)
+    return np.array(used), np.array(log_weights)
+
+
+def by_entry(used, log_weights, join=np.logaddexp):
+    """The log weights of the joint states that use each entry of the factors, joined."""
+    logs = np.full(used.max() + 1, -math.inf)
+    join.at(logs, used, log_weights[:, None])
+    return logs

@@ -70,23 +70,23 @@ WAYS = {
 
 
 @pytest.fixture(params=WAYS)
-def given(request, monkeypatch):
-    """`given(net, findings)`, forced down each way of running a step in turn."""
+def way(request, monkeypatch):
+    """Forces every question down one way of running it, and gives the name of that way."""
     most = 2**13 if request.param == "in full" else 0
     monkeypatch.setattr(enumeration, "MOST_JOINT_STATES", most)
     for setting in WAYS[request.param]:
         setting(monkeypatch)
+    if request.param.startswith("slices"):
+        monkeypatch.setattr(planner, "fitted", _slice_two)
+    if request.param.startswith("stages"):
+        monkeypatch.setattr(planner, "fitted", _in_stages)
+    return request.param
 
-    def given(net, findings):
-        if request.param == "circuit":
-            net.prepare()
-        if request.param.startswith("slices"):
-            monkeypatch.setattr(planner, "fitted", _slice_two)
-        if request.param.startswith("stages"):
-            monkeypatch.setattr(planner, "fitted", _in_stages)
-        return net.given(findings)
 
-    return given
+@pytest.fixture
+def given(way):
+    """`given(net, findings)`, forced down each way in turn."""
+    return lambda net, findings: (net.prepare() if way == "circuit" else net).given(findings)
 
 
 def _slice_two(plan, limits):

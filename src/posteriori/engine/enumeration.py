@@ -2,10 +2,11 @@
 
 import math
 from bisect import bisect_right
+from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Floats, joint_codes
 from posteriori.engine.factors import Factors
 
 MOST_JOINT_STATES = 2**10
@@ -27,13 +28,19 @@ def enumerated(factors: Factors, slots: list[int]) -> tuple[float, Floats]:
     """The log weight of these observed slots, and the marginals by slot."""
     sizes, starts = factors.sizes.tolist(), factors.value_start.tolist()
     scopes, scope_starts = factors.scopes.tolist(), factors.scope_start.tolist()
-    variables, operands = range(len(sizes)), []
+    variables = range(len(sizes))
+    operands: list[Any] = [np.ones(sizes), variables]
     for factor in range(len(sizes), len(starts) - 1):
         scope = scopes[scope_starts[factor] : scope_starts[factor + 1]]
         table = factors.values[starts[factor] : starts[factor + 1]]
         operands += [table.reshape([sizes[variable] for variable in scope]), scope]
     # Row v holds the slot that variable v has in each joint state.
-    slot_of = np.indices(sizes).reshape(len(sizes), -1) + factors.value_start[: len(sizes), None]
+    slot_of = np.indices(sizes).reshape(len(sizes), -1)
+    for variable in variables:
+        if starts[variable + 1] - starts[variable] > sizes[variable]:  # a likelihood
+            scope = scopes[scope_starts[variable] : scope_starts[variable + 1]]
+            slot_of[variable] = joint_codes(slot_of, scope, factors.sizes)
+    slot_of += factors.value_start[: len(sizes), None]
     joint = np.einsum(*operands, variables, order="C").ravel()
     for slot in slots:
         joint = joint * (slot_of[bisect_right(starts, slot) - 1] == slot)
@@ -42,4 +49,4 @@ def enumerated(factors: Factors, slots: list[int]) -> tuple[float, Floats]:
         return -math.inf, joint
     sums = np.bincount(slot_of.ravel(), np.concatenate([joint] * len(sizes)))
     totals = np.add.reduceat(sums, starts[: len(sizes)])
-    return math.log(weight), sums / totals.repeat(sizes)
+    return math.log(weight), sums / totals.repeat(factors.slot_counts)

@@ -1,6 +1,8 @@
 """A model as a product of tables, and what findings do to it."""
 
+import math
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, chain
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -13,10 +15,13 @@ Factor = tuple[Sequence[int], Floats]
 
 
 class Factors(NamedTuple):
-    """With n variables, factor v < n is the finding vector of v, and factor n + i is table i.
+    """With n variables, factor v < n is the finding factor of v, and factor n + i is table i.
 
-    `values` holds them one after another, the vectors as ones. So the index of a vector's entry,
-    called a slot, also numbers a state among the states of all variables.
+    `values` holds them one after another, the finding factors as ones. The index of an entry of a
+    finding factor is called a slot. Findings are entered by slot, and marginals are read by slot.
+
+    A finding factor is usually a vector over its variable, with a slot for each state. That of a
+    likelihood variable, such as a measured number, is a table over other variables instead.
     """
 
     sizes: Ints  # states of each variable
@@ -27,10 +32,35 @@ class Factors(NamedTuple):
     directed: bool  # table v is P(v given the rest of its scope), and v is its last axis
 
     @classmethod
-    def of(cls, sizes: Sequence[int], tables: Sequence[Factor], directed: bool) -> "Factors":
-        """Every variable must be in the scope of some table."""
-        scopes, arrays = list(range(len(sizes))), [np.ones(sum(sizes))]
-        scope_ends, lengths = list(range(len(sizes) + 1)), [0, *sizes]
+    def of(
+        cls,
+        sizes: Sequence[int],
+        tables: Sequence[Factor],
+        directed: bool,
+        likelihoods: Mapping[int, Sequence[int]] = MappingProxyType({}),
+    ) -> "Factors":
+        """Pack tables into flat arrays.
+
+        Parameters
+        ----------
+        sizes
+            The number of states of each variable.
+        tables
+            No entry is negative, and every variable with several states is in some table.
+        directed
+            Whether table v is the distribution of its last axis, v, given the others.
+        likelihoods
+            The scope of each likelihood variable's finding factor. Such a variable has one state,
+            takes only soft findings, and has the joint posterior of its scope as its marginal.
+            In a directed model its own table is ones, over that scope and itself.
+        """
+        scopes, scope_ends = list(range(len(sizes))), list(range(len(sizes) + 1))
+        lengths = [0, *sizes]
+        if likelihoods:
+            own = [likelihoods.get(variable, [variable]) for variable in scopes]
+            scopes, scope_ends = [*chain(*own)], [0, *accumulate(map(len, own))]
+            lengths[1:] = [math.prod(sizes[member] for member in scope) for scope in own]
+        arrays = [np.ones(sum(lengths))]
         for scope, array in tables:  # once, as a large model's tables are not in the cache
             scopes.extend(scope)
             scope_ends.append(len(scopes))
@@ -42,13 +72,18 @@ class Factors(NamedTuple):
             np.array(scope_ends, dtype=np.int64),
             np.array(scopes, dtype=np.int64),
             np.array(lengths, dtype=np.int64).cumsum(),
-            np.abs(values, out=values),  # kernels compare bits, where -0.0 is huge
+            np.add(values, 0.0, out=values),  # mends -0.0, which is huge where bits are compared
             directed,
         )
 
     @property
     def slots(self) -> int:
         return int(self.value_start[len(self.sizes)])
+
+    @property
+    def slot_counts(self) -> Ints:
+        """For each variable."""
+        return self.value_start[1 : len(self.sizes) + 1] - self.value_start[: len(self.sizes)]
 
     @property
     def tables(self) -> int:
@@ -80,7 +115,7 @@ class Evidence(NamedTuple):
     """Findings by number. A variable has at most one."""
 
     hard: bytes = b""  # the observed slots, four bytes each, low first: the cheapest array to build
-    soft: Mapping[int, Floats] = MappingProxyType({})  # log P(finding given each state)
+    soft: Mapping[int, Floats] = MappingProxyType({})  # log P(finding given each slot)
 
     @property
     def slots(self) -> Ints:
@@ -95,8 +130,8 @@ class Domain(NamedTuple):
 
     @classmethod
     def whole(cls, factors: Factors) -> "Domain":
-        first_slots = factors.value_start[: len(factors.sizes)]
-        return cls(factors.sizes, np.arange(factors.slots) - first_slots.repeat(factors.sizes))
+        first_slots = factors.value_start[: len(factors.sizes)].repeat(factors.slot_counts)
+        return cls(factors.sizes, np.arange(factors.slots) - first_slots)
 
     def fixing(self, factors: Factors, variables: Ints, positions: Ints) -> "Domain":
         """Each of these variables held in one state, given by its position among those left."""

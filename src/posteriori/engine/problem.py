@@ -19,7 +19,9 @@ class Product:
         self.whole = Domain.whole(factors)
         self.variables = np.arange(len(factors.sizes))
         self.tables = len(factors.sizes) + np.arange(factors.tables)  # as factors
-        self.owner = self.variables.repeat(factors.sizes)  # the variable of each slot
+        self.owner = self.variables.repeat(factors.slot_counts)  # the variable of each slot
+        self.is_likelihood: Flags = factors.slot_counts > factors.sizes
+        self.likelihoods = self.is_likelihood.nonzero()[0]
         self.first_slots = factors.value_start[: len(factors.sizes)]
         self.most_states = int(factors.sizes.max())
 
@@ -39,7 +41,7 @@ class Product:
         if not len(marginals):
             return marginals
         if len(variables) == 1:
-            own = marginals[self.first_slots[variables[0]] :][: self.factors.sizes[variables[0]]]
+            own = marginals[slice(*self.factors.value_start[variables[0] :][:2])]
             own /= own.sum()
             return marginals
         sums = np.add.reduceat(marginals, self.first_slots)
@@ -80,8 +82,9 @@ class Product:
             found[variable] = weighted[variable] = True
             log_scale += float(logs.max())
             if len(possible):
-                sizes[variable], states[first : first + len(possible)] = len(possible), possible
                 log_weights[first : first + len(logs)] = logs - logs.max()
+            if len(possible) and not self.is_likelihood[variable]:
+                sizes[variable], states[first : first + len(possible)] = len(possible), possible
         return Problem(self, Domain(sizes, states), found, weighted, log_weights, log_scale)
 
 
@@ -112,5 +115,7 @@ class Problem(NamedTuple):
 
     def fixed_slots(self) -> Ints:
         """The one state of each variable that has no other left."""
-        first_slots = self.product.first_slots[self.domain.sizes == 1]
+        first_slots = self.product.first_slots[
+            (self.domain.sizes == 1) & ~self.product.is_likelihood
+        ]
         return np.asarray(first_slots + self.domain.states[first_slots])

@@ -118,7 +118,8 @@ class Solver:
             log_weight, out = circuit.run(*evidence, MAXIMA)
             if not math.isnan(log_weight):
                 slots = len(out) - len(self.factors.sizes)
-                return log_weight, out[slots:].astype(np.int64), out[:slots] + log_weight
+                best = np.where(self.product.is_likelihood, self.product.first_slots, out[slots:])
+                return log_weight, best.astype(np.int64), out[:slots] + log_weight
         question = Question(self.product.variables, draws=1, maximised=True, logs=True)
         log_weight, bests, _, states = self.answer(evidence, question, limits)
         if log_weight == -math.inf:
@@ -161,16 +162,19 @@ class Solver:
         return answer.log_weight, solver.factors.table(last, answer.entries)
 
     def is_possible(self, evidence: Evidence, limits: Limits) -> bool:
-        """Whether the findings have any weight. Only tables with zeros can take it away."""
+        """Whether the findings have any weight. Only factors with zeros can take it away."""
         problem = self.product.given(evidence)
         if problem.log_scale == -math.inf:
             return False
         tables = relevant_tables(self.factors, problem.found)
         tables = tables[self.product.has_zeros[tables]]
-        if not len(tables):
+        # The domain has already dropped the states that any other soft finding rules out.
+        weighted = np.zeros_like(problem.found)
+        for variable, logs in evidence.soft.items():
+            weighted[variable] = self.product.is_likelihood[variable] and logs.min() == -math.inf
+        if not len(tables) and not weighted.any():
             return True
-        # The domain has already dropped the states that a soft finding rules out.
-        problem = Problem(self.product, problem.domain, problem.found, np.zeros_like(problem.found))
+        problem = problem._replace(weighted=weighted)
         plan = make_plan(problem, Start.of(problem, tables), limits)
         return run_plan(plan, Question(), limits).log_weight > -math.inf
 

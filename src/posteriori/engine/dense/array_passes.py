@@ -95,8 +95,10 @@ class ArrayPasses:
         run, mode = self.run, self.run.mode
         values = self._load(node).reshape(slope.shape)
         posterior = slope * values if mode == SUM else slope + values
-        if len(entries):
-            entries[self._positions(self.inputs[node])] = posterior.ravel()
+        factor = self.inputs[node]
+        is_likelihood = factor < len(run.factors.sizes) and run.factors.sizes[factor] == 1
+        if is_likelihood or len(entries):
+            (marginals if is_likelihood else entries)[self._positions(factor)] = posterior.ravel()
         total = np.add if mode == SUM else np.maximum if mode == LOG_MAX else np.logaddexp
         axes = self.axes[self.start[node] : self.start[node + 1]]
         for axis, variable in enumerate(axes):

@@ -105,11 +105,13 @@ def _attempt(
     never, certain = (-math.inf, 0.0) if in_logs else (0.0, 1.0)
     marginals = np.full(problem.factors.slots, never)
     marginals[problem.fixed_slots()] = certain
-    entries, wanted = _NO_NUMBERS, layout.home[question.variables]
-    if len(question.tables):
-        entries = np.full(len(run.factors.values), never)
-        tables = np.isin(layout.inputs, question.tables + len(run.factors.sizes))
-        wanted = np.append(wanted, np.flatnonzero(tables))
+    entries = np.full(len(run.factors.values), never) if len(question.tables) else _NO_NUMBERS
+    wanted = layout.home[question.variables]
+    if len(question.tables) or len(problem.product.likelihoods):
+        is_asked = np.zeros(len(run.factors.value_start), bool)  # for each factor
+        is_asked[question.variables] = problem.product.is_likelihood[question.variables]
+        is_asked[question.tables + len(run.factors.sizes)] = True
+        wanted = np.append(wanted, is_asked[layout.inputs].nonzero())
     run.arena[layout.offset[-2]] = -root if in_logs else 1 / root
     visited = nodes_above(layout, wanted)
     for first, end in _stages_backwards(layout, runner):

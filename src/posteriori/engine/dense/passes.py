@@ -147,18 +147,15 @@ def load(run: Run, node: int, made: Floats) -> None:
 @helper(inline=True)
 def _read(run: Run, node: int, posterior: Floats, marginals: Floats, entries: Floats) -> None:
     """Turn an input's derivatives into its posterior, and pass that on."""
-    layout, domain, mode, values = (
-        run.layout,
-        run.domain,
-        run.mode,
-        run.spare[: len(posterior)],
-    )
+    layout, domain, mode, factor = run.layout, run.domain, run.mode, run.layout.inputs[node]
+    values = run.spare[: len(posterior)]
     load(run, node, values)
     for i in range(uint64(len(posterior))):
         posterior[i] = posterior[i] * values[i] if mode == SUM else posterior[i] + values[i]
-    if len(entries):
-        offsets = table_offsets(run.factors, layout.inputs[node], domain, run.lists)
-        scatter(posterior, entries, offsets)
+    is_likelihood = factor < len(domain.sizes) and run.factors.sizes[factor] == 1
+    if is_likelihood or len(entries):
+        offsets = table_offsets(run.factors, factor, domain, run.lists)
+        scatter(posterior, marginals if is_likelihood else entries, offsets)
     run_length = len(posterior)
     for j in range(layout.start[node], layout.start[node + 1]):
         variable = layout.axes[j]

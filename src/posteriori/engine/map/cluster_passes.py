@@ -52,6 +52,8 @@ class Sweep:
                 # Where a message is zero, so is its cluster, whatever lies outside.
                 own_part = np.where(heard > -math.inf, heard, 0)
                 outside[link.source] = self._projected(whole, link.gather) - own_part
+            if len(cluster.likelihood):
+                weights[cluster.likelihood] = whole
             if len(cluster.slots):
                 joint = self._projected(whole, cluster.gather)
                 for slots in cluster.slots:

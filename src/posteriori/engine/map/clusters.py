@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
+from posteriori.engine.dense.contraction import NOTHING
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.plans import Plan
 
@@ -38,6 +39,7 @@ class Cluster(NamedTuple):
     links: list[Link]
     slots: Ints  # shape (chosen variables, their joint states)
     gather: Ints  # as in a link, with the joint states of the chosen variables for the message
+    likelihood: Ints = NOTHING  # if it is a chosen likelihood alone, the slot of each entry
 
 
 class _Group(NamedTuple):
@@ -69,7 +71,7 @@ class Clusters:
             [v for v in axes[start[node] : start[node + 1]] if self._sizes[v] > 1]
             for node in range(len(start) - 1)
         ]
-        groups = [_alone(self._load(factor)) for factor in tree.inputs.tolist()]
+        groups = [self._leaf(factor) for factor in tree.inputs.tolist()]
         for pair in zip(tree.left.tolist(), tree.right.tolist(), strict=True):
             for node in sorted(pair, key=lambda node: -self._count(groups[node].variables)):
                 together = groups[pair[0]].variables | groups[pair[1]].variables
@@ -78,6 +80,17 @@ class Clusters:
             groups.append(_merged(groups[pair[0]], groups[pair[1]]))
         self._add(groups[-1], [], self._summed(groups[-1], []))
         self.cells = sum(c.logs.size * (1 + len(c.links)) for c in self.clusters)
+
+    def _leaf(self, factor: int) -> _Group:
+        """A chosen likelihood is a cluster of its own, from which its marginal can be read."""
+        scope, entries = self._entries(factor)
+        is_finding = factor < len(self._sizes)
+        group = _alone((scope, (self._weights if is_finding else self._logs.values)[entries]))
+        if not (is_finding and self._chosen[factor] and self.problem.product.is_likelihood[factor]):
+            return group
+        self._add(group, scope, group.tables[0])
+        self.clusters[-1] = self.clusters[-1]._replace(likelihood=entries.ravel())
+        return _Group(group.variables, [], [(scope, len(self.clusters) - 1)])
 
     def _close(self, group: _Group, passed: list[int]) -> _Group:
         """What the group passes on: a fixed table if it can, and otherwise a message."""
@@ -128,17 +141,16 @@ class Clusters:
         order = [scope.index(variable) for part in parts for variable in part]
         return array.transpose(order).reshape([self._count(part) for part in parts])
 
-    def _load(self, factor: int) -> _Table:
+    def _entries(self, factor: int) -> tuple[list[int], Ints]:
+        """A factor's free variables, and where the entries that the domain leaves lie."""
         factors, states = self._logs, self.problem.domain.states
         scope = factors.scopes[factors.scope_start[factor] : factors.scope_start[factor + 1]]
-        source = self._weights if factor < len(self._sizes) else factors.values
-        logs = source[factors.value_start[factor] : factors.value_start[factor + 1]]
-        logs = logs.reshape(factors.sizes[scope])
+        entries = np.arange(*factors.value_start[factor : factor + 2]).reshape(factors.sizes[scope])
         for axis, variable in enumerate(scope.tolist()):
             first, size = self._first_slots[variable], self._sizes[variable]
-            if size < logs.shape[axis]:
-                logs = logs.take(states[first : first + size], axis)
-        return [v for v in scope.tolist() if self._sizes[v] > 1], logs.squeeze()
+            if size < entries.shape[axis]:
+                entries = entries.take(states[first : first + size], axis)
+        return [v for v in scope.tolist() if self._sizes[v] > 1], entries.squeeze()
 
     def _shape(self, variables: Iterable[int]) -> list[int]:
         return [self._sizes[variable] for variable in variables]

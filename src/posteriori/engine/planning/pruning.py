@@ -30,15 +30,25 @@ def relevant_tables(factors: Factors, asked: Flags) -> Ints:
 
 @Kernel
 def with_vectors(factors: Factors, tables: Ints, sizes: Ints, weighted: Flags) -> Ints:
-    """The tables, and the finding vectors that must join them.
+    """The tables, and the finding factors that must join them.
 
     A step sums out what its two operands share, so a variable in one table only needs its vector.
+    A likelihood joins its own table even with no finding, since its marginal is read from it.
     """
-    uses = ints(len(sizes))
+    start, scopes, first_slots = factors.scope_start, factors.scopes, factors.value_start
+    uses, joins = ints(len(sizes)), ints(len(sizes))
     for table in tables:
-        for j in range(factors.scope_start[table], factors.scope_start[table + 1]):
-            uses[factors.scopes[j]] += 1
-    inputs = [v for v in range(len(sizes)) if weighted[v] or (uses[v] == 1 and sizes[v] > 1)]
+        for j in range(start[table], start[table + 1]):
+            uses[scopes[j]] += 1
+    for v in range(len(sizes)):
+        is_likelihood = first_slots[v + 1] - first_slots[v] > factors.sizes[v]
+        if is_likelihood and (weighted[v] or uses[v] > 0 or not factors.directed):
+            joins[v] = 1
+            for j in range(start[v], start[v + 1]):
+                uses[scopes[j]] += 1
+    inputs = [
+        v for v in range(len(sizes)) if weighted[v] or joins[v] or (uses[v] == 1 and sizes[v] > 1)
+    ]
     for table in tables:
         inputs.append(table)
     return packed(inputs)
