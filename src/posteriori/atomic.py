@@ -1,9 +1,13 @@
 """Output files that are replaced whole or not at all."""
 
 import os
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_STOPS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 @contextmanager
@@ -17,18 +21,40 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield Path(path)
         return
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
+    temporary = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
     try:
-        draft.touch(exist_ok=False)
-        if target.is_file():
-            draft.chmod(target.stat().st_mode)
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-        draft.replace(target)
+        with _removed_at_the_end(temporary):
+            temporary.touch(exist_ok=False)
+            if target.is_file():
+                temporary.chmod(target.stat().st_mode)
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            temporary.replace(target)
     except OSError as error:
-        if error.filename == str(draft):  # the caller has never heard of the draft
+        if error.filename == str(temporary):  # a name that means nothing to the caller
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
+
+
+@contextmanager
+def _removed_at_the_end(path: Path) -> Iterator[None]:
+    """Also if a signal ends the process, in which case Python would run no `finally`."""
+
+    def remove_and_die(number: int, _: object) -> None:
+        path.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    fatal = [n for n in _STOPS if may_handle and signal.getsignal(n) == signal.SIG_DFL]
+    try:
+        for number in fatal:
+            signal.signal(number, remove_and_die)
+        yield
     finally:
-        draft.unlink(missing_ok=True)
+        try:
+            path.unlink(missing_ok=True)
+        finally:
+            for number in fatal:
+                signal.signal(number, signal.SIG_DFL)

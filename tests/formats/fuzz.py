@@ -21,6 +21,7 @@ from tests.formats.samples import DEMOS, awkward_network, write_quietly
 HANG_SECONDS = 10
 SPLINTERS = """
     { } ( ) [ ] ; , | = : " \\ % // /* */ < > </ /> & &#0; &x; ]]> <!-- <![CDATA[ @undef
+    @imposs
     0 1 -1 0.5 1e999 -1e999 1e308 1e-999 nan inf 99999999999 1_0 ٣ ² #1 null true [] {} 日本
     default table property variable node net class potential data experience instance define
     levels=(0,1,2); functable=(1); numstates=3; discrete=FALSE; delays=(1); subtype=interval;
@@ -80,6 +81,7 @@ def trials(ending, folder, seed, public=False):
         path.write_bytes(damaged(rng.choice(sound), rng))
         try:
             with warnings.catch_warnings(action="error"):
+                warnings.simplefilter("ignore", po.FormatWarning)
                 po.read(path)
         except po.ModelError:
             yield False

@@ -142,6 +142,8 @@ AWKWARD = [
     *["a;b", "{x}", "a|b", "50%", "// no", "/* c */", "<&>", "]]>", "&amp;", "\x00", "\x1b[2J"],
     *["風邪", "はい", "いいえ", "état", "Ω", "🎲", "x²", "\u2028", "\ud800", "True", "v", "s_1"],
     *["table", "default", "network", "node", "data", "potential", "unknown", "property", "yes"],
+    *["Sepal.Length", "a-b", "<5%", "this node v is root", "lymph_node", " ", "a)", "}", "NA"],
+    *["states = (a)", "potential (v)", "variable v", "type discrete", "probability (v", "http://x"],
 ]
 
 

@@ -1,11 +1,13 @@
 """A small file for each trap in each format."""
 
 import itertools
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 import posteriori as po
+from posteriori.cli.app import main
 from posteriori.formats.probability import Probabilities
 from tests.formats.samples import BIF, DEMOS, DNE, DSC, NET, XDSL, XMLBIF, Y, edited, opened
 
@@ -83,6 +85,7 @@ SAME_NETWORK = {
         ("node y", "define node A { states = (no, yes); parents = (); };\nnode y (A)"),
         ("states = (no, yes); parents = (p", "parents = (p"),
     ),
+    "xmlbif bare network": (".xml", XMLBIF, ('<BIF VERSION="0.3">', ""), ("</BIF>", "")),
     "xmlbif doctype": (".xml", XMLBIF, ("<BIF", "<!DOCTYPE BIF [<!ELEMENT BIF (NETWORK)*>]><BIF")),
     "xmlbif outer dtd": (".xml", XMLBIF, ("<BIF", '<!DOCTYPE BIF SYSTEM "absent.dtd"><BIF')),
     "xmlbif namespace": (".bifxml", XMLBIF, ("<BIF", '<BIF xmlns="urn:example"')),
@@ -194,6 +197,10 @@ def test_net_experience_is_strength_only_where_every_row_has_some(tmp_path):
         ("states = (a, b); levels = (1, 0);", ("a", "b"), "b, #0"),
         ("levels = (5, -1);", ("5", "-1"), "-1.0, 5"),
         ('statetitles = ("A b", "C");', ("A b", "C"), "#1, #0"),
+        ('statetitles = (, "C");', ("0", "C"), "#1, #0"),
+        ('statetitles = ("A, b", );', ("A, b", "1"), "#1, #0"),
+        ('statetitles = ("", "C"); levels = (5, 6);', ("5", "C"), "6, 5"),
+        ('statetitles = ("A", "B", ); numstates = 2;', ("A", "B"), "#1, #0"),
         ("numstates = 2;", ("0", "1"), "#1, #0"),
         ("discrete = FALSE; levels = (0, 1, 3);", ("0 to 1", "1 to 3"), "1, 0.5"),
         ("discrete = FALSE; levels = (0, 1, 3);", ("0 to 1", "1 to 3"), "3, 0"),
@@ -205,6 +212,68 @@ def test_dne_levels_and_deterministic_nodes(tmp_path, fields, states, results):
     net = opened(tmp_path, ".dne", edited(DNE, ("node y", node + "node y")))
     assert net.variables["d"] == states
     assert net.nodes["d"].rows.tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("ending", "table", "name", "parents"),
+    [
+        (".net", "data = (0.7 0.3);", "p", ()),
+        (".net", "potential (p) { data = (0.7 0.3); }", "p", ()),
+        (".net", NET[NET.index("data = (((") : -2], "y", ("p", "q")),
+        (".dne", "probs = (0.7, 0.3);", "p", ()),
+        (".dne", DNE[DNE.index("probs = (((") : -6], "y", ("p", "q")),
+    ],
+    ids=lambda text: str(text)[:20],
+)
+def test_a_missing_table_is_uniform_and_can_be_learnt(tmp_path, ending, table, name, parents):
+    with pytest.warns(po.FormatWarning) as caught:
+        net = opened(tmp_path, ending, edited(DEMOS[ending], (table, "")))
+    assert f"no table for {name!r}" in str(caught[-1].message)
+    assert net.nodes[name].parents == parents
+    assert (net.nodes[name].rows == 0.5).all()
+    (data := tmp_path / "d.csv").write_text("p,q,y\n" + "on,lo,yes\n" * 9)
+    structure, learnt = tmp_path / f"model{ending}", tmp_path / "m.json"
+    assert main(["learn", str(data), str(learnt), "--structure", str(structure)]) == 0
+    assert po.read(learnt).given({"q": "lo"})["y"]["yes"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("table", "second_row"),
+    [
+        ("probs = (#2, #0)", [1, 0, 0]),
+        ("probs = ((#2), (0.1, 0.2))", [0.1, 0.2, 0.7]),
+        ("probs = (#2, 0.5, @imposs, 0.5)", [0.5, 0, 0.5]),
+        ("probs = (0, 0, 1, @imposs, @imposs, @imposs)", None),
+        ("probs = ((0, 0, 1), (@imposs))", None),
+        ("probs = ((0, 0, 1), (@undef, @undef, @undef))", None),
+        ("functable = (c, @imposs)", None),
+    ],
+)
+def test_dne_rows_that_are_certain_or_impossible(tmp_path, table, second_row):
+    text = edited(
+        DNE, ("node y", f"node d {{ states = (a, b, c); parents = (p); {table}; }}; node y")
+    )
+    with nullcontext() if second_row else pytest.warns(po.FormatWarning, match="'d' are marked"):
+        rows = opened(tmp_path, ".dne", text).nodes["d"].rows
+    np.testing.assert_allclose(rows, [[0, 0, 1], second_row or [1 / 3] * 3], atol=1e-15)
+
+
+def test_dne_table_that_is_out_of_date_is_named(tmp_path):
+    text = edited(DNE, ("(p, q);", '(p, q); equation = "p (y | p, q) = 0.5"; EqnDirty = TRUE;'))
+    with pytest.warns(po.FormatWarning, match="'y' as out of date"):
+        assert opened(tmp_path, ".dne", text).nodes["y"].rows.tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize(
+    "states",
+    [("(0, 18]", "(18, 65]", "over 65"), ("[0,1)", "[1,2)", "[2,3]"), ("a (b, c)", "d", "e")],
+)
+def test_bif_labels_may_hold_commas_between_brackets(tmp_path, states):
+    text = edited(BIF, *zip([" lo", " mid", " hi"], [f" {s}" for s in states], strict=True))
+    for text_form in text, text.replace("  (on, ", "(on,"):  # the second is read row by row
+        net = opened(tmp_path, ".bif", text_form)
+        assert net.variables["q"] == states
+        assert net.nodes["y"].rows.tolist() == Y.tolist()
 
 
 def test_dne_strings_continue_over_lines(tmp_path):

@@ -1,12 +1,14 @@
 """Other programs read our files to the same marginals."""
 
 import importlib
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
 
 import posteriori as po
-from posteriori.formats import spelling
+from posteriori.formats import bif, hugin, spelling
 from tests.formats.samples import awkward_network, write_quietly
 
 
@@ -45,6 +47,46 @@ def test_a_peer_finds_our_marginals(tmp_path, ending, module, marginals_in, tole
         for name, written in spelling.spelt(net, rules).items():
             expected = list(ours[name].values())
             np.testing.assert_allclose(theirs[written.name], expected, rtol=0, atol=tolerance)
+
+
+# A line for each node: its file, its name, its parents, its states and its table, child fastest.
+BNLEARN = r"""
+if (!requireNamespace("bnlearn", quietly = TRUE)) quit(status = 77)
+options(warn = 2)
+for (path in commandArgs(TRUE)) {
+  read <- if (endsWith(path, ".bif")) bnlearn::read.bif else bnlearn::read.net
+  for (node in read(path)) {
+    parts <- list(node$parents, dimnames(node$prob)[[1]], sprintf("%.17g", node$prob))
+    writeLines(paste(c(path, node$node, sapply(parts, paste, collapse = "\t")), collapse = "\v"))
+  }
+}
+"""
+
+
+@pytest.mark.filterwarnings("ignore::posteriori.FormatWarning")
+def test_bnlearn_reads_our_tables_whatever_the_names(tmp_path):
+    if not shutil.which("Rscript"):
+        pytest.skip("Rscript is not on PATH")
+    expected = {}
+    for seed in range(40):
+        net = awkward_network(seed, fewest_states=2)  # bnlearn drops a node with one state
+        net = net.with_strength(5) if seed % 2 else net
+        for ending, rules in (".bif", bif._RULES), (".net", hugin._RULES):
+            po.write(net, path := tmp_path / f"{seed}{ending}")
+            for name, v in spelling.spelt(net, rules).items():
+                rows = np.moveaxis(net.nodes[name].rows, -1, 0).ravel(order="F")
+                expected[str(path), v.name] = v.parents, list(v.states), pytest.approx(rows, 1e-12)
+    (script := tmp_path / "read.R").write_text(BNLEARN)
+    paths = dict.fromkeys(path for path, _ in expected)
+    run = subprocess.run(["Rscript", script, *paths], capture_output=True, text=True)
+    if run.returncode == 77:
+        pytest.skip("R has no bnlearn")
+    assert run.returncode == 0, run.stderr
+    found = {}
+    for line in run.stdout.split("\n")[:-1]:
+        path, name, parents, states, cells = line.split("\v")
+        found[path, name] = parents.split(), states.split("\t"), np.array(cells.split(), float)
+    assert found == expected
 
 
 @pytest.mark.parametrize("ending", [".bif", ".net", ".bifxml", ".xdsl"])

@@ -11,12 +11,12 @@ from tests.conftest import SHARED
 ANSWERS = SHARED / "answers" / "files.json"
 ENTRIES = json.loads(ANSWERS.read_text()) if ANSWERS.exists() else {}
 REFUSED = {
-    "dne/netica416_dibello.dne",
     "xmlbif/unbbayes_asia.xml",
     "xmlbif/unbbayes_wetgrass_v6.xml",
 }
 
 
+@pytest.mark.filterwarnings("ignore::posteriori.FormatWarning")
 @pytest.mark.parametrize("name", [name for name in ENTRIES if not name.startswith("uai/")])
 def test_public_file(shared, name):
     entry, path = ENTRIES[name], shared / "networks" / name

@@ -37,7 +37,8 @@ FAULTS = [
     (".dsc", "(0, 0)", "function : max; (0, 0)", 20, "not supported"),
     (".net", "0.2 0.3 0.5", "0.5 0.5", 6, "needs 3 numbers, but has 2"),
     (".net", "(0.2 0.3 0.5)", "(0.2 0.3 0.5); data = (1 0 0)", 6, "on line 6 too"),
-    (".net", "data = (0.7 0.3);", "", 2, "'p' has no table"),
+    (".bif", "probability ( p ) {\n  table 0.7, 0.3;\n}", "", 4, "'p' has no table"),
+    (".dne", "(0.2, 0.3, 0.5)", "(#3)", 11, "'#3' is no state of 'q'"),
     (".net", "data = (0.7 0.3)", "model_data = (Binomial (1, 0.3))", 5, "equation node 'p'"),
     (".net", "y | p q", "y p q", 7, "one variable and its parents"),
     (".net", "discrete node y", "continuous node y", 4, "continuous node 'y'"),
@@ -86,6 +87,11 @@ def test_a_fault_is_named_with_its_line(tmp_path, ending, old, new, line, cause)
 def test_a_file_cut_anywhere_is_refused(tmp_path, ending):
     text = DEMOS[ending].rstrip(";\n")
     for length in range(0, len(text), 3):
+        if ending == ".net" and "node" in text[:length] and text[:length].rstrip().endswith("}"):
+            with pytest.warns(po.FormatWarning) as caught:  # Hugin needs no potential
+                opened(tmp_path, ending, text[:length])
+            assert "cut short" in str(caught[0].message)
+            continue
         with pytest.raises(po.ModelError, match=r"line \d+"):
             opened(tmp_path, ending, text[:length])
 
@@ -133,8 +139,14 @@ def test_too_many_parts_are_refused(tmp_path, ending, part):
 
 
 def test_an_unknown_ending_lists_the_known_ones(tmp_path):
-    with pytest.raises(po.ModelError, match=r"model\.neta: .*'\.dne'"):
-        opened(tmp_path, ".neta", "")
+    with pytest.raises(po.ModelError, match=r"model\.txt: .*'\.dne'"):
+        opened(tmp_path, ".txt", "")
+
+
+@pytest.mark.parametrize(("ending", "text"), [(".neta", ".dne"), (".HKB", ".net")])
+def test_a_binary_format_is_sent_back_to_its_program(tmp_path, ending, text):
+    with pytest.raises(po.ModelError, match=f"Save it as {text}"):
+        opened(tmp_path, ending, b"\0\x01\xff")
 
 
 def test_garbage_collection_is_on_again_after_a_refusal(tmp_path):

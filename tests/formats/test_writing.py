@@ -1,8 +1,11 @@
 import gzip
 import os
+import signal
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -55,6 +58,24 @@ def test_a_name_that_ends_in_gz_is_gzipped(tmp_path, ending):
     po.write(net, zipped := tmp_path / f"A{ending}.GZ")
     assert gzip.decompress(zipped.read_bytes()) == plain.read_bytes()
     assert contents(po.read(zipped)) == contents(net)
+
+
+@pytest.mark.parametrize("learnt", [False, True])
+@pytest.mark.parametrize("ending", [*WRITTEN, ".uai", ".json"])
+def test_learnt_arcs_are_no_causes_after_a_round_trip(tmp_path, ending, learnt):
+    net = po.Network(noisy_or(21 if ending == ".xdsl" else 2).nodes, learnt_arcs=learnt)
+    again = po.read(write_quietly(net, tmp_path / f"a{ending}"))
+    assert again.learnt_arcs == learnt
+    name, states = next(iter(again.variables.items()))
+    with pytest.raises(po.Error, match="causal=True") if learnt else nullcontext():
+        again.do({name: states[0]})
+
+
+def test_xmlbif_positions_are_integers(tmp_path):
+    net = po.Network({"a": po.Table(["x"], [1], position=(40.0, -20.4))})
+    po.write(net, path := tmp_path / "a.xmlbif")
+    assert "position = (40, -20)<" in path.read_text()
+    assert po.read(path).nodes["a"].position == (40, -20.4)
 
 
 def test_stand_ins_are_readable_and_reported(tmp_path):
@@ -173,6 +194,28 @@ with replacing(sys.argv[1]) as draft:
     os._exit(9)"""
     assert subprocess.run([sys.executable, "-c", script, path]).returncode == 9
     assert path.read_text() == "old"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_terminated_run_leaves_no_hidden_file(tmp_path, name):
+    (path := tmp_path / "a.bif").write_text("old")
+    script = f"""import os, signal, sys
+from posteriori.atomic import replacing
+signal.signal(signal.{name}, signal.SIG_DFL)
+with replacing(sys.argv[1]) as temporary:
+    temporary.write_text("half")
+    os.kill(os.getpid(), signal.{name})"""
+    assert subprocess.run([sys.executable, "-c", script, path]).returncode == -signal.Signals[name]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_writing_leaves_the_handling_of_signals_as_it_was(tmp_path):
+    before = signal.getsignal(signal.SIGTERM)
+    write_quietly(noisy_or(1), tmp_path / "a.bif")
+    with ThreadPoolExecutor() as threads:  # only the main thread may handle signals
+        threads.submit(po.write, noisy_or(1), tmp_path / "a.json").result()
+    assert signal.getsignal(signal.SIGTERM) == before
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links and permissions")

@@ -2,13 +2,10 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 import posteriori as po
 from posteriori.cli.arguments import Json, Model, open_model, print_json
-from posteriori.errors import ModelError
+from posteriori.cli.output_file import Force, check_output
 from posteriori.formats.export import FormatWarning
 from posteriori.printing.text import count, printable
 
@@ -19,7 +16,7 @@ def convert(
     /,
     *,
     encoding: str | None = None,
-    force: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
+    force: Force = False,
     json: Json = False,
 ) -> None:
     """Write a model in another format, and say what that format cannot hold.
@@ -31,13 +28,10 @@ def convert(
         to gzip it.
     encoding
         The encoding of the model's file, if it is an unusual one.
-    force
-        Replace the output if it exists.
     """
-    if output.exists() and not force:
-        raise ModelError(f"{output} exists. Choose another name, or add --force to replace it.")
-    net = po.read(model, encoding=encoding) if encoding else open_model(model)
+    check_output(output, None, force)
     with warnings.catch_warnings(record=True, action="always", category=FormatWarning) as caught:
+        net = po.read(model, encoding=encoding) if encoding else open_model(model)
         po.write(net, output)
     reports = [str(warning.message) for warning in caught or []]
     if json:

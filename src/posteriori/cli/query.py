@@ -10,6 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import posteriori as po
+from posteriori.atomic import replacing
 from posteriori.cli.arguments import (
     Given,
     Json,
@@ -21,6 +22,7 @@ from posteriori.cli.arguments import (
 )
 from posteriori.cli.cluster import Scheduler, connected
 from posteriori.cli.limit_options import MemoryLimit, WorkLimit, parse_bytes
+from posteriori.cli.output_file import Force, check_output
 from posteriori.cli.query_report import DRAWS, Report, Shown
 from posteriori.errors import DataError, TooLarge
 from posteriori.model.findings import Findings
@@ -41,6 +43,7 @@ def query(
     target: Names = (),
     json: Json = False,
     svg: Path | None = None,
+    force: Force = False,
     level: float = 0.95,
     seed: int = 0,
     plan: _Flag = False,
@@ -79,6 +82,8 @@ def query(
         raise DataError("--samples needs --estimate. Without it, the answer is exact.")
     if svg and svg.suffix.lower() != ".svg":
         raise DataError(f"--svg needs a name that ends in .svg, not {str(svg)!r}.")
+    if svg:
+        check_output(svg, None, force)
     if not 0 < level < 1:
         raise DataError(f"--level must lie between 0 and 1, such as 0.95, not {level:g}.")
     if seed < 0:
@@ -137,7 +142,9 @@ class _Question:
         beliefs = given(self.findings, self.work)
         report = self._report(beliefs)
         if svg:
-            _save(beliefs.to_svg(), svg)
+            picture = beliefs.to_svg()
+            with replacing(svg) as temporary:
+                temporary.write_text(picture, encoding="utf-8")
         if self.findings and with_priors:
             with suppress(TooLarge):  # findings can make a network far easier
                 report = report._replace(prior=self._shown(given({}, self.work or _PRIOR_WORK)))
@@ -164,10 +171,3 @@ class _Question:
 
     def _shown(self, source: "po.Beliefs | po.Estimate") -> Shown:
         return {name: source[name] for name in self.targets} or source.marginals()
-
-
-def _save(picture: str, path: Path) -> None:
-    from posteriori.atomic import replacing
-
-    with replacing(path) as draft:
-        draft.write_text(picture, encoding="utf-8")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from posteriori.formats.builder import Draft, LineError
+from posteriori.formats.builder import LineError, NetworkBuilder
 from posteriori.formats.export import lines, tables
 from posteriori.formats.probability import Probabilities, labels
 from posteriori.formats.properties import properties, read_properties
@@ -16,18 +16,21 @@ from posteriori.network import Network
 _KEYWORD = re.compile(r"[A-Za-z]*+")
 _TYPE = re.compile(r"(?i:type[\s:]*+discrete)\s*+\[\s*+([0-9]{1,9})\s*+\][\s=]*+(?:choice\s+of)?\Z")
 
-# Quoted names are good BIF, but aGrUM and pgmpy read only bare ones.
-_NAME = (
-    r"(?!(?:network|variable|probability|property|type|discrete|table|default)\Z)[A-Za-z_][\w.-]*"
-)
+# Quoted names are good BIF, but bnlearn, aGrUM and pgmpy read only bare ones. bnlearn looks for
+# comments and keywords line by line, inside strings too.
+_NO_KEYWORD = r"(?a)(?!(?:network|variable|probability|property|type|discrete|table|default)\Z)"
 _RULES = Rules(
-    "BIF", f"(?a){_NAME}", rf"(?a){_NAME}|-?\d+", r'[";{}\x00-\x09\x0b-\x1f\ud800-\udfff]'
+    "BIF",
+    rf"{_NO_KEYWORD}[A-Za-z_]\w*",
+    rf"{_NO_KEYWORD}[A-Za-z_][\w.-]*|-?\d+",
+    r'[";{}\x00-\x09\x0b-\x1f\ud800-\udfff]|(?<=/)/',
+    keywords=r"variable\s|type\s+discrete|probability\s*\(",
 )
 
 
 def parse(text: str) -> Network:
-    draft = Draft()
-    probabilities = Probabilities(draft)
+    builder = NetworkBuilder()
+    probabilities = Probabilities(builder)
     whole = scan(text, "/")
     for line, statement in whole.statements():
         raise LineError(line, f"Expected a block, but found {shown(statement)}.")
@@ -37,19 +40,19 @@ def parse(text: str) -> Network:
     for network in networks:
         name = network.heading[len("network") :].strip()
         about = _properties(network)
-        draft.title = "" if name == "unknown" else plain(name)  # bnlearn's word for no title
-        draft.description, draft.note = about.get("description", ""), about.get("note", "")
+        builder.title = "" if name == "unknown" else plain(name)  # bnlearn's word for no title
+        builder.description, builder.note = about.get("description", ""), about.get("note", "")
     # Some programs close the network's block only at the end of the file.
     for block in itertools.chain(*[network.blocks for network in networks], whole.blocks):
         kind = keyword(block.heading)
         if kind == "variable":
             name = plain(block.heading[len(kind) :])
-            draft.declare(block.line, name, states_of(block, name, draft), **_properties(block))
+            builder.declare(block.line, name, states_of(block, name, builder), **_properties(block))
         elif kind == "probability":
             probabilities.add(block)
         elif kind != "property" and not (networks and block is networks[0]):
             raise block.unexpected("'network', 'variable' or 'probability'")
-    return draft.network()
+    return builder.network()
 
 
 def keyword(text: str) -> str:
@@ -58,7 +61,7 @@ def keyword(text: str) -> str:
     return found[0].lower() if found else ""
 
 
-def states_of(variable: Block, name: str, draft: Draft) -> list[str]:
+def states_of(variable: Block, name: str, builder: NetworkBuilder) -> list[str]:
     """The states in the variable's `type discrete [ 2 ] { yes, no }`."""
     lists = [(block, found) for block in variable.blocks if (found := _TYPE.search(block.heading))]
     if len(lists) == 1:
@@ -68,7 +71,7 @@ def states_of(variable: Block, name: str, draft: Draft) -> list[str]:
             raise LineError(block.line, f"{name!r} has {len(states)} states, not {found[1]}.")
         return states
     if any(re.match(r"type[\s:]*+continuous", text) for _, text in variable.statements()):
-        draft.refuse(variable.line, name, "continuous node")
+        builder.refuse(variable.line, name, "continuous node")
         return [""]
     raise LineError(variable.line, f"{name!r} needs one 'type discrete [ 2 ] {{ yes, no }};'.")
 
@@ -96,8 +99,8 @@ def render(net: Network) -> Iterator[str]:
         yield from _property_lines(v.title, v.description, v.position, v.note)
         yield "}\n"
     for name, v in written.items():
-        family = f"{v.name} | {', '.join(v.parents)}" if v.parents else v.name
-        yield f"probability ( {family} ) {{\n"
+        members = f"{v.name} | {', '.join(v.parents)}" if v.parents else v.name
+        yield f"probability ( {members} ) {{\n"
         keys = itertools.product(*[written[parent].states for parent in net.nodes[name].parents])
         for key, row in zip(keys, lines(rows[name], ", "), strict=True):
             yield f"  ({', '.join(key)}) {row};\n" if key else f"  table {row};\n"

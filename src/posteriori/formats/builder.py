@@ -1,4 +1,4 @@
-"""The one place where the variables and tables that a reader found become a network."""
+"""Builds a network from the variables and tables that a reader found in a file."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -9,9 +9,10 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.formats.family import Definition, Family
+from posteriori.formats.export import warn
 from posteriori.formats.limits import MOST_CELLS
 from posteriori.formats.notes import KEY, restored
+from posteriori.formats.scope import Definition, Scope
 from posteriori.model.node import Annotations, Node
 from posteriori.model.noisy import NoisyMax
 from posteriori.model.rows import describe_row, normalised, table_shape
@@ -39,7 +40,7 @@ class _Declaration(NamedTuple):
     annotations: Annotations
 
 
-class Draft:
+class NetworkBuilder:
     """Collects declarations and tables in any order, and keeps the line of each for errors."""
 
     def __init__(self) -> None:
@@ -47,6 +48,7 @@ class Draft:
         self._declared: dict[str, _Declaration] = {}
         self._defined: dict[str, Definition] = {}
         self._unsupported: dict[str, dict[str, int]] = {}
+        self._remarks: dict[str, dict[str, None]] = {}
         self._checked_states = cache(checked_states)  # most variables share their states
 
     def declare(
@@ -79,25 +81,40 @@ class Draft:
         """Record a node that a network cannot represent. The error will list them all."""
         self._unsupported.setdefault(feature, {}).setdefault(name, line)
 
-    def network(self) -> Network:
-        self._check_complete()
-        families = self._families()
-        title, description, order = self._heading()
-        rows = self._each(lambda name: self._defined[name].fill(families[name]), order)
-        rows |= self._normalised(
-            {n: rows[n] for n in order if not self._defined[n].noisy}, families
-        )
+    def remark(self, name: str, message: str) -> None:
+        """Record a warning about a variable. All that share the message take the place of "{}"."""
+        self._remarks.setdefault(message, {})[name] = None
+
+    def network(self, *, tables_optional: bool = False) -> Network:
+        """The network. If `tables_optional`, a variable that was not defined is a uniform root."""
+        self._check_complete(tables_optional)
+        scopes = self._scopes()
+        heading = self._heading()
+        order = heading.pop("order")
+        rows = self._each(lambda name: self._rows(name, scopes[name]), order)
+        rows |= self._normalised({n: rows[n] for n in order if not self._defined[n].noisy}, scopes)
         built = self._each(lambda name: self._node(name, rows[name]), order)
         nodes = {self._declared[name].meant.name: node for name, node in built.items()}
         if len(nodes) < len(built):
             raise LineError(1, f"The property {KEY!r} gives two variables one name. Remove it.")
         try:
-            return Network(nodes, title=title, description=description)
+            net = Network(nodes, **heading)
         except ModelError as error:  # only a cycle is left to find, and its message has the names
             cycle = [
                 name for name in order if f" {self._declared[name].meant.name!r} →" in str(error)
             ]
             raise LineError(max([self._defined[n].line for n in cycle], default=1), error) from None
+        for message, names in self._remarks.items():
+            warn(message.format(listing(list(names))))
+        return net
+
+    def _rows(self, name: str, scope: Scope) -> Floats:
+        if fill := self._defined[name].fill:
+            return fill(scope)
+        self.remark(
+            name, "The file has no table for {}, so all states are taken as equally likely."
+        )
+        return scope.uniform()
 
     def _each(self, step: Callable[[str], T], names: Iterable[str]) -> dict[str, T]:
         """The result of a step for each variable. A fault gets the line of its table."""
@@ -111,19 +128,20 @@ class Draft:
                 raise LineError(self._defined[name].line, error) from None
         return results
 
-    def _heading(self) -> tuple[str, str, list[str]]:
-        """The title, the description and the order of the variables."""
+    def _heading(self) -> dict[str, Any]:
+        """The keywords of the network, and the order of its variables."""
         names = list(self._declared)
-        written = {"title": self.title, "description": self.description, "order": names}
+        written = {"title": self.title, "description": self.description, "learnt_arcs": False}
         try:
-            title, description, order = restored(written, self.note).values()
+            heading = dict(restored({**written, "order": names}, self.note))
         except ModelError as error:
             raise LineError(1, error) from None
+        order = heading["order"]
         if order is not names and sorted(map(repr, order)) != sorted(map(repr, names)):
             raise LineError(1, f"The property {KEY!r} lists other variables. Remove it.")
-        return title, description, order
+        return heading
 
-    def _check_complete(self) -> None:
+    def _check_complete(self, tables_optional: bool) -> None:
         if self._unsupported:
             line = min(min(lines.values()) for lines in self._unsupported.values())
             found = [
@@ -139,22 +157,25 @@ class Draft:
             raise LineError(1, "The file declares no variable.")
         for name, declaration in self._declared.items():
             if name not in self._defined:
-                raise LineError(declaration.line, f"{name!r} has no table. Give it one.")
+                if not tables_optional:
+                    raise LineError(declaration.line, f"{name!r} has no table. Give it one.")
+                self._defined[name] = Definition(declaration.line, ())
+                self.remark(name, "The file says nothing of the parents of {}. Is it cut short?")
 
-    def _families(self) -> dict[str, Family]:
-        """Every family, so that the size of all tables is known before any is read."""
-        families, cells = self._each(self._family, self._defined), 0
+    def _scopes(self) -> dict[str, Scope]:
+        """The scope of each table, so that the size of all tables is known before any is read."""
+        scopes, cells = self._each(self._scope, self._defined), 0
         for name, definition in self._defined.items():
             # A noisy node becomes a chain of tables, each over two effects and one cause.
-            shape = families[name].shape
+            shape = scopes[name].shape
             cells += sum(shape) * shape[-1] ** 2 if definition.noisy else math.prod(shape)
             if cells > MOST_CELLS:
                 raise LineError(
                     definition.line, f"With {name!r}, the tables pass {MOST_CELLS:,} entries."
                 )
-        return families
+        return scopes
 
-    def _family(self, name: str) -> Family:
+    def _scope(self, name: str) -> Scope:
         definition = self._defined[name]
         try:
             members = [self._declared[member].written for member in (*definition.parents, name)]
@@ -165,13 +186,11 @@ class Draft:
         if len(set(definition.parents)) < len(definition.parents):
             raise ModelError(f"{name!r} lists a parent twice in {listing(definition.parents)}.")
         shape = tuple([v.size for v in members]) if definition.noisy else table_shape(name, members)
-        return Family(members[-1], members[:-1], shape)
+        return Scope(members[-1], members[:-1], shape)
 
-    def _normalised(
-        self, tables: dict[str, Floats], families: dict[str, Family]
-    ) -> dict[str, Floats]:
+    def _normalised(self, tables: dict[str, Floats], scopes: dict[str, Scope]) -> dict[str, Floats]:
         def alone(name: str) -> Floats:
-            return normalised(tables[name], partial(describe_row, name, families[name].parents))
+            return normalised(tables[name], partial(describe_row, name, scopes[name].parents))
 
         try:
             return _normalised_together(tables)

@@ -9,13 +9,33 @@ from posteriori.formats.decoding import decoded
 from posteriori.formats.files import about_file, contents
 from posteriori.formats.limits import MOST_PARTS
 from posteriori.formats.words import Words
-from posteriori.model.findings import Findings
+from posteriori.model.findings import Findings, SoftFinding
 from posteriori.queries.reasoner import Reasoner
-from posteriori.variables import Label
+from posteriori.variables import Label, Variable
 
 
 def read_findings(path: str | os.PathLike[str], model: Reasoner) -> dict[str, Label]:
-    """The findings in a UAI `.evid` file, whose numbers count in the model's declared order."""
+    """Open a UAI evidence file.
+
+    Parameters
+    ----------
+    path
+        The file, usually named `.evid`, with one case. It may be gzipped.
+    model
+        The model whose variables and states the file's numbers count, in their declared order.
+
+    Returns
+    -------
+    dict
+        The label of each observed variable, by name, as `given` takes it.
+
+    Raises
+    ------
+    DataError
+        If the file is broken, holds several cases, or does not fit the model.
+    OSError
+        If the file cannot be opened.
+    """
     try:
         return _findings(decoded(contents(path), None), model.variables)
     except ModelError as error:
@@ -23,18 +43,33 @@ def read_findings(path: str | os.PathLike[str], model: Reasoner) -> dict[str, La
 
 
 def write_findings(findings: Findings, path: str | os.PathLike[str], model: Reasoner) -> None:
-    """Save findings, each of one state, as a UAI `.evid` file."""
-    evidence = model._model.evidence(findings)
-    if evidence.soft:
-        name = model._model.variables[min(evidence.soft)].name
-        raise DataError(f"An evidence file holds only states, not {findings[name]!r} of {name!r}.")
-    numbers, variables = model._model.numbers, model._model.variables
-    pairs = [
-        f"{numbers[name]} {variables[numbers[name]].index(label)}"
-        for name, label in findings.items()
-    ]
-    with replacing(path) as draft:
-        draft.write_text(" ".join([str(len(pairs)), *pairs]) + "\n", encoding="ascii")
+    """Save findings as a UAI evidence file.
+
+    Parameters
+    ----------
+    findings
+        The label of each observed variable, by name.
+    path
+        The file, usually named `.evid`. An existing one is replaced.
+    model
+        The model whose variables and states are numbered, in their declared order.
+
+    Raises
+    ------
+    DataError
+        If a finding is not one state of a variable of the model.
+    OSError
+        If the file cannot be written.
+    """
+    states = model.variables
+    numbers = {name: number for number, name in enumerate(states)}
+    pairs = []
+    for name, finding in model.given(findings).findings.items():
+        if isinstance(finding, SoftFinding) or not states[name]:
+            raise DataError(f"An evidence file holds only states, not {finding!r} of {name!r}.")
+        pairs.append(f"{numbers[name]} {Variable(name, states[name]).index(finding)}")
+    with replacing(path) as temporary:
+        temporary.write_text(" ".join([str(len(pairs)), *pairs]) + "\n", encoding="ascii")
 
 
 def _findings(text: str, variables: Mapping[str, Sequence[Label]]) -> dict[str, Label]:

@@ -20,7 +20,7 @@ MOST_EXPANDED = 2**20
 
 
 class FormatWarning(UserWarning):
-    """A file was written, but its format does not hold all of the model as it is."""
+    """A model file lacks something: its format cannot hold it, or its author left it out."""
 
 
 def report(format_title: str, what: str, names: Sequence[object]) -> None:

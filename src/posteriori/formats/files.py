@@ -38,10 +38,39 @@ FORMATS = {
     ".uai": "uai",
 }
 _READ_ONLY = (".oobn", ".dne", ".dnet", ".dsc")
+_PROPRIETARY = {".neta": ("Netica", ".dne"), ".hkb": ("Hugin", ".net"), ".dsl": ("GeNIe", ".xdsl")}
 
 
 def read(path: str | os.PathLike[str], *, encoding: str | None = None) -> Network:
-    """The model in a file, which may be gzipped. `encoding` overrides what the file suggests."""
+    """Open a model file.
+
+    Parameters
+    ----------
+    path
+        The ending chooses the format: .json, .bif, .xmlbif, .bifxml, .xml, .net, .oobn, .xdsl,
+        .dne, .dnet, .dsc or .uai. The file may be gzipped.
+    encoding
+        The encoding of its text, such as "cp1251". By default it is found from the file.
+
+    Returns
+    -------
+    Network
+        Or a `FactorGraph`, if the file holds an undirected model.
+
+    Raises
+    ------
+    ModelError
+        If the file is broken, too large, or has a kind of node that is not supported. The message
+        gives the line.
+    OSError
+        If the file cannot be opened.
+
+    Warns
+    -----
+    FormatWarning
+        If a NET or DNE file lacks a table or a row, which is then uniform, or marks a table as out
+        of date.
+    """
     try:
         module = FORMATS[_ending(path, list(FORMATS), "read")]
         text = decoded(contents(path), encoding)
@@ -55,10 +84,27 @@ def read(path: str | os.PathLike[str], *, encoding: str | None = None) -> Networ
 
 
 def write(net: Any, path: str | os.PathLike[str]) -> None:
-    """Save a model, gzipped if the name ends in ".gz". If that fails, an old file stays whole.
+    """Save a model. If that fails, an old file stays whole.
 
-    What the format cannot hold is a `ModelError` if the answers depend on it, and otherwise a
-    `FormatWarning`.
+    Parameters
+    ----------
+    net
+        A `Network`, a `FactorGraph` or a `Joint`.
+    path
+        The ending chooses the format: .json, which holds everything, or .bif, .xmlbif, .bifxml,
+        .xml, .net, .xdsl or .uai. A further .gz gzips the file. An existing file is replaced.
+
+    Raises
+    ------
+    ModelError
+        If the ending is none of these, or the format cannot hold what the probabilities depend on.
+    OSError
+        If the file cannot be written.
+
+    Warns
+    -----
+    FormatWarning
+        If the format cannot hold something else, such as the spelling of a name or a strength.
     """
     try:
         if isinstance(net, str | os.PathLike) or not hasattr(net, "variables"):
@@ -67,18 +113,18 @@ def write(net: Any, path: str | os.PathLike[str]) -> None:
         pieces = importlib.import_module(f"{__package__}.{module}").render(net)
         zipped = os.fspath(path).lower().endswith(".gz")
         with (
-            replacing(path) as draft,
-            draft.open("wb") as file,
+            replacing(path) as temporary,
+            temporary.open("wb") as file,
             gzip.GzipFile("", "wb", 6, file, mtime=0) if zipped else nullcontext(file) as sink,
         ):
-            _pour(pieces, sink)
+            _write_pieces(pieces, sink)
     except ModelError as error:
         raise about_file(path, error) from None
 
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """What a parser makes stays in use. Searching it for cycles would double the time."""
+    """A parser makes many objects and no garbage, so collecting would only double its time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -95,6 +141,9 @@ def about_file(path: object, error: ModelError) -> ModelError:
 
 def _ending(path: str | os.PathLike[str], endings: list[str], verb: str) -> str:
     ending = "." + os.fspath(path).lower().removesuffix(".gz").rpartition(".")[2]
+    if ending in _PROPRIETARY and verb == "read":
+        program, text = _PROPRIETARY[ending]
+        raise ModelError(f"Only {program} opens it. Save it as {text}, and read the {text!r} file.")
     if ending not in endings:
         raise ModelError(
             f"A model is {verb} with a name that ends in {listing(endings, 'or')}, and then "
@@ -125,7 +174,7 @@ def contents(path: str | os.PathLike[str]) -> bytes:
             raise ModelError(f"It cannot be unzipped: {error}.") from None
 
 
-def _pour(pieces: Iterable[str], sink: BinaryIO | gzip.GzipFile) -> None:
+def _write_pieces(pieces: Iterable[str], sink: BinaryIO | gzip.GzipFile) -> None:
     size = 0
     pieces = iter(pieces)
     while batch := list(itertools.islice(pieces, 256)):

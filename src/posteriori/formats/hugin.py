@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from posteriori.arrays import Floats
-from posteriori.formats.builder import Draft, LineError, position
+from posteriori.formats.builder import LineError, NetworkBuilder, position
 from posteriori.formats.export import lines, tables
-from posteriori.formats.family import Definition, Family
 from posteriori.formats.notes import KEY
 from posteriori.formats.probability import heading_of
 from posteriori.formats.scanner import Block, Statement, cells, items, quoted, scan, text_of, words
+from posteriori.formats.scope import Definition, Scope
 from posteriori.formats.spelling import Rules, heading, spelt
 from posteriori.model.tables import Table
 from posteriori.network import Network
@@ -27,18 +27,21 @@ _UNSUPPORTED = {
 }
 _RESERVED = "|".join([*_UNSUPPORTED, "class|data|discrete|experience|net|node|normal|potential"])
 
-# aGrUM drops letters outside ASCII from states, and takes no quotes inside a string.
+# aGrUM drops letters outside ASCII from states, and takes no quotes inside a string. bnlearn looks
+# for comments, brackets and keywords line by line, inside strings and at the ends of names too.
+_KEYWORDS = r"node\s|(?:potential|states)[\s=]*\("
 _RULES = Rules(
     "NET",
-    rf"(?a)(?!(?:{_RESERVED})\Z)[A-Za-z_]\w*",
-    r"[ !#-\[\]-~]+",
-    r'["\x00-\x09\x0b-\x1f\ud800-\udfff]',
+    rf"(?a)(?!(?:{_RESERVED})\Z)[A-Za-z_]\w*(?<!node)",
+    rf'(?! +\Z)(?:(?!{_KEYWORDS}|["\\%){{}}])[ -~])+',
+    r'["{}\x00-\x09\x0b-\x1f\ud800-\udfff]',
+    keywords=_KEYWORDS,
     whole_positions=True,
 )
 
 
 def parse(text: str) -> Network:
-    draft = Draft()
+    builder = NetworkBuilder()
     whole = scan(text, "%")
     backwards = _backward_tables(text)
     headers = [b for b in whole.blocks if words(b.heading)[:1] in (["net"], ["class"])]
@@ -46,33 +49,33 @@ def parse(text: str) -> Network:
         raise LineError(
             headers[1].line, "A second network or class starts, which is not supported."
         )
-    for scope in whole, *headers:
+    for outer in whole, *headers:
         # The heading of an instance may hold a semicolon, so that it looks like a statement.
-        for line, stretch in scope.stretches:
+        for line, stretch in outer.stretches:
             if instance := re.search(r"(?m)^[ \t]*+instance\s++(\w++)", stretch):
                 line += stretch.count("\n", 0, instance.start())
                 raise LineError(line, f"Not supported: class instance {instance[1]!r}.")
-        fields = scope.fields()
-        draft.title = text_of(fields.get("label") or fields.get("name"))
-        draft.description, draft.note = text_of(fields.get("hr_desc")), text_of(fields.get(KEY))
-        for block in scope.blocks:
+        fields = outer.fields()
+        builder.title = text_of(fields.get("label") or fields.get("name"))
+        builder.description, builder.note = text_of(fields.get("hr_desc")), text_of(fields.get(KEY))
+        for block in outer.blocks:
             if block.heading.startswith("potential"):
-                _potential(block, draft, backwards)
+                _potential(block, builder, backwards)
             elif not (headers and block is headers[0]):
-                _node(block, draft)
-    return draft.network()
+                _node(block, builder)
+    return builder.network(tables_optional=True)
 
 
-def _node(block: Block, draft: Draft) -> None:
+def _node(block: Block, builder: NetworkBuilder) -> None:
     terms = words(block.heading.partition(":")[0])
     if feature := next((_UNSUPPORTED[kind] for kind in terms[:-1] if kind in _UNSUPPORTED), None):
-        draft.refuse(block.line, terms[-1], feature)
+        builder.refuse(block.line, terms[-1], feature)
         return
     if terms[:-1] not in (["node"], ["discrete", "node"]):
         raise block.unexpected("'net', 'node' or 'potential'")
     block.only_text()
     fields = block.fields()
-    draft.declare(
+    builder.declare(
         block.line,
         terms[-1],
         _states(fields),
@@ -96,7 +99,7 @@ def _states(fields: dict[str, Statement]) -> list[str]:
     )
 
 
-def _potential(block: Block, draft: Draft, backwards: set[str]) -> None:
+def _potential(block: Block, builder: NetworkBuilder, backwards: set[str]) -> None:
     child, parents = heading_of(block)
     if parents and "|" not in block.heading:
         raise block.unexpected("one variable and its parents, as in '( a | b c )'")
@@ -107,13 +110,15 @@ def _potential(block: Block, draft: Draft, backwards: set[str]) -> None:
         # Hugin marks a row that is not to be learnt with a count of 0 or less.
         strength = counts if counts is not None and (counts > 0).all() else None
         fill = partial(_table, fields["data"], child in backwards)
-        draft.define(child, Definition(block.line, parents, fill, strength))
+        builder.define(child, Definition(block.line, parents, fill, strength))
     elif "model_data" in fields:
-        draft.refuse(block.line, child, "equation node")
+        builder.refuse(block.line, child, "equation node")
+    else:
+        builder.define(child, Definition(block.line, parents))
 
 
-def _table(data: Statement, backwards: bool, family: Family) -> Floats:
-    return family.shaped(cells(data), backwards=backwards)
+def _table(data: Statement, backwards: bool, scope: Scope) -> Floats:
+    return scope.shaped(cells(data), backwards=backwards)
 
 
 def _backward_tables(text: str) -> set[str]:
@@ -140,8 +145,8 @@ def render(net: Network) -> Iterator[str]:
         yield from _attributes(v.title, v.description, v.note)
         yield "}\n"
     for name, v in written.items():
-        family = f"{v.name} | {' '.join(v.parents)}" if v.parents else v.name
-        yield f"\npotential ( {family} )\n{{\n"
+        members = f"{v.name} | {' '.join(v.parents)}" if v.parents else v.name
+        yield f"\npotential ( {members} )\n{{\n"
         yield from _nested("data", rows[name])
         node = net.nodes[name]
         if isinstance(node, Table) and node.strength is not None:

@@ -3,18 +3,21 @@
 import itertools
 import math
 import re
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.formats.builder import Draft, LineError, numbers, position
-from posteriori.formats.family import Definition, Family
-from posteriori.formats.scanner import Block, Statement, cells, items, scan, text_of, words
+from posteriori.formats.builder import LineError, NetworkBuilder, numbers, position
+from posteriori.formats.scanner import Block, Statement, cells, items, plain, scan, text_of, words
+from posteriori.formats.scope import Definition, Scope
 from posteriori.network import Network
 
 Fields = dict[str, Statement]
+Reader = Callable[[Scope], tuple[Floats, list[bool]]]
+"""Gives a table, and for each row whether the file has no value for it."""
 
 _KINDS = {
     "DECISION": "decision node",
@@ -22,22 +25,23 @@ _KINDS = {
     "DISCONNECTED": "disconnected node",
 }
 _MOST_NUMBERED_STATES = 1000
+_NO_VALUE = {"@imposs", "@undef"}  # the parents' states cannot occur, or nothing was entered
 
 
 def parse(text: str) -> Network:
-    draft = Draft()
+    builder = NetworkBuilder()
     whole = scan(text, "/")
     for number, block in enumerate(whole.blocks):
         if number or words(block.heading)[:1] != ["bnet"]:
             raise block.unexpected("a single 'bnet'")
         fields = block.fields()
-        draft.title = text_of(fields.get("title")) or " ".join(words(block.heading)[1:])
-        draft.description = text_of(fields.get("comment"))
-        _nodes(block, draft)
-    return draft.network()
+        builder.title = text_of(fields.get("title")) or " ".join(words(block.heading)[1:])
+        builder.description = text_of(fields.get("comment"))
+        _nodes(block, builder)
+    return builder.network()
 
 
-def _nodes(net: Block, draft: Draft) -> None:
+def _nodes(net: Block, builder: NetworkBuilder) -> None:
     classes: dict[str, Fields] = {}
     for block in net.blocks:
         before, _, bases = block.heading.partition("(")
@@ -45,7 +49,7 @@ def _nodes(net: Block, draft: Draft) -> None:
             case ["define", "node", name]:
                 classes[name] = _inherited(block, words(bases.rstrip(")")), classes)
             case ["node" | "param", name]:
-                _node(block, name, _inherited(block, words(bases.rstrip(")")), classes), draft)
+                _node(block, name, _inherited(block, words(bases.rstrip(")")), classes), builder)
             case [] | ["node", *_]:
                 raise block.unexpected("'node' and its name")
             case _ if _search(
@@ -71,7 +75,7 @@ def _inherited(block: Block, bases: list[str], classes: dict[str, Fields]) -> Fi
     return fields | own
 
 
-def _node(block: Block, name: str, fields: Fields, draft: Draft) -> None:
+def _node(block: Block, name: str, fields: Fields, builder: NetworkBuilder) -> None:
     kind = text_of(fields.get("kind")).upper() or "NATURE"
     if kind in ("CONSTANT", "ASSUME"):  # a caption, or a number for equations
         return
@@ -80,16 +84,16 @@ def _node(block: Block, name: str, fields: Fields, draft: Draft) -> None:
     states = _states(fields, levels, continuous)
     table = fields.get("probs") or fields.get("functable")
     if kind != "NATURE":
-        draft.refuse(block.line, name, _KINDS.get(kind, f"{kind.lower()} node"))
+        builder.refuse(block.line, name, _KINDS.get(kind, f"{kind.lower()} node"))
     elif any(delay != "0" for delay in items(fields.get("delays"))):
-        draft.refuse(block.line, name, "temporal arc")
+        builder.refuse(block.line, name, "temporal arc")
     elif continuous and not states:
-        draft.refuse(block.line, name, "continuous node")
+        builder.refuse(block.line, name, "continuous node")
     elif not table and "equation" in fields:
-        draft.refuse(block.line, name, "equation node")
+        builder.refuse(block.line, name, "equation node")
     else:
         centres = [_search(r"\bcenter\s*+=\s*+\(([^()]*+)\)", inner) for inner in block.blocks]
-        draft.declare(
+        builder.declare(
             block.line,
             name,
             states,
@@ -97,19 +101,35 @@ def _node(block: Block, name: str, fields: Fields, draft: Draft) -> None:
             description=text_of(fields.get("comment")),
             position=next((position(words(found[1])) for found in centres if found), None),
         )
+        fill = None
         if table:
             results = partial(_results, table, levels, continuous)
-            fill = partial(_probabilities, table) if "probs" in fields else results
-            draft.define(name, Definition(table.line, items(fields.get("parents")), fill))
+            read = partial(_probabilities, table) if "probs" in fields else results
+            fill = partial(_completed, read, builder)
+            if text_of(fields.get("eqndirty")).upper() == "TRUE":
+                builder.remark(
+                    name,
+                    "Netica marks the table of {} as out of date (EqnDirty). It is read as it "
+                    "stands. If an equation gives it, build it again in Netica.",
+                )
+        line = table.line if table else block.line
+        builder.define(name, Definition(line, items(fields.get("parents")), fill))
 
 
 def _states(fields: Fields, levels: list[str], continuous: bool) -> list[str]:
-    """The names of the states; else their titles, their intervals or values, or their numbers."""
+    """The names of the states. A state without one goes by its title, if that is its alone."""
     if names := items(fields.get("states")):
         return names
-    titles = items(fields.get("statetitles"))
-    if titles and all(titles) and len(set(titles)) == len(titles):
-        return titles
+    listed = fields["statetitles"].text.strip("() \t\n") if "statetitles" in fields else ""
+    titles = [plain(title) for title in listed.split(",")] if listed else []
+    untitled = _untitled(fields, levels, continuous) or list(map(str, range(len(titles))))
+    names = [title or other for title, other in itertools.zip_longest(titles, untitled)]
+    names = [name for name in names if name]  # a comma may end the list
+    return names if len(set(names)) == len(names) else untitled
+
+
+def _untitled(fields: Fields, levels: list[str], continuous: bool) -> list[str]:
+    """The states by their intervals, their values or their numbers."""
     if continuous:
         return [
             low if low == high else f"{low} to {high}" for low, high in itertools.pairwise(levels)
@@ -122,37 +142,67 @@ def _states(fields: Fields, levels: list[str], continuous: bool) -> list[str]:
     return list(map(str, range(int(count))))
 
 
-def _probabilities(table: Statement, family: Family) -> Floats:
-    """Old files leave out the last entry of a row, which is what the others leave of 1."""
-    entries = cells(table)
-    size, count = family.child.size, math.prod(family.shape[:-1])
-    if entries.size >= size * count:
-        return family.shaped(entries)
-    rows = [numbers(words(row)).tolist() for row in re.findall(r"\(([^()]*+)\)", table.text)]
-    if len(rows) != count or sum(map(len, rows)) != entries.size or not np.isfinite(entries).all():
-        return family.shaped(entries)  # raises
-    for row in rows:
-        if len(row) == size - 1:
-            row.append(max(0.0, round(1 - sum(row), 15)))
-        family.check_count(len(row), size, "numbers in each row")
-    return family.shaped(np.array(rows))
+def _completed(read: Reader, builder: NetworkBuilder, scope: Scope) -> Floats:
+    """The table, with a uniform row in place of each that has no value."""
+    rows, empty = read(scope)
+    if any(empty):
+        builder.remark(
+            scope.child.name,
+            "Rows of {} are marked as impossible or undefined, and are taken as uniform.",
+        )
+        rows[np.reshape(empty, scope.shape[:-1])] = 1 / scope.child.size
+    return rows
 
 
-def _results(table: Statement, levels: list[str], continuous: bool, family: Family) -> Floats:
+def _probabilities(table: Statement, scope: Scope) -> tuple[Floats, list[bool]]:
+    entries, size, count = items(table), scope.child.size, math.prod(scope.shape[:-1])
+    if len(entries) >= size * count and not re.search("[@#]", table.text):
+        return scope.shaped(cells(table)), []
+    rows = [words(row) for row in re.findall(r"\(([^()]*+)\)", table.text)]
+    if len(rows) != count or sum(map(len, rows)) != len(entries):  # not nested by row
+        flat = iter(entries)
+        rows = [[word, *itertools.islice(flat, 0 if "#" in word else size - 1)] for word in flat]
+        scope.check_count(
+            sum(size if "#" in row[0] else len(row) for row in rows), size * count, "numbers"
+        )
+    empty = [bool(row) and _NO_VALUE.issuperset(row) for row in rows]
+    found = [[0] * size if no else _row(row, scope) for row, no in zip(rows, empty, strict=True)]
+    return scope.shaped(np.array(found, float)), empty
+
+
+def _row(entries: list[str], scope: Scope) -> list[float]:
+    """`#2` is certain of the third state. Old files leave out the last entry of a row."""
+    if len(entries) == 1 and entries[0].startswith("#"):
+        row = [float(entries[0] == f"#{number}") for number in range(scope.child.size)]
+        if not any(row):
+            raise ModelError(f"{entries[0][:60]!r} is no state of {scope.child.name!r}.")
+        return row
+    row = numbers(["0" if entry == "@imposs" else entry for entry in entries]).tolist()
+    if len(row) == scope.child.size - 1:
+        row.append(max(0.0, round(1 - sum(row), 15)))
+    scope.check_count(len(row), scope.child.size, "numbers in each row")
+    return row
+
+
+def _results(
+    table: Statement, levels: list[str], continuous: bool, scope: Scope
+) -> tuple[Floats, list[bool]]:
     """The table of a deterministic node, which lists states, their numbers or their values."""
-    known = {f"#{number}": number for number in range(family.child.size)}
-    known |= {str(label): number for number, label in enumerate(family.child.states)}
+    known = dict.fromkeys(_NO_VALUE, 0)
+    known |= {f"#{number}": number for number in range(scope.child.size)}
+    known |= {str(label): number for number, label in enumerate(scope.child.states)}
     results = items(table)
-    if levels and len(levels) != family.child.size + continuous:
-        raise ModelError(f"The levels of {family.child.name!r} do not fit its states.")
+    if levels and len(levels) != scope.child.size + continuous:
+        raise ModelError(f"The levels of {scope.child.name!r} do not fit its states.")
     edges = numbers(levels)
     for result in dict.fromkeys(results):
         if result not in known:
             holding = _holding(numbers([result])[0], edges, continuous) if levels else []
             if not len(holding):
-                raise ModelError(f"{result[:60]!r} is no state of {family.child.name!r}.")
+                raise ModelError(f"{result[:60]!r} is no state of {scope.child.name!r}.")
             known[result] = int(holding[0])
-    return family.certain([known[result] for result in results])
+    rows = scope.deterministic([known[result] for result in results])
+    return rows, [result in _NO_VALUE for result in results]
 
 
 def _holding(value: float, levels: Floats, continuous: bool) -> list[int]:

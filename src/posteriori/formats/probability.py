@@ -10,15 +10,16 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.formats.builder import Draft, LineError, numbers
-from posteriori.formats.family import Definition, Family
+from posteriori.formats.builder import LineError, NetworkBuilder, numbers
 from posteriori.formats.scanner import Block, shown, words
+from posteriori.formats.scope import Definition, Scope
 from posteriori.model.rows import describe_row, position_of
 from posteriori.variables import Label, Variable
 
 States = tuple[tuple[Label, ...], ...]
 
 _STRETCH = 2**20
+_LABEL = re.compile(r"(?:[][(][^][()]*+[][)]|[^,])++")  # the comma of "(0, 18]" parts nothing
 _KEYWORD = r"([A-Za-z]*+)[\s:=]*+"
 
 
@@ -28,8 +29,8 @@ class Probabilities:
     Pedigrees and unrolled networks repeat their tables, so each distinct one is read once.
     """
 
-    def __init__(self, draft: Draft, *, by_position: bool = False) -> None:
-        self._draft, self._by_position = draft, by_position
+    def __init__(self, builder: NetworkBuilder, *, by_position: bool = False) -> None:
+        self._draft, self._by_position = builder, by_position
         self._tables: dict[object, Floats] = {}
         self._keys = cache(_keys)
 
@@ -38,15 +39,15 @@ class Probabilities:
         fill = partial(self._table, block, block.only_text())
         self._draft.define(child, Definition(block.line, parents, fill))
 
-    def _table(self, block: Block, text: str, family: Family) -> Floats:
+    def _table(self, block: Block, text: str, scope: Scope) -> Floats:
         if self._by_position:
-            numbered = [Variable(p.name, tuple(map(str, range(p.size)))) for p in family.parents]
-            family = family._replace(parents=numbered)
-        states = tuple([parent.states for parent in family.parents])
-        key = text, states, family.shape
+            numbered = [Variable(p.name, tuple(map(str, range(p.size)))) for p in scope.parents]
+            scope = scope._replace(parents=numbered)
+        states = tuple([parent.states for parent in scope.parents])
+        key = text, states, scope.shape
         if key not in self._tables:
-            rows = self._usual_rows(text, states, family.shape)
-            self._tables[key] = _any_rows(block, family) if rows is None else rows
+            rows = self._usual_rows(text, states, scope.shape)
+            self._tables[key] = _any_rows(block, scope) if rows is None else rows
         return self._tables[key]
 
     def _usual_rows(self, text: str, states: States, shape: tuple[int, ...]) -> Floats | None:
@@ -133,16 +134,17 @@ def heading_of(block: Block) -> tuple[str, list[str]]:
 
 def labels(text: str, count: int) -> list[str]:
     """A list of `count` labels. Where commas part them, they may hold spaces without quotes."""
-    if '"' not in text and text.count(",") == count - 1:
-        found = [label.strip() for label in text.split(",")]
-        if all(found):
+    if '"' not in text:
+        parts = text.split(",") if text.count(",") < count else _LABEL.findall(text)
+        found = [label.strip() for label in parts]
+        if len(found) == count and all(found):
             return found
     return words(text)
 
 
-def _any_rows(block: Block, family: Family) -> Floats:
+def _any_rows(block: Block, scope: Scope) -> Floats:
     """The table from any mix of labelled rows, a `table` of all entries, and a `default` row."""
-    name = family.child.name
+    name = scope.child.name
     whole = default = None
     labelled: dict[tuple[int, ...], Floats] = {}
     for line, text in block.statements():
@@ -150,11 +152,11 @@ def _any_rows(block: Block, family: Family) -> Floats:
         keyword = keyword.lower()
         try:
             if text.startswith("(") and whole is None:
-                _add_labelled(text, family, labelled)
+                _add_labelled(text, scope, labelled)
             elif keyword == "default" and default is None:
-                default = _row(rest, family, f"The default row of {name!r}")
-            elif (keyword == "table" or not (keyword or family.parents)) and whole is None:
-                whole = family.shaped(numbers(words(rest)), child_slowest=True)
+                default = _row(rest, scope, f"The default row of {name!r}")
+            elif (keyword == "table" or not (keyword or scope.parents)) and whole is None:
+                whole = scope.shaped(numbers(words(rest)), child_slowest=True)
             elif keyword == "function" or (
                 keyword == "property" and words(rest)[:1] == ["function"]
             ):
@@ -168,36 +170,36 @@ def _any_rows(block: Block, family: Family) -> Floats:
                 raise ModelError(f"{name!r} has both labelled rows and a whole table.")
         except ModelError as error:
             raise LineError(line, error) from None
-    return _filled(family, labelled, default) if whole is None else whole
+    return _filled(scope, labelled, default) if whole is None else whole
 
 
-def _add_labelled(text: str, family: Family, rows: dict[tuple[int, ...], Floats]) -> None:
-    name = family.child.name
+def _add_labelled(text: str, scope: Scope, rows: dict[tuple[int, ...], Floats]) -> None:
+    name = scope.child.name
     key, _, row = text[1:].rpartition(")")  # the last, since labels such as (0-5] occur
-    key_labels = tuple(labels(key, len(family.parents)))
-    position = position_of(key_labels, family.parents, f"The table of {name!r}")
-    place = describe_row(name, family.parents, position)
+    key_labels = tuple(labels(key, len(scope.parents)))
+    position = position_of(key_labels, scope.parents, f"The table of {name!r}")
+    place = describe_row(name, scope.parents, position)
     if position in rows:
         raise ModelError(f"{place} is given twice.")
-    rows[position] = _row(row.lstrip().removeprefix(":"), family, place)
+    rows[position] = _row(row.lstrip().removeprefix(":"), scope, place)
 
 
-def _row(text: str, family: Family, place: str) -> Floats:
+def _row(text: str, scope: Scope, place: str) -> Floats:
     row = numbers(words(text))
-    if row.size != family.child.size:
-        raise ModelError(f"{place} needs {family.child.size} numbers, but has {row.size}.")
+    if row.size != scope.child.size:
+        raise ModelError(f"{place} needs {scope.child.size} numbers, but has {row.size}.")
     return row
 
 
 def _filled(
-    family: Family, labelled: dict[tuple[int, ...], Floats], default: Floats | None
+    scope: Scope, labelled: dict[tuple[int, ...], Floats], default: Floats | None
 ) -> Floats:
     if default is None:
-        for position in itertools.product(*map(range, family.shape[:-1])):
+        for position in itertools.product(*map(range, scope.shape[:-1])):
             if position not in labelled:
-                place = describe_row(family.child.name, family.parents, position)
+                place = describe_row(scope.child.name, scope.parents, position)
                 raise ModelError(f"{place} is missing, and there is no default row.")
-    rows = np.full(family.shape, 0.0 if default is None else default)
+    rows = np.full(scope.shape, 0.0 if default is None else default)
     for position, row in labelled.items():
         rows[position] = row
     return rows

@@ -35,5 +35,6 @@ def properties(
     title: str, description: str, place: tuple[float, float] | None, note: str
 ) -> Iterator[tuple[str, str]]:
     """The names and values to write."""
-    values = {"label": title, "description": description, "position": str(place or ""), KEY: note}
+    point = re.sub(r"\.0\b", "", str(place or ""))  # SamIam reads only integers
+    values = {"label": title, "description": description, "position": point, KEY: note}
     return ((name, value) for name, value in values.items() if value)

@@ -22,6 +22,7 @@ class Rules(NamedTuple):
     name: str
     state: str
     not_in_text: str
+    keywords: str = "(?!)"  # a reader finds these in strings too, unless they have a capital
     whole_positions: bool = False
     titles_on_diagram: bool = False  # whatever is placed or described needs a title
 
@@ -58,12 +59,11 @@ def spelt(net: Network, rules: Rules) -> dict[str, Written]:
 def heading(
     net: Network, rules: Rules, order: Sequence[str] = (), written_order: Sequence[str] = ()
 ) -> tuple[str, str, str]:
-    """The network's title and description as the format can spell them, and their note."""
+    """The title and the description as the format can spell them, and the network's note."""
     title, description = _text(net.title, rules), _text(net.description, rules)
-    note = note_of(
-        {"title": title, "description": description, "order": list(written_order)},
-        {"title": net.title, "description": net.description, "order": list(order)},
-    )
+    written = {"title": title, "description": description, "learnt_arcs": False}
+    original = {key: getattr(net, key) for key in written}
+    note = note_of(written | {"order": list(written_order)}, original | {"order": list(order)})
     return title, description, note
 
 
@@ -88,7 +88,8 @@ def _whole(coordinate: float) -> float:
 
 
 def _text(text: str, rules: Rules) -> str:
-    return re.sub(rules.not_in_text, lambda found: "'" if found[0] == '"' else " ", text).strip()
+    text = re.sub(rules.not_in_text, lambda found: "'" if found[0] == '"' else " ", text)
+    return re.sub(rules.keywords, lambda found: found[0].capitalize(), text).strip()
 
 
 def _stand_ins(labels: Sequence[Label], pattern: str, prefix: str) -> list[str]:
@@ -115,4 +116,4 @@ def _identifier(text: str, allowed: Callable[[str], object], prefix: str) -> str
     for sign, word in _SIGNS.items():
         text = text.replace(sign, word)
     text = "_".join(re.findall("[A-Za-z0-9]+", re.sub("[\u0300-\u036f]", "", text)))
-    return text if allowed(text) else f"{prefix}_{text}".rstrip("_")
+    return next(filter(allowed, [text, f"{prefix}_{text}".rstrip("_"), f"{text}_"]), prefix)

@@ -24,6 +24,7 @@ from posteriori.undirected import FactorGraph, Joint
 from posteriori.variables import Variable
 
 _AS_WEIGHTS = "If the tables are meant as plain weights, change BAYES to MARKOV."
+_LEARNT_ARCS = "# posteriori: learnt arcs"  # last, where other programs have stopped reading
 _NAMED_SCOPE = re.compile(r"(?m)^\d++(?: \d++)++ ++# ")
 
 
@@ -48,7 +49,7 @@ def parse(text: str) -> Network | FactorGraph:
     if kind == "BAYES":
         _refuse_agrum_order(text, factors, words)
     if kind == "BAYES" and not _has_findings_folded_in(factors):
-        return _network(variables, factors, words)
+        return _network(variables, factors, words, _LEARNT_ARCS in text)
     return FactorGraph({v.name: v.states for v in variables}, [f[:2] for f in factors])
 
 
@@ -113,7 +114,9 @@ def _has_findings_folded_in(factors: Sequence[_Factor]) -> bool:
     )
 
 
-def _network(variables: Sequence[Variable], factors: Sequence[_Factor], words: Words) -> Network:
+def _network(
+    variables: Sequence[Variable], factors: Sequence[_Factor], words: Words, learnt_arcs: bool
+) -> Network:
     by_name = {variable.name: variable for variable in variables}
     nodes = {}
     for names, cells, at in factors:
@@ -125,7 +128,7 @@ def _network(variables: Sequence[Variable], factors: Sequence[_Factor], words: W
         except ModelError as error:
             raise LineError(words.line(at), f"{error} {_AS_WEIGHTS}") from None
     try:
-        return Network({name: nodes[name] for name in by_name})
+        return Network({name: nodes[name] for name in by_name}, learnt_arcs=learnt_arcs)
     except KeyError as error:
         raise words.fault(f"Variable {error.args[0]} has no table. {_AS_WEIGHTS}") from None
     except ModelError as error:
@@ -144,6 +147,8 @@ def render(model: Network | FactorGraph | Joint) -> Iterator[str]:
     for _, cells in factors:
         yield f"\n{cells.size}\n"
         yield from (f"{line}\n" for line in export.lines(np.atleast_1d(cells)))
+    if isinstance(model, Network) and model.learnt_arcs:
+        yield f"\n{_LEARNT_ARCS}\n"
 
 
 def _factors_of(model: Network | FactorGraph | Joint) -> Sequence[tuple[Sequence[str], Floats]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.formats.builder import Draft, LineError, numbers, position
+from posteriori.formats.builder import LineError, NetworkBuilder, numbers, position
 from posteriori.formats.elements import NOT_IN_XML, Element, escaped, root_of
 from posteriori.formats.export import (
     MOST_EXPANDED,
@@ -20,8 +20,8 @@ from posteriori.formats.export import (
     require_network,
     tables,
 )
-from posteriori.formats.family import Definition, Family
 from posteriori.formats.notes import KEY
+from posteriori.formats.scope import Definition, Scope
 from posteriori.formats.spelling import Rules, Written, heading, spelt
 from posteriori.model.graph import parents_first
 from posteriori.model.noisy import NoisyMax
@@ -43,23 +43,23 @@ def parse(text: str) -> Network:
     root = root_of(text)
     if root.tag != "smile":
         raise LineError(root.line, f"An XDSL file starts with <smile>, not <{root.tag}>.")
-    draft = Draft()
+    builder = NetworkBuilder()
     about: dict[str, dict[str, Any]] = {}
     app = ""
-    draft.note = "".join(map(_note, root.all("properties")))
+    builder.note = "".join(map(_note, root.all("properties")))
     for extensions in root.all("extensions"):
         for genie in extensions.all("genie"):
-            draft.title, draft.description = genie.attributes.get("name", ""), _comment(genie)
+            builder.title, builder.description = genie.attributes.get("name", ""), _comment(genie)
             app = genie.attributes.get("app", "")
             about |= dict(_annotations(genie))
     for dynamic in root.all("dynamic"):
         for element in dynamic.children:
-            draft.refuse(element.line, element.attributes.get("id", ""), "temporal arc")
+            builder.refuse(element.line, element.attributes.get("id", ""), "temporal arc")
     fillers: dict[str, Callable[..., Floats]]
     fillers = {"cpt": partial(_table, app), "deterministic": _deterministic, "noisymax": _noisy_max}
     for element in root.one("nodes").children:
-        _node(element, fillers.get(element.tag), about, draft)
-    return draft.network()
+        _node(element, fillers.get(element.tag), about, builder)
+    return builder.network()
 
 
 def _annotations(model: Element) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -88,55 +88,57 @@ def _node(
     element: Element,
     filler: Callable[..., Floats] | None,
     about: dict[str, dict[str, Any]],
-    draft: Draft,
+    builder: NetworkBuilder,
 ) -> None:
     name = element.attributes.get("id", "")
     if filler is None:
-        draft.refuse(element.line, name, _FEATURES.get(element.tag, f"{element.tag} node"))
+        builder.refuse(element.line, name, _FEATURES.get(element.tag, f"{element.tag} node"))
     elif element.attributes.get("dynamic", "normal") != "normal":
-        draft.refuse(element.line, name, "temporal node")
+        builder.refuse(element.line, name, "temporal node")
     else:
         states = [state.attributes.get("id", "") for state in element.all("state")]
         if not all(states):
             raise LineError(element.line, f"Each state of {name!r} needs an id.")
-        draft.declare(element.line, name, states, _note(element), **about.get(name, {}))
+        builder.declare(element.line, name, states, _note(element), **about.get(name, {}))
         parents, fill = element.text_of("parents").split(), partial(filler, element)
-        draft.define(name, Definition(element.line, parents, fill, noisy=element.tag == "noisymax"))
+        builder.define(
+            name, Definition(element.line, parents, fill, noisy=element.tag == "noisymax")
+        )
 
 
-def _table(app: str, element: Element, family: Family) -> Floats:
+def _table(app: str, element: Element, scope: Scope) -> Floats:
     """aGrUM varies the first parent fastest, against the format, at least up to version 3.3.1."""
     cells = numbers(element.one("probabilities").text.split())
     backwards = app.startswith("aGrUM")
-    rows = family.shaped(cells, backwards=backwards)
+    rows = scope.shaped(cells, backwards=backwards)
     known = backwards and [0] < list(map(int, re.findall(r"\d{1,9}", app))) <= [3, 3, 1]
-    if backwards and not known and not np.array_equal(rows, family.shaped(cells)):
+    if backwards and not known and not np.array_equal(rows, scope.shaped(cells)):
         raise ModelError(
-            f"The order in which {app[:40]} lists the rows of {family.child.name!r} is unknown. "
+            f"The order in which {app[:40]} lists the rows of {scope.child.name!r} is unknown. "
             "Save the network from it as .bif."
         )
     return rows
 
 
-def _deterministic(element: Element, family: Family) -> Floats:
-    known = {label: number for number, label in enumerate(family.child.states)}
+def _deterministic(element: Element, scope: Scope) -> Floats:
+    known = {label: number for number, label in enumerate(scope.child.states)}
     try:
-        return family.certain(
+        return scope.deterministic(
             [known[label] for label in element.one("resultingstates").text.split()]
         )
     except KeyError as error:
-        raise ModelError(f"{error} is no state of {family.child.name!r}.") from None
+        raise ModelError(f"{error} is no state of {scope.child.name!r}.") from None
 
 
-def _noisy_max(element: Element, family: Family) -> Floats:
+def _noisy_max(element: Element, scope: Scope) -> Floats:
     """The rows of each parent come in the order of `strengths`, which lists its states' numbers."""
-    name, sizes = family.child.name, family.shape[:-1]
+    name, sizes = scope.child.name, scope.shape[:-1]
     cells = numbers(element.one("parameters").text.split())
-    family.check_count(cells.size, (sum(sizes) + 1) * family.child.size, "parameters")
-    rows = cells.reshape(-1, family.child.size)
+    scope.check_count(cells.size, (sum(sizes) + 1) * scope.child.size, "parameters")
+    rows = cells.reshape(-1, scope.child.size)
     strengths = numbers(element.text_of("strengths").split())
-    family.check_count(strengths.size, sum(sizes), "strengths")
-    for parent, end in zip(family.parents, itertools.accumulate(sizes), strict=True):
+    scope.check_count(strengths.size, sum(sizes), "strengths")
+    for parent, end in zip(scope.parents, itertools.accumulate(sizes), strict=True):
         own = slice(end - parent.size, end)
         if sorted(strengths[own]) != list(range(parent.size)):
             raise ModelError(
@@ -200,7 +202,8 @@ def _with_large_noisy_nodes_descending(net: Network) -> Network:
     report("XDSL", "the order of the states", list(turned))
     if not turned:
         return net
-    return Network({**net.nodes, **turned}, title=net.title, description=net.description)
+    nodes = {**net.nodes, **turned}
+    return Network(nodes, title=net.title, description=net.description, learnt_arcs=net.learnt_arcs)
 
 
 def _has_idle_states(node: NoisyMax) -> bool:

@@ -5,29 +5,30 @@ from functools import partial
 from typing import Any
 
 from posteriori.arrays import Floats
-from posteriori.formats.builder import Draft, LineError, numbers
+from posteriori.formats.builder import LineError, NetworkBuilder, numbers
 from posteriori.formats.elements import NOT_IN_XML, Element, escaped, root_of
 from posteriori.formats.export import lines, tables
-from posteriori.formats.family import Definition, Family
 from posteriori.formats.properties import properties, read_properties
+from posteriori.formats.scope import Definition, Scope
 from posteriori.formats.spelling import Rules, heading, spelt
 from posteriori.network import Network
 
 _NAME = rf"(?!\s)[^{NOT_IN_XML}]+(?<!\s)"  # readers strip outer spaces
-_RULES = Rules("XMLBIF", _NAME, _NAME, f"[={NOT_IN_XML}]")  # pgmpy splits properties at each "="
+# pgmpy splits properties at each "=".
+_RULES = Rules("XMLBIF", _NAME, _NAME, f"[={NOT_IN_XML}]", whole_positions=True)
 
 
 def parse(text: str) -> Network:
     root = root_of(text)
-    if root.tag != "bif" or root.all("header"):
+    if root.tag not in ("bif", "network") or root.all("header"):
         raise LineError(
             root.line,
             f"This <{root.tag}> is not XMLBIF 0.3. If it comes from UnBBayes, save it as .net.",
         )
-    network = root.one("network")
-    draft, about = Draft(), _properties(network)
-    draft.title = network.text_of("name")
-    draft.description, draft.note = about.get("description", ""), about.get("note", "")
+    network = root if root.tag == "network" else root.one("network")
+    builder, about = NetworkBuilder(), _properties(network)
+    builder.title = network.text_of("name")
+    builder.description, builder.note = about.get("description", ""), about.get("note", "")
     # Before version 0.3, the tags were different and the child varied slowest.
     old = bool(network.all("probability"))
     if old and root.attributes.get("version", "").startswith("0.3"):
@@ -38,38 +39,38 @@ def parse(text: str) -> Network:
     state_tag, table_tag = ("value", "probability") if old else ("outcome", "definition")
     for element in network.children:
         if element.tag == "variable":
-            _variable(element, state_tag, draft)
+            _variable(element, state_tag, builder)
         elif element.tag == table_tag:
             parents = [given.text for given in element.all("given")]
             definition = Definition(element.line, parents, partial(_table, element, old))
-            draft.define(element.one("for").text, definition)
+            builder.define(element.one("for").text, definition)
         elif element.tag not in ("name", "property"):
             raise LineError(element.line, f"<{element.tag}> has no place in this <network>.")
-    return draft.network()
+    return builder.network()
 
 
-def _variable(element: Element, state_tag: str, draft: Draft) -> None:
+def _variable(element: Element, state_tag: str, builder: NetworkBuilder) -> None:
     name = element.one("name").text
     for kind in element.attributes.get("type", ""), element.text_of("type"):
         if kind.lower() not in ("", "nature", "chance", "discrete"):
-            draft.refuse(element.line, name, f"{kind.lower()[:40]} node")
+            builder.refuse(element.line, name, f"{kind.lower()[:40]} node")
             return
     states = [state.text for state in element.all(state_tag)]
     if not states:
         raise LineError(element.line, f"{name!r} needs an <{state_tag}> for each state.")
-    draft.declare(element.line, name, states, **_properties(element))
+    builder.declare(element.line, name, states, **_properties(element))
 
 
 def _properties(element: Element) -> dict[str, Any]:
     return read_properties(child.text for child in element.all("property"))
 
 
-def _table(element: Element, child_slowest: bool, family: Family) -> Floats:
+def _table(element: Element, child_slowest: bool, scope: Scope) -> Floats:
     for child in element.children:
         if child.tag not in ("for", "given", "table", "property"):
             raise LineError(child.line, f"<{child.tag}> is not supported. Write one <table>.")
     cells = numbers(element.one("table").text.replace(",", " ").split())
-    return family.shaped(cells, child_slowest=child_slowest)
+    return scope.shaped(cells, child_slowest=child_slowest)
 
 
 def render(net: Network) -> Iterator[str]:

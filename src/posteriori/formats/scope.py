@@ -1,4 +1,4 @@
-"""What a reader tells a draft about one table, and what it is told in return."""
+"""One table of a model file: the variables that it covers, and how its numbers are read."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,8 +11,8 @@ from posteriori.errors import ModelError
 from posteriori.variables import Variable
 
 
-class Family(NamedTuple):
-    """A variable and its parents as the file spells them, and their sizes, the child's last."""
+class Scope(NamedTuple):
+    """The variables of a table as the file spells them. `shape` ends with the child's size."""
 
     child: Variable
     parents: list[Variable]
@@ -27,8 +27,11 @@ class Family(NamedTuple):
         rows = cells.reshape(size, -1).T if child_slowest else cells.reshape(-1, size)
         return rows.reshape(self.shape, order="F" if backwards else "C")
 
-    def certain(self, results: Sequence[int]) -> Floats:
-        """The table in which each row is sure of the state at one position."""
+    def uniform(self) -> Floats:
+        return np.full(self.shape, 1 / self.child.size)
+
+    def deterministic(self, results: Sequence[int]) -> Floats:
+        """The table in which each row gives probability 1 to the state at one position."""
         self.check_count(len(results), math.prod(self.shape[:-1]), "results")
         rows = np.zeros((len(results), self.child.size))
         rows[np.arange(len(results)), results] = 1
@@ -42,14 +45,15 @@ class Family(NamedTuple):
 
 
 class Definition(NamedTuple):
-    """A table that is read, by `fill`, once the states of its family are known.
+    """A table that is read, by `fill`, once the states in its scope are known.
 
+    Without `fill`, the file gives only the parents, and the table is uniform.
     If `noisy`, `fill` gives a row for each state of each parent and then the leak's, and the last
     state means no effect. `strength` has one number for each row.
     """
 
     line: int
     parents: Sequence[str]
-    fill: Callable[[Family], Floats]
+    fill: Callable[[Scope], Floats] | None = None
     strength: Floats | None = None
     noisy: bool = False
