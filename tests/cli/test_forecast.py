@@ -131,6 +131,7 @@ def test_figures_at_the_ends_of_floats(run):
         (COUNTS, "--column t --model binomial --trials x", "line 2: successes cannot outnumber"),
         (COUNTS, "--column x --model binomial --trials t", "Give --next-trials"),
         (COUNTS, "--column x --model binomial", "needs --trials"),
+        (COUNTS, "--column x --model poisson --exposure t", "Give --next-exposure"),
         (COUNTS, "--column x --exposure t", "takes no --exposure"),
         (COUNTS, "--column x --model gamma", "needs --shape"),
         (COUNTS, "--column x --shape 2", "takes no --shape"),
@@ -153,7 +154,7 @@ def test_mistakes_get_one_message(run, table, options, message):
     [
         ("--above 9 --prior-mean 3 --prior-strength 2 --prior-sd 2", "prior predictive"),
         (
-            "--model poisson --by ended --exposure t --above 1",
+            "--model poisson --by ended --exposure t --next-exposure 5 --above 1",
             "no prior predictive: the prior is improper",
         ),
         ("--model weibull --shape 0.5 --censored ended", "censored"),

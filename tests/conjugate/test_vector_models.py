@@ -83,7 +83,7 @@ def test_merging_weights_and_groups(case):
 def test_the_predictive_is_the_average_likelihood(case):
     prior, columns = case
     model = prior.update(*columns)
-    details = {"x": X[0]} if len(columns) == 2 else {d.name: 5 for d in model.details}
+    details = {"x": X[0]} if len(columns) == 2 else {d.name: 5 for d in model.covariates}
     drawn = model.likelihood(model.draw_parameters(40_000), **details)
     average = np.exp(drawn.log_density(columns[-1][0])).mean()
     assert_allclose(average, np.exp(log_next(model, columns, 0)), rtol=0.02)

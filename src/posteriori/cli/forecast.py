@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from posteriori.cli.arguments import Json, print_json
-from posteriori.cli.forecast_options import DetailOptions, ModelName, PriorOptions
+from posteriori.cli.forecast_options import CovariateOptions, ModelName, PriorOptions
 from posteriori.cli.table_options import TableOptions
 
 
@@ -20,7 +20,7 @@ def forecast(
     plot: Path | None = None,
     json: Json = False,
     prior: PriorOptions | None = None,
-    details: DetailOptions | None = None,
+    covariates: CovariateOptions | None = None,
     table: TableOptions | None = None,
 ) -> None:
     """Forecast the next values of a column, allowing for what the data leave unknown.
@@ -50,7 +50,7 @@ def forecast(
 
     question = Question(level, above, next)
     start = (prior or PriorOptions()).build(model)
-    past, future = (details or DetailOptions()).given(model, start)
+    past, future = (covariates or CovariateOptions()).given(model, start)
     sample = read_sample((table or TableOptions()).open(data), column, by, past, model)
     result = Forecast(model, start, sample, future, question)
     report = result.report()

@@ -74,11 +74,11 @@ class PriorOptions:
 
 @Parameter(name="*", group="More about each observation")
 @dataclass(frozen=True, kw_only=True)
-class DetailOptions:
+class CovariateOptions:
     exposure: str | None = None
     """The column of each count's exposure, or one number for all (poisson)."""
     next_exposure: float | None = None
-    """The exposure to forecast for. By default the data's, if they all have the same, or 1."""
+    """The exposure to forecast for. By default the data's, if they all have the same."""
     trials: str | None = None
     """The column of each count's trials, or one number for all (binomial)."""
     next_trials: int | None = None
@@ -87,15 +87,15 @@ class DetailOptions:
     """The column that is true or 1 where a lifetime had not ended (exponential, weibull)."""
 
     def given(self, name: str, model: Any) -> tuple[dict[str, str], dict[str, float]]:
-        """The details of the past observations, and those of the future ones."""
+        """The covariates of the past observations, and those of the future ones."""
         options = {option: value for option, value in asdict(self).items() if value is not None}
-        taken = [detail.name for detail in model.details + model.past_details]
+        taken = [covariate.name for covariate in model.covariates + model.past_covariates]
         for option in options:
             if option.removeprefix("next_") not in taken:
                 raise DataError(f"The {name} model takes no {flag(option)}. Leave it out.")
         if "trials" in taken and self.trials is None:
             raise DataError("The binomial model needs --trials: a column, or one number for all.")
-        past = {detail: options[detail] for detail in taken if detail in options}
+        past = {covariate: options[covariate] for covariate in taken if covariate in options}
         return past, {d: options[f"next_{d}"] for d in taken if f"next_{d}" in options}
 
 

@@ -43,7 +43,7 @@ class Sample:
     values: Numbers
     """NaN in a row that has no value, or no group."""
     by: Column | None
-    details: Mapping[str, Numbers]
+    covariates: Mapping[str, Numbers]
 
     @property
     def codes(self) -> Numbers:
@@ -51,7 +51,7 @@ class Sample:
 
 
 def read_sample(
-    table: TableFile, column: str | None, by: str | None, details: Mapping[str, str], model: str
+    table: TableFile, column: str | None, by: str | None, covariates: Mapping[str, str], model: str
 ) -> Sample:
     if column is None:
         if len(table.names) != 1:
@@ -59,10 +59,10 @@ def read_sample(
         column = table.names[0]
     fixed = {
         name: float(text)
-        for name, text in details.items()
+        for name, text in covariates.items()
         if text.replace(".", "", 1).isdecimal() and not table.find(text)
     }
-    named = {name: text for name, text in details.items() if name not in fixed}
+    named = {name: text for name, text in covariates.items() if name not in fixed}
     columns = table.read([column, *([by] if by else []), *named.values()])
     values = columns[column].numbers(truth=model == "bernoulli")
     groups = columns[by].ignoring_case() if by else None
@@ -88,13 +88,15 @@ class Forecast:
         self.labels = sample.by.labels if sample.by else [None]
         try:
             each = prior.broadcast_to((len(self.labels),))
-            self.model = each.update(sample.values, groups=sample.codes, **sample.details)
+            self.model = each.update(sample.values, groups=sample.codes, **sample.covariates)
         except BadObservation as error:
             where = sample.column.where(error.position[0])
             raise DataError(
                 f"{where}: {error.fault} Correct it, or choose another model."
             ) from None
-        self.future = {d.name: self._usual(d.name) for d in prior.details if d.name not in future}
+        self.future = {
+            d.name: self._usual(d.name) for d in prior.covariates if d.name not in future
+        }
         self.future |= future
         if not self.model.ready.any():
             raise DataError(
@@ -102,17 +104,17 @@ class Forecast:
                 f"needs {prior.needs}. Add data, or give --prior-mean and --prior-strength."
             )
 
-    def _usual(self, detail: str) -> float:
+    def _usual(self, covariate: str) -> float:
         """The trials or exposure that all the data share, to stand for the future's too."""
         values = self.sample.values
-        given = np.broadcast_to(self.sample.details.get(detail, 1), values.shape)[~np.isnan(values)]
+        given = np.broadcast_to(self.sample.covariates.get(covariate, 1), values.shape)[
+            ~np.isnan(values)
+        ]
         if (given == given[0]).all():
             return float(given[0])
-        if detail == "trials":
-            raise DataError(
-                "The trials differ from row to row. Give --next-trials to forecast for."
-            )
-        return 1.0
+        raise DataError(
+            f"The rows differ in their {covariate}. Give --next-{covariate} to forecast for."
+        )
 
     @quietly
     def report(self) -> dict[str, Any]:
@@ -170,12 +172,12 @@ class Forecast:
     def _panel(self, group: int) -> Panel:
         sample, model = self.sample, self.model[group]
         rows = (sample.codes == group) & ~np.isnan(sample.values)
-        details = {d: np.broadcast_to(v, rows.shape)[rows] for d, v in sample.details.items()}
+        covariates = {d: np.broadcast_to(v, rows.shape)[rows] for d, v in sample.covariates.items()}
         data = sample.values[rows]
-        censored = details.get("censored", np.zeros(len(data))) == 1
+        censored = covariates.get("censored", np.zeros(len(data))) == 1
         scaled = False
-        for detail, future in self.future.items():  # a count is drawn as if it had these trials
-            past = details.get(detail, np.ones(len(data)))
+        for covariate, future in self.future.items():  # a count is drawn as if it had these trials
+            past = covariates.get(covariate, np.ones(len(data)))
             data, censored = (data / past * future)[past > 0], censored[past > 0]
             scaled = bool(np.any(past != future))
         shown = {"posterior predictive": model.predictive(**self.future)}

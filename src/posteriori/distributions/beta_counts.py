@@ -8,7 +8,7 @@ from scipy import special
 
 from posteriori.distributions.counts import draw_poisson
 from posteriori.distributions.gammas import Beta, draw_log_odds
-from posteriori.distributions.quadrature import log_beta_race
+from posteriori.distributions.quadrature import log_beta_below
 from posteriori.distributions.rules import COUNT, POSITIVE, Numbers, Shape
 from posteriori.distributions.special import (
     draw_log_gamma,
@@ -39,7 +39,7 @@ class BetaBinomial(Discrete):
     def _log_tail(self, x: Numbers, upper: bool) -> Numbers:
         n, a, b = self.trials, self.a, self.b
         if (terms := np.max(n, initial=0) + 1) > _SUMMED:
-            return _in_pieces(_raced_tail, 128, upper, x, n - x, a, b)
+            return _in_pieces(_integrated_tail, 128, upper, x, n - x, a, b)
         return _in_pieces(_summed_tail, terms, upper, x, n, a, b)
 
     def _quantile(self, p: Numbers, upper: bool) -> Numbers:
@@ -78,7 +78,7 @@ class BetaNegativeBinomial(Discrete):
         r, a, b = self.successes, self.a, self.b
         if np.all(COUNT.holds(r) & (r <= 50)):
             return _in_pieces(_short_of_successes, np.max(r, initial=1), upper, x, r, a, b)
-        return _in_pieces(_raced_tail, 128, upper, x, r, b, a)
+        return _in_pieces(_integrated_tail, 128, upper, x, r, b, a)
 
     def _mean(self) -> Numbers:
         return moment_if(self.a > 1, self.successes * self.b / (self.a - 1))
@@ -145,18 +145,18 @@ def _summed_quantile(p: Numbers, n: Numbers, a: Numbers, b: Numbers, upper: bool
     return np.count_nonzero(sums < p * sums[-1], axis=0)
 
 
-def _raced_tail(k: Numbers, rest: Numbers, a: Numbers, b: Numbers, upper: bool) -> Numbers:
+def _integrated_tail(k: Numbers, rest: Numbers, a: Numbers, b: Numbers, upper: bool) -> Numbers:
     """More than k of k + rest trials succeed when the (k + 1)th smallest uniform is below p."""
     rest = np.where(rest > 0, rest, 1.0)  # no trials at all: the caller discards the result
-    more = log_beta_race(k + 1, rest, a, b)
-    return _either_tail(more, upper, lambda at: log_beta_race(rest[at], k[at] + 1, b[at], a[at]))
+    more = log_beta_below(k + 1, rest, a, b)
+    return _either_tail(more, upper, lambda at: log_beta_below(rest[at], k[at] + 1, b[at], a[at]))
 
 
 def _short_of_successes(k: Numbers, r: Numbers, a: Numbers, b: Numbers, upper: bool) -> Numbers:
     """There are more than k failures when k + r trials bring fewer than r successes."""
     j = np.arange(r.max())[:, None]
     more = log_sum(np.where(j < r, _log_mass(j, k + (r - j), a, b), -np.inf))
-    return _either_tail(more, upper, lambda at: log_beta_race(r[at], k[at] + 1, a[at], b[at]))
+    return _either_tail(more, upper, lambda at: log_beta_below(r[at], k[at] + 1, a[at], b[at]))
 
 
 def _either_tail(more: Numbers, upper: bool, no_more: Callable[[Numbers], Numbers]) -> Numbers:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.distributions.labels import checking
 from posteriori.distributions.rules import (
     COUNT,
     NON_NEGATIVE,
@@ -12,7 +13,6 @@ from posteriori.distributions.rules import (
     Numbers,
     Rule,
     Shape,
-    checked,
 )
 from posteriori.distributions.special import (
     deviance,
@@ -101,13 +101,11 @@ class NegativeBinomial(Discrete):
     odds: Numbers
     _rules = (POSITIVE, NON_NEGATIVE)
 
+    @checking(successes=POSITIVE, p=_POSSIBLE, odds=NON_NEGATIVE)
     def __init__(self, successes: Any, p: Any = None, *, odds: Any = None) -> None:
         if (p is None) == (odds is None):
             raise ModelError("NegativeBinomial takes the chance p or the odds. Give one of them.")
-        if odds is None:
-            p = checked("NegativeBinomial's p", p, _POSSIBLE)
-            odds = (1 - p) / p
-        vars(self).update(successes=successes, odds=odds)
+        vars(self).update(successes=successes, odds=(1 - p) / p if odds is None else odds)
         self.__post_init__()
 
     @property

@@ -9,21 +9,20 @@ from scipy import special
 
 from posteriori.distributions.beta_counts import BetaBinomial
 from posteriori.distributions.counts import Binomial
-from posteriori.distributions.family import Distribution
 from posteriori.distributions.gammas import Beta
+from posteriori.distributions.labels import checking
 from posteriori.distributions.rules import (
     COUNT,
     NON_NEGATIVE,
-    NUMBER,
     POSITIVE,
     Numbers,
     Rule,
     Shape,
-    checked,
     quietly,
+    require_room,
 )
 from posteriori.distributions.special import deviance, draw_log_gamma, log_count_peak, log_peak
-from posteriori.errors import DataError
+from posteriori.distributions.vector import Multivariate
 
 
 def _sums_to_one(p: Numbers) -> Any:
@@ -33,24 +32,17 @@ def _sums_to_one(p: Numbers) -> Any:
 SIMPLEX = Rule("chances that sum to 1", _sums_to_one, 1)
 
 
-def checked_vectors(name: str, x: Any, length: int, rule: Rule = NUMBER) -> Numbers:
-    x = checked(name, x, rule.of_vectors(), DataError)
-    if x.shape[-1] != length:
-        raise DataError(f"{name} must have {length} entries, but has {x.shape[-1]}.")
-    return x
-
-
-class Dirichlet(Distribution):
+class Dirichlet(Multivariate):
     """Chances of categories, as if from `counts` of each. Leading axes are independent rows."""
 
     counts: Numbers
     _rules = (POSITIVE.of_vectors(),)
 
     @classmethod
+    @checking(mean=SIMPLEX, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
         """Chances near `mean`, as if seen in `strength` observations."""
-        strength = checked("strength", strength, POSITIVE)
-        return cls(checked("mean", mean, SIMPLEX) * strength[..., None])
+        return cls(mean * strength[..., None])
 
     def mean(self) -> Numbers:
         return self.counts / self.counts.sum(axis=-1, keepdims=True)
@@ -59,31 +51,22 @@ class Dirichlet(Distribution):
         total = self.counts.sum(axis=-1, keepdims=True)
         return self.mean() * (total - self.counts) / total / (total + 1)
 
-    def std(self) -> Numbers:
-        return np.sqrt(self.var())
-
-    def marginal(self, category: int) -> Beta:
-        """The distribution of one category's chance."""
+    def _marginal(self, category: int) -> Beta:
         return Beta(self.counts[..., category], np.delete(self.counts, category, -1).sum(axis=-1))
 
-    @quietly
-    def log_density(self, x: Any) -> Numbers:
-        x = checked_vectors("x", x, self.counts.shape[-1])
+    def _log_density(self, x: Numbers) -> Numbers:
         edge = special.xlogy(self.counts - 1, x) - special.gammaln(self.counts)
         on_edge = edge.sum(axis=-1) + special.gammaln(self.counts.sum(axis=-1))
         inside = log_dirichlet_kernel(self.counts, x) - np.log(x).sum(axis=-1)
         density = np.where((x > 0).all(axis=-1), inside, on_edge)
-        return np.where(_sums_to_one(x).all(axis=-1), np.fmax(density, -math.inf), -math.inf)[()]
+        return np.where(_sums_to_one(x).all(axis=-1), np.fmax(density, -math.inf), -math.inf)
 
-    logpdf = log_density
-
-    def pdf(self, x: Any) -> Numbers:
-        return np.exp(self.log_density(x))
+    logpdf, pdf = Multivariate.log_density, Multivariate._density
 
     @quietly
     def log_evidence(self, counts: Any) -> Numbers:
         """Each row's log marginal likelihood of one sequence of cases with these counts."""
-        counts = checked_vectors("counts", counts, self.counts.shape[-1], NON_NEGATIVE)
+        counts = self._argument("counts", counts, NON_NEGATIVE, counts=True)
         after = self.counts + counts
         p = after / after.sum(axis=-1, keepdims=True)
         return special.xlogy(counts, p).sum(axis=-1) + log_shrinkage(self.counts, after, p)
@@ -117,7 +100,7 @@ def log_best_multinomial(counts: Numbers) -> Numbers:
     return log_count_peak(counts).sum(axis=-1) - log_count_peak(counts.sum(axis=-1))
 
 
-class _Tally(Distribution):
+class _Counts(Multivariate):
     """How many of `trials` cases fall in each category."""
 
     trials: Numbers
@@ -133,35 +116,32 @@ class _Tally(Distribution):
 
     @quietly
     def log_density(self, x: Any) -> Numbers:
-        x = checked_vectors("x", x, self._chances().shape[-1])
+        return self._log_density(self._argument("x", x, counts=True))[()]
+
+    logpmf, pmf = log_density, Multivariate._density
+
+    def _log_density(self, x: Numbers) -> Numbers:
         possible = COUNT.holds(x).all(axis=-1) & (x.sum(axis=-1) == self.trials)
-        return np.where(possible, self._log_mass(x), -math.inf)[()]
-
-    logpmf = log_density
-
-    def pmf(self, x: Any) -> Numbers:
-        return np.exp(self.log_density(x))
+        return np.where(possible, self._log_mass(x), -math.inf)
 
     def mean(self) -> Numbers:
         return self.trials[..., None] * self._chances()
 
     def cov(self) -> Numbers:
         p = self._chances()
+        require_room("The covariance", p.size * p.shape[-1])
         one = p[..., :, None] * (np.eye(p.shape[-1]) - p[..., None, :])
         return (self.trials * self._overdispersion())[..., None, None] * one
 
     def var(self) -> Numbers:
-        return np.diagonal(self.cov(), axis1=-2, axis2=-1)
-
-    def std(self) -> Numbers:
-        return np.sqrt(self.var())
+        return self.mean() * (1 - self._chances()) * self._overdispersion()[..., None]
 
 
-class Multinomial(_Tally):
+class Multinomial(_Counts):
     p: Numbers
     _rules = (COUNT, SIMPLEX)
 
-    def marginal(self, category: int) -> Binomial:
+    def _marginal(self, category: int) -> Binomial:
         return Binomial(self.trials, self.p[..., category])
 
     def _chances(self) -> Numbers:
@@ -177,12 +157,12 @@ class Multinomial(_Tally):
         return stats.multinomial(np.asarray(self.trials, np.int64), self.p)
 
 
-class DirichletMultinomial(_Tally):
+class DirichletMultinomial(_Counts):
     counts: Numbers
     _rules = (COUNT, POSITIVE.of_vectors())
 
-    def marginal(self, category: int) -> BetaBinomial:
-        chance = Dirichlet.unchecked(self.counts).marginal(category)
+    def _marginal(self, category: int) -> BetaBinomial:
+        chance = Dirichlet.unchecked(self.counts)._marginal(category)
         return BetaBinomial(self.trials, chance.a, chance.b)
 
     def _chances(self) -> Numbers:

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from posteriori.distributions.rules import POSITIVE, Numbers, Rule, Shape, checked
+from posteriori.distributions.labels import checking
+from posteriori.distributions.rules import POSITIVE, Numbers, Rule, Shape
 from posteriori.distributions.special import (
     draw_log_gamma,
     log_beta_cdf,
@@ -27,10 +28,10 @@ class Gamma(Continuous):
     _rules = (POSITIVE, POSITIVE)
 
     @classmethod
+    @checking(mean=POSITIVE, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
         """A rate of events near `mean`, as if seen over an exposure of `strength`."""
-        strength = checked("strength", strength, POSITIVE)
-        return cls(checked("mean", mean, POSITIVE) * strength, strength)
+        return cls(mean * strength, strength)
 
     def _log_density(self, x: Numbers) -> Numbers:
         inside = log_gamma_kernel(self.shape, self.rate * x) - np.log(x)
@@ -84,11 +85,10 @@ class InverseGamma(Continuous):
         return stats.invgamma(self.shape, scale=self.scale)
 
 
+@checking(df=POSITIVE, scale_squared=POSITIVE)
 def ScaledInverseChiSquared(df: Any, scale_squared: Any) -> InverseGamma:
     """A variance near `scale_squared`, as if from `df` observations: an `InverseGamma`."""
-    half = checked("ScaledInverseChiSquared's df", df, POSITIVE) / 2
-    squared = checked("ScaledInverseChiSquared's scale_squared", scale_squared, POSITIVE)
-    return InverseGamma(half, half * squared)
+    return InverseGamma(df / 2, df / 2 * scale_squared)
 
 
 class Beta(Continuous):
@@ -99,9 +99,9 @@ class Beta(Continuous):
     _rules = (POSITIVE, POSITIVE)
 
     @classmethod
+    @checking(mean=PROPORTION, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
         """A chance near `mean`, as if seen in `strength` trials."""
-        mean, strength = checked("mean", mean, PROPORTION), checked("strength", strength, POSITIVE)
         return cls(mean * strength, (1 - mean) * strength)
 
     def support(self) -> tuple[Numbers, Numbers]:

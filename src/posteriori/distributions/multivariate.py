@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from posteriori.distributions.dirichlet import checked_vectors
-from posteriori.distributions.family import Distribution, Family
+from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.gammas import InverseGamma
+from posteriori.distributions.labels import aligned
 from posteriori.distributions.normal import (
     Normal,
     StudentT,
-    draw_stretch,
+    draw_t_scale,
     log_student,
     require_mean,
 )
@@ -23,10 +23,10 @@ from posteriori.distributions.rules import (
     Numbers,
     Shape,
     checked,
-    quietly,
     spell,
 )
 from posteriori.distributions.special import LOG_2PI, draw_log_gamma
+from posteriori.distributions.vector import Multivariate
 from posteriori.errors import DataError, ModelError
 
 VECTOR = FINITE.of_vectors()
@@ -44,15 +44,15 @@ def solve(matrix: Numbers, vector: Numbers) -> Numbers:
     return np.linalg.solve(matrix, vector[..., None])[..., 0]
 
 
-def _require_same_length(family: Family, vector: Numbers, matrix: Numbers) -> None:
+def _require_same_length(owner: Distribution, vector: Numbers, matrix: Numbers) -> None:
     if vector.shape[-1] != matrix.shape[-1]:
         raise ModelError(
-            f"{type(family).__name__}'s matrix must have a row for each of the vector's "
+            f"{type(owner).__name__}'s matrix must have a row for each of the vector's "
             f"{vector.shape[-1]} entries, but has {matrix.shape[-1]}."
         )
 
 
-class _Elliptical(Distribution):
+class _Elliptical(Multivariate):
     loc: Numbers
     matrix: Numbers
 
@@ -63,16 +63,11 @@ class _Elliptical(Distribution):
     def _log_standard(self, distance: Numbers) -> Numbers:
         return -(distance**2 + self.loc.shape[-1] * LOG_2PI) / 2
 
-    @quietly
-    def log_density(self, x: Any) -> Numbers:
-        offset = checked_vectors("x", x, self.loc.shape[-1]) - self.loc
-        distance = np.linalg.norm(solve(np.linalg.cholesky(self.matrix), offset), axis=-1)
+    def _log_density(self, x: Numbers) -> Numbers:
+        distance = np.linalg.norm(solve(np.linalg.cholesky(self.matrix), x - self.loc), axis=-1)
         return np.fmax(self._log_standard(distance) - log_determinant(self.matrix) / 2, -math.inf)
 
-    logpdf = log_density
-
-    def pdf(self, x: Any) -> Numbers:
-        return np.exp(self.log_density(x))
+    logpdf, pdf = Multivariate.log_density, Multivariate._density
 
     def mean(self) -> Numbers:
         return self.loc
@@ -82,9 +77,6 @@ class _Elliptical(Distribution):
 
     def var(self) -> Numbers:
         return np.diagonal(self.cov(), axis1=-2, axis2=-1)
-
-    def std(self) -> Numbers:
-        return np.sqrt(self.var())
 
     def _margin(self, index: int) -> tuple[Numbers, Numbers]:
         return self.loc[..., index], np.sqrt(self.matrix[..., index, index])
@@ -99,7 +91,7 @@ class MultivariateNormal(_Elliptical):
 
     _rules = (VECTOR, COVARIANCE)
 
-    def marginal(self, index: int) -> Normal:
+    def _marginal(self, index: int) -> Normal:
         return Normal(*self._margin(index))
 
     def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
@@ -115,7 +107,7 @@ class MultivariateT(_Elliptical):
     df: Numbers
     _rules = (VECTOR, COVARIANCE, POSITIVE)
 
-    def marginal(self, index: int) -> StudentT:
+    def _marginal(self, index: int) -> StudentT:
         return StudentT(self.df, *self._margin(index))
 
     def _log_standard(self, distance: Numbers) -> Numbers:
@@ -134,7 +126,7 @@ class MultivariateT(_Elliptical):
         return self.matrix * (self.df / (self.df - 2))[..., None, None]
 
     def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
-        return self.loc + self._noise(size, rng) * draw_stretch(self.df, size, rng)[..., None]
+        return self.loc + self._noise(size, rng) * draw_t_scale(self.df, size, rng)[..., None]
 
     def _scipy(self, stats: Any) -> Any:
         return stats.multivariate_t(self.loc, self.matrix, df=self.df)
@@ -152,7 +144,7 @@ def draw_variance(shape: Numbers, scale: Numbers, size: Shape, rng: np.random.Ge
     return np.exp(np.minimum(np.log(scale) - draw_log_gamma(shape, size, rng), 680))
 
 
-class NormalInverseGamma(Family):
+class NormalInverseGamma(Distribution):
     """variance ~ InverseGamma(shape, scale), and the mean ~ normal(mean, variance / count)."""
 
     mean: Numbers
@@ -164,14 +156,17 @@ class NormalInverseGamma(Family):
     @property
     def of_mean(self) -> StudentT:
         """The marginal distribution of the mean."""
-        return StudentT(2 * self.shape, self.mean, np.sqrt(self.scale / self.shape / self.count))
+        scale = np.sqrt(self.scale / self.shape / self.count)
+        return StudentT(2 * self.shape, self.mean, scale).labelled(self._axes)
 
     @property
     def of_variance(self) -> InverseGamma:
-        return InverseGamma(self.shape, self.scale)
+        return InverseGamma(self.shape, self.scale).labelled(self._axes)
 
     def logpdf(self, mean: Any, variance: Any) -> Numbers:
-        variance = checked("variance", variance, POSITIVE, DataError)
+        axes = dict(self._axes)
+        mean = aligned("mean", mean, axes)
+        variance = checked("variance", aligned("variance", variance, axes), POSITIVE, DataError)
         given_variance = Normal(self.mean, np.sqrt(variance / self.count))
         return given_variance.logpdf(mean) + self.of_variance.logpdf(variance)
 
@@ -187,7 +182,7 @@ class NormalInverseGamma(Family):
         return stats.normal_inverse_gamma(self.mean, self.count, self.shape, self.scale)
 
 
-class NormalInverseWishart(Family):
+class NormalInverseWishart(Distribution):
     """covariance ~ inverse Wishart(df, scale), and the mean ~ normal(mean, covariance / count)."""
 
     mean: Numbers
@@ -213,10 +208,13 @@ class NormalInverseWishart(Family):
     @property
     def of_mean(self) -> MultivariateT:
         matrix = self.scale / (self.count * self.t_df)[..., None, None]
-        return MultivariateT(self.mean, matrix, self.t_df)
+        return MultivariateT(self.mean, matrix, self.t_df).labelled(self._axes)
 
     def is_valid(self) -> Any:
         return super().is_valid() & (self.t_df > 0)
+
+    def _draw_shape(self) -> Shape:
+        return np.shape(self.scale)[-2:]
 
     def log_normaliser(self) -> Numbers:
         d = self.mean.shape[-1]
@@ -233,7 +231,7 @@ class NormalInverseWishart(Family):
         return MeanAndSpread(self.mean + noise, root @ root.mT)
 
 
-class MultivariateNormalInverseGamma(Family):
+class MultivariateNormalInverseGamma(Distribution):
     """variance ~ InverseGamma(shape, scale); coefficients ~ normal(mean, variance precision⁻¹)."""
 
     mean: Numbers

@@ -90,7 +90,7 @@ class StudentT(Continuous):
         return moment_if(self.df > 2, self.scale**2 * self.df / (self.df - 2))
 
     def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
-        return self.loc + self.scale * draw_stretch(self.df, size, rng) * rng.standard_normal(size)
+        return self.loc + self.scale * draw_t_scale(self.df, size, rng) * rng.standard_normal(size)
 
     def _scipy(self, stats: Any) -> Any:
         return stats.t(self.df, self.loc, self.scale)
@@ -105,7 +105,7 @@ def log_student(df: Numbers, dimensions: int, distance: Numbers) -> Numbers:
     return constant - extra * LOG_2PI - (a + extra) * decay
 
 
-def draw_stretch(df: Numbers, size: Shape, rng: np.random.Generator) -> Numbers:
+def draw_t_scale(df: Numbers, size: Shape, rng: np.random.Generator) -> Numbers:
     """The random factor that turns a normal draw into a t draw."""
     return np.exp((np.log(df / 2) - draw_log_gamma(df / 2, size, rng)) / 2)
 

@@ -110,7 +110,7 @@ def log_beta_mean(
     return log_integral(integrand, np.sqrt(1 / a + 1 / b), shape)
 
 
-def log_beta_race(a: Numbers, b: Numbers, c: Numbers, d: Numbers) -> Numbers:
+def log_beta_below(a: Numbers, b: Numbers, c: Numbers, d: Numbers) -> Numbers:
     """log P(Beta(a, b) < Beta(c, d)), which is a tail of either beta mixture of counts."""
     # Averaging over the narrower of the two keeps the integrand smooth.
     swap = 1 / a + 1 / b < 1 / c + 1 / d

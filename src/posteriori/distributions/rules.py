@@ -1,17 +1,20 @@
 """What a parameter or an observation must be, and the errors that say when it is not."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from posteriori.errors import DataError, Error, ModelError
+from posteriori.errors import DataError, Error, ModelError, TooLarge
 
 Numbers: TypeAlias = Any
 """One float or an array of them. Arrays broadcast as they do in NumPy."""
 Shape: TypeAlias = tuple[int, ...]
 Seed: TypeAlias = int | np.random.Generator | None
+
+MOST_NUMBERS = 100_000_000
 
 # Overflow to infinity and the log of zero are right answers here, and both sides of a `where`
 # are computed. Each public method that computes wears this decorator.
@@ -131,10 +134,31 @@ def common_shape(what: str, *shapes: Shape, error: type[Error] = DataError) -> S
     if len(distinct) < 2:
         return distinct.pop() if distinct else ()
     try:
-        return np.broadcast_shapes(*distinct)
+        shape = np.broadcast_shapes(*distinct)
     except ValueError:
         listed = " and ".join(str(shape) for shape in shapes if shape)
         raise error(f"{what} must have matching shapes, but have {listed}.") from None
+    if shape not in distinct:
+        require_room(f"{what}, broadcast to shape {shape},", math.prod(shape))
+    return shape
+
+
+def require_room(what: str, numbers: float) -> None:
+    if numbers > MOST_NUMBERS:
+        raise TooLarge(
+            f"{what} would take {numbers:,.0f} numbers, but the limit is {MOST_NUMBERS:,}. "
+            "Ask for fewer at a time."
+        )
+
+
+@contextmanager
+def room_for_draws(shape: Shape) -> Iterator[None]:
+    """Refuse draws past the limit at once, and those past this machine's memory alike."""
+    require_room(f"Draws of shape {shape}", math.prod(map(float, shape)))
+    try:
+        yield
+    except MemoryError:
+        raise TooLarge(f"Draws of shape {shape} do not fit in memory. Ask for fewer.") from None
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.distributions.family import Distribution
+from posteriori.distributions.distribution import Distribution
+from posteriori.distributions.labels import aligned
 from posteriori.distributions.rules import (
     NUMBER,
     PROBABILITY,
@@ -40,6 +41,9 @@ class Univariate(Distribution):
 
     @abstractmethod
     def _var(self) -> Numbers: ...
+
+    @abstractmethod
+    def log_density(self, x: Any) -> Numbers: ...
 
     @abstractmethod
     def log_tail(self, x: Numbers, upper: bool) -> Numbers:
@@ -102,7 +106,7 @@ class Univariate(Distribution):
         return [*super()._facts(), ("median", f"{self.median():.5g}"), ("95% interval", interval)]
 
     def _argument(self, name: str, value: Any, rule: Any = NUMBER) -> Numbers:
-        value = checked(name, value, rule, DataError)
+        value = checked(name, aligned(name, value, dict(self._axes)), rule, DataError)
         if value.ndim:
             common_shape(f"{name} and the parameters", value.shape, self.batch_shape)
         return value

@@ -9,11 +9,12 @@ from posteriori.distributions.beta_counts import BetaBinomial, BetaNegativeBinom
 from posteriori.distributions.counts import Binomial, NegativeBinomial
 from posteriori.distributions.dirichlet import log_best_multinomial
 from posteriori.distributions.gammas import Beta
+from posteriori.distributions.labels import checking
 from posteriori.distributions.quadrature import log_beta_mean
-from posteriori.distributions.rules import COUNT, FLAG, POSITIVE, Numbers, Shape, checked
+from posteriori.distributions.rules import COUNT, FLAG, POSITIVE, Numbers, Shape
 from posteriori.distributions.special import TINY
 from posteriori.distributions.univariate import Discrete
-from posteriori.forecasting.learner import Detail, learnt
+from posteriori.forecasting.learner import Covariate, conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.observations import Observations
 from posteriori.forecasting.statistics import Outcomes
@@ -22,14 +23,14 @@ _UNIFORM = Beta(1, 1)
 _NEARLY_ONE = 1 - 2.0**-53
 
 
-class _ChanceModel(ConjugateModel[Beta, Discrete]):
+class _BetaPriorModel(ConjugateModel[Beta, Discrete]):
     """Each observation adds successes to the beta's `a`, and failures to its `b`."""
 
     summary_type = Outcomes
     discrete = True
     needs = "at least one trial"
 
-    def _revised(self, summary: Outcomes) -> Beta:
+    def _posterior_given(self, summary: Outcomes) -> Beta:
         successes, failures = np.moveaxis(summary.counts, -1, 0)
         return Beta.unchecked(self._prior.a + successes, self._prior.b + failures)
 
@@ -42,7 +43,7 @@ class _ChanceModel(ConjugateModel[Beta, Discrete]):
     def _log_evidence(self, summary: Outcomes) -> Numbers:
         return summary.log_evidence(_pairs(self._prior.a, self._prior.b))
 
-    def log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
+    def _log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
         post = self._posterior
         return log_beta_mean(post.a, post.b, lambda p, _: log_f(_uncertain(p)), limit.shape)
 
@@ -56,13 +57,13 @@ def _uncertain(p: Numbers) -> Parameters:
     return {"p": np.clip(p, TINY, _NEARLY_ONE)}
 
 
-class BinomialModel(_ChanceModel):
+class BinomialModel(_BetaPriorModel):
     """Successes in a known number of `trials`, each with chance `p`."""
 
-    details: ClassVar[tuple[Detail, ...]] = (Detail("trials", 1, COUNT),)
+    covariates: ClassVar[tuple[Covariate, ...]] = (Covariate("trials", 1, COUNT),)
 
     def __init__(self, p: Beta | None = None) -> None:
-        super().__init__(learnt("p", p, Beta, _UNIFORM), p=p)
+        super().__init__(conjugate_prior("p", p, Beta, _UNIFORM), p=p)
 
     @classmethod
     def from_mean(cls, mean: Any, strength: Any) -> Self:
@@ -70,42 +71,44 @@ class BinomialModel(_ChanceModel):
         return cls(Beta.from_mean(mean, strength))
 
     def _summarise(self, rows: Observations) -> Outcomes:
-        successes, trials = rows.values, rows.details.get("trials", 1.0)
+        successes, trials = rows.values, rows.covariates.get("trials", 1.0)
         rows.check("a count of successes", successes, COUNT)
         fault = "successes cannot outnumber trials, but there are {} in {}."
         rows.require(successes <= trials, fault, successes, trials)
         counts = _pairs(successes, trials - successes)
         return Outcomes(np.ones(len(rows)), counts, log_best_multinomial(counts)).pooled(rows.pool)
 
-    def _predictive(self, **details: Numbers) -> Discrete:
+    def _predictive(self, **covariates: Numbers) -> Discrete:
         post = self._posterior
-        return BetaBinomial.unchecked(details.get("trials", 1.0), post.a, post.b)
+        return BetaBinomial.unchecked(covariates.get("trials", 1.0), post.a, post.b)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Discrete:
-        return Binomial.unchecked(details.get("trials", 1.0), parameters["p"])
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Discrete:
+        return Binomial.unchecked(covariates.get("trials", 1.0), parameters["p"])
 
 
 class BernoulliModel(BinomialModel):
     """Single trials: 1 or True with chance `p`, else 0 or False."""
 
-    details = ()
+    covariates = ()
 
     def _summarise(self, rows: Observations) -> Outcomes:
         rows.check("an outcome", rows.values, FLAG)
         return Outcomes.of_sequence(rows.pool.tally((rows.values == 0).astype(np.intp), 2))
 
 
-class NegativeBinomialModel(_ChanceModel):
+class NegativeBinomialModel(_BetaPriorModel):
     """The failures (0, 1, …) before a known number of `successes`, each with chance `p`."""
 
+    @checking(successes=POSITIVE)
     def __init__(self, successes: Any, p: Beta | None = None) -> None:
-        self._successes = successes = checked("successes", successes, POSITIVE)
-        super().__init__(learnt("p", p, Beta, _UNIFORM), successes=successes, p=p)
+        self._successes = successes
+        super().__init__(conjugate_prior("p", p, Beta, _UNIFORM), successes=successes, p=p)
 
     @classmethod
+    @checking(mean=POSITIVE, strength=POSITIVE, successes=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, successes: Any) -> Self:
         """A prior worth `strength` observations with `mean` failures each."""
-        return cls(successes, _worth(mean, strength, checked("successes", successes, POSITIVE)))
+        return cls(successes, Beta(strength * successes, strength * mean))
 
     def _summarise(self, rows: Observations) -> Outcomes:
         rows.check("a count of failures", rows.values, COUNT)
@@ -114,10 +117,10 @@ class NegativeBinomialModel(_ChanceModel):
         log_fit = log_best_multinomial(counts) - np.log1p(rows.values / successes)
         return Outcomes(np.ones(len(rows)), counts, log_fit).pooled(rows.pool)
 
-    def _predictive(self, **details: Numbers) -> Discrete:
+    def _predictive(self, **covariates: Numbers) -> Discrete:
         return BetaNegativeBinomial.unchecked(self._successes, self._posterior.a, self._posterior.b)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Discrete:
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Discrete:
         return NegativeBinomial.unchecked(self._successes, (1 - parameters["p"]) / parameters["p"])
 
 
@@ -126,14 +129,10 @@ class GeometricModel(NegativeBinomialModel):
 
     def __init__(self, p: Beta | None = None) -> None:
         self._successes = np.float64(1)
-        _ChanceModel.__init__(self, learnt("p", p, Beta, _UNIFORM), p=p)
+        _BetaPriorModel.__init__(self, conjugate_prior("p", p, Beta, _UNIFORM), p=p)
 
     @classmethod
+    @checking(mean=POSITIVE, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:  # type: ignore[override]
         """A prior worth `strength` observations with `mean` failures each."""
-        return cls(_worth(mean, strength, 1))
-
-
-def _worth(mean: Any, strength: Any, successes: Numbers) -> Beta:
-    strength = checked("strength", strength, POSITIVE)
-    return Beta(strength * successes, strength * checked("mean", mean, POSITIVE))
+        return cls(Beta(strength, strength * mean))

@@ -1,148 +1,38 @@
 """Models of the unknown chances of several categories, with a Dirichlet prior."""
 
-from collections.abc import Iterable
-from typing import Any, Self
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from posteriori.distributions.categorical import Categorical as Categorical
+from posteriori.distributions.categorical import category_positions, checked_categories
 from posteriori.distributions.dirichlet import (
-    SIMPLEX,
     Dirichlet,
     DirichletMultinomial,
     Multinomial,
     log_best_multinomial,
 )
-from posteriori.distributions.family import Distribution
+from posteriori.distributions.labels import ENTRIES, Axes, aligned, is_numbering, parted
 from posteriori.distributions.rules import (
     COUNT,
-    PROBABILITY,
-    BadObservation,
     Numbers,
     Shape,
-    as_floats,
-    checked,
-    is_missing,
-    quietly,
-    whole,
 )
 from posteriori.errors import DataError, ModelError
-from posteriori.forecasting.learner import Detail, learnt
+from posteriori.forecasting.learner import Covariate, conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters, Predictive
-from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.observations import Observations, column
+from posteriori.forecasting.record import Record
 from posteriori.forecasting.statistics import Outcomes
-from posteriori.variables import Variable, checked_states
+from posteriori.variables import spelling
 
 
-class Categorical(Distribution):
-    """One of the `categories`, with the chances on the last axis of `p`.
-
-    Tails and quantiles follow the categories' declared order.
-    """
-
-    p: Numbers
-    categories: tuple[Any, ...]
-    _rules = (SIMPLEX,)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "categories", _categories(self.categories, self.p.shape[-1]))
-
-    @property
-    def probabilities(self) -> dict[Any, Numbers]:
-        return dict(zip(self.categories, np.moveaxis(self.p, -1, 0), strict=True))
-
-    def _chance(self, x: Any, relation: np.ufunc) -> Numbers:
-        positions = _positions(x, self.categories)
-        if np.isnan(positions).any():
-            raise DataError("x must be a category, but is missing.")
-        chosen = relation(np.arange(len(self.categories)), positions[..., None])
-        return np.minimum((self.p * chosen).sum(axis=-1), 1)
-
-    def pmf(self, x: Any) -> Numbers:
-        return self._chance(x, np.equal)
-
-    def cdf(self, x: Any) -> Numbers:
-        return self._chance(x, np.less_equal)
-
-    def sf(self, x: Any) -> Numbers:
-        return self._chance(x, np.greater)
-
-    @quietly
-    def log_density(self, x: Any) -> Numbers:
-        return np.log(self.pmf(x))
-
-    logpmf = log_density
-
-    @quietly
-    def logcdf(self, x: Any) -> Numbers:
-        return np.log(self.cdf(x))
-
-    @quietly
-    def logsf(self, x: Any) -> Numbers:
-        return np.log(self.sf(x))
-
-    def ppf(self, q: Any) -> Any:
-        q = checked("q", q, PROBABILITY, DataError)[..., None]
-        return self._labels((self.p.cumsum(axis=-1)[..., :-1] < q * (1 - 1e-14)).sum(axis=-1))
-
-    def isf(self, q: Any) -> Any:
-        q = checked("q", q, PROBABILITY, DataError)[..., None]
-        return self._labels((self.p[..., :0:-1].cumsum(axis=-1) > q * (1 + 1e-14)).sum(axis=-1))
-
-    def interval(self, level: Any = 0.95) -> tuple[Any, Any]:
-        tail = (1 - checked("level", level, PROBABILITY, DataError)) / 2
-        return self.ppf(tail), self.isf(tail)
-
-    def _values(self) -> Numbers:
-        if any(isinstance(label, str) for label in self.categories):
-            raise ModelError(f"Moments need numbers, but the categories are {self.categories}.")
-        return np.array(self.categories, float)
-
-    def mean(self) -> Numbers:
-        return self.p @ self._values()
-
-    def var(self) -> Numbers:
-        return (self.p * (self._values() - self.mean()[..., None]) ** 2).sum(axis=-1)
-
-    def std(self) -> Numbers:
-        return np.sqrt(self.var())
-
-    def _labels(self, positions: Any) -> Any:
-        one_type = len(set(map(type, self.categories))) == 1
-        labels = np.array(self.categories, None if one_type else object)[positions]
-        return labels.item() if isinstance(labels, np.generic) else labels
-
-    def _draw(self, size: Shape, rng: np.random.Generator) -> Any:
-        return self.ppf(1 - rng.random(size))
-
-
-def _categories(categories: Iterable[Any] | int, length: int | None) -> tuple[Any, ...]:
-    if isinstance(categories, int | np.integer):
-        categories = range(whole("categories", categories))
-    labels = checked_states(categories)
-    if length not in (None, len(labels)):
-        raise ModelError(f"There must be a category for each of {length} chances, not {labels}.")
-    return labels
-
-
-def _positions(values: Any, categories: tuple[Any, ...]) -> Numbers:
-    """Each value's place among the categories, or NaN where it is missing."""
-    variable, cells = Variable("category", categories), np.asarray(values, object)
-    keys = list(zip(map(type, cells.flat), cells.flat, strict=True))
-    places = dict.fromkeys(keys, np.nan)
-    for key in places:
-        try:
-            if not is_missing(key[1]):
-                places[key] = variable.index(key[1])
-        except DataError as error:
-            at = np.unravel_index(keys.index(key), cells.shape or (1,))
-            raise BadObservation(tuple(map(int, at)), str(error)) from None
-    return np.fromiter(map(places.__getitem__, keys), float, len(keys)).reshape(cells.shape)
-
-
-class _CategoryModel(ConjugateModel[Dirichlet, Predictive]):
+class _DirichletPriorModel(ConjugateModel[Dirichlet, Predictive]):
     summary_type = Outcomes
     discrete = True
+    _parameter_ndim: ClassVar[Mapping[str, int]] = {"p": 1}
 
     def __init__(
         self, p: Dirichlet | None = None, categories: Iterable[Any] | int | None = None
@@ -153,9 +43,15 @@ class _CategoryModel(ConjugateModel[Dirichlet, Predictive]):
                 "categories=[...], or their number, or p=Dirichlet([...])."
             )
         length = p.counts.shape[-1] if isinstance(p, Dirichlet) else None
-        self._categories = _categories((length or 1) if categories is None else categories, length)
-        prior = learnt("p", p, Dirichlet, Dirichlet(np.ones(len(self._categories))))
+        if categories is None:
+            categories = getattr(p, "labels", None) or length or 1
+        self._categories = checked_categories(categories, None)
+        if isinstance(p, Dirichlet):
+            p = p.ordered(self._categories)
+            checked_categories(self._categories, length)
+        prior = conjugate_prior("p", p, Dirichlet, Dirichlet(np.ones(len(self._categories))))
         super().__init__(prior, p=p, categories=self._categories)
+        self._axes = {**self._axes, ENTRIES: self._categories}
 
     @classmethod
     def from_mean(
@@ -164,7 +60,16 @@ class _CategoryModel(ConjugateModel[Dirichlet, Predictive]):
         """A prior worth `strength` cases in the proportions `mean`."""
         return cls(Dirichlet.from_mean(mean, strength), categories)
 
-    def _revised(self, summary: Outcomes) -> Dirichlet:
+    def _value_counts(self, values: Any) -> Any:
+        """Polars' value_counts, a frame of the labels and their "count", as a mapping."""
+        names: Any = getattr(values, "columns", ())
+        if len(names) == 2 and str(names[1]) == "count" and "count" not in self._categories:
+            cells, _ = parted(values)
+            if len(counts := dict(cells.tolist())) == len(cells):
+                return counts
+        return values
+
+    def _posterior_given(self, summary: Outcomes) -> Dirichlet:
         return Dirichlet.unchecked(self._prior.counts + summary.counts)
 
     def _estimate(self, summary: Outcomes) -> Parameters:
@@ -177,41 +82,75 @@ class _CategoryModel(ConjugateModel[Dirichlet, Predictive]):
         return summary.log_evidence(self._prior.counts)
 
 
-class CategoricalModel(_CategoryModel[Categorical]):
+class CategoricalModel(_DirichletPriorModel[Categorical]):
     """Labels, each one of the `categories`: 0, 1, … unless they are named."""
 
-    def _encode(self, values: Any) -> Numbers:
-        return _positions(values, self._categories)
+    def update(
+        self, values: Any, *, weights: Any = None, groups: Any = None, **covariates: Any
+    ) -> Self:
+        """As `Learner.update`. Counts by category, such as a `value_counts`, will do too."""
+        if (
+            weights is None
+            and groups is None
+            and self._are_counts(values := self._value_counts(values))
+        ):
+            weights = aligned("The counts", values, {ENTRIES: self._categories}, 1, counts=True)
+            values = np.array(self._categories, object)
+        return super().update(values, weights=weights, groups=groups, **covariates)
+
+    def _are_counts(self, values: Any) -> bool:
+        cells, axes = parted(values)
+        if len(axes) != 1 or cells.dtype.kind not in "fiu" or is_numbering(axes[0]):
+            return False
+        if isinstance(values, Mapping) or values.name == "count":
+            return True
+        return any(isinstance(label, str) and label in self._categories for label in axes[0])
+
+    def _read(self, values: Any, axes: Axes) -> Numbers:
+        return category_positions(column("The data", values, axes), self._categories)
+
+    def _as_drawn(self, numbers: Numbers) -> Any:
+        return self._predictive().at(numbers.astype(np.intp))
+
+    def _observed(self, rows: Observations) -> Numbers:
+        """By label, since another model may list the categories in another order."""
+        keys = [zlib.crc32(spelling(x).encode()) if type(x) is str else x for x in self._categories]
+        return np.array(keys, float)[rows.values.astype(np.intp)]
 
     def _summarise(self, rows: Observations) -> Outcomes:
         counts = rows.pool.tally(rows.values.astype(np.intp), len(self._categories))
         return Outcomes.of_sequence(counts)
 
-    def _predictive(self, **details: Numbers) -> Categorical:
+    def _predictive(self, **covariates: Numbers) -> Categorical:
         return Categorical.unchecked(self._posterior.mean(), self._categories)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Categorical:
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Categorical:
         return Categorical.unchecked(parameters["p"], self._categories)
 
 
-class MultinomialModel(_CategoryModel[Multinomial | DirichletMultinomial]):
+class MultinomialModel(_DirichletPriorModel[Multinomial | DirichletMultinomial]):
     """Vectors of counts, one for each category. A prediction takes their total, `trials`."""
 
     value_ndim = 1
-    details = (Detail("trials", 1, COUNT),)
+    covariates = (Covariate("trials", 1, COUNT),)
 
-    def update(self, values: Any, **options: Any) -> Self:
-        if "trials" in options:
-            raise DataError(
-                "The trials of an observation are the sum of its counts. Leave them out."
-            )
-        return super().update(values, **options)
+    def _past_covariates(self) -> tuple[Covariate, ...]:
+        return ()  # an observation's trials are the sum of its counts
 
-    def validate(self, values: Any, **details: Any) -> None:
-        self.update(values)
-        totals = np.sum(as_floats("Each count", values), axis=-1)
-        if np.any((totals != details.get("trials", 1)) & ~np.isnan(totals)):
-            raise DataError("Replicates need the data's own totals. Give trials=data.sum(axis=1).")
+    def _read(self, values: Any, axes: Axes) -> Numbers:
+        return super()._read(self._value_counts(values), axes)
+
+    def _past(
+        self, covariates: Mapping[str, Any], numbers: Numbers, present: Numbers, axes: Axes
+    ) -> dict[str, Any]:
+        self.update(numbers)  # raises for bad data
+        totals, given = numbers.sum(axis=-1), dict(covariates)
+        if np.any((column("trials", given.pop("trials", totals), axes) != totals) & present):
+            raise DataError("Replicates have the data's own totals. Leave trials out.")
+        return given | {"trials": totals[present]}
+
+    def _record_of(self, rows: Observations, given: Mapping[str, Any]) -> Record:
+        return super()._record_of(rows, given)._replace(covariates=frozenset(["trials"]))
 
     def _summarise(self, rows: Observations) -> Outcomes:
         counts, length = rows.values, len(self._categories)
@@ -220,8 +159,8 @@ class MultinomialModel(_CategoryModel[Multinomial | DirichletMultinomial]):
         rows.check("each count", counts, COUNT)
         return Outcomes(np.ones(len(rows)), counts, log_best_multinomial(counts)).pooled(rows.pool)
 
-    def _predictive(self, **details: Numbers) -> DirichletMultinomial:
-        return DirichletMultinomial.unchecked(details["trials"], self._posterior.counts)
+    def _predictive(self, **covariates: Numbers) -> DirichletMultinomial:
+        return DirichletMultinomial.unchecked(covariates["trials"], self._posterior.counts)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Multinomial:
-        return Multinomial.unchecked(details["trials"], parameters["p"])
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Multinomial:
+        return Multinomial.unchecked(covariates["trials"], parameters["p"])

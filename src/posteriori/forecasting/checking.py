@@ -1,29 +1,27 @@
 """Does a model fit? Predictive checks of one model, and marginal likelihoods of several."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from posteriori.distributions.labels import positions
 from posteriori.distributions.rules import (
     FINITE,
     POSITIVE,
     Numbers,
-    Seed,
     checked,
-    is_missing,
+    common_shape,
+    require_room,
     spell,
     whole,
 )
 from posteriori.errors import DataError, ModelError
-
-if TYPE_CHECKING:
-    from posteriori.forecasting.model import ConjugateModel
+from posteriori.forecasting.record import Checksum
 
 _VALUES_AT_ONCE = 1 << 20
 
@@ -62,39 +60,19 @@ class PredictiveCheck:
         )
 
 
-def check(
-    model: ConjugateModel[Any, Any],
-    values: Any,
-    statistic: Callable[[Any], float],
-    draws: int,
-    rng: Seed,
-    details: Mapping[str, Any],
+def replicated(
+    data: Any, statistic: Callable[[Any], float], draws: int, sample: Callable[[int], Any]
 ) -> PredictiveCheck:
-    data = np.asarray(values, object)
-    if model.batch_shape or data.ndim != 1 + model.value_ndim:
-        raise DataError("A check takes one group and its data. Pick one out with model[group].")
-    gaps = np.vectorize(is_missing, otypes=[bool])(data)
-    present = ~gaps.any(axis=1) if model.value_ndim else ~gaps
-    if not present.any():
-        raise DataError("A check needs data, but every value is missing.")
-    model.validate(values, **details)
-    kept = {name: np.asarray(d)[present] if np.ndim(d) else d for name, d in details.items()}
-    data = np.array(data[present].tolist())
+    """The statistic of the data and of `draws` replicates, of which `sample(n)` gives n."""
     observed = float(checked("The statistic of the data", statistic(data), FINITE, DataError))
-    rng, draws = np.random.default_rng(rng), whole("draws", draws)
+    require_room("The replicates' statistics", draws := whole("draws", draws))
     step = 1 + _VALUES_AT_ONCE // data.size
-    replicated = np.array(
-        [
-            statistic(replicate)
-            for start in range(0, draws, step)
-            for replicate in model.sample(len(data), min(step, draws - start), rng, **kept)
-        ],
-        float,
-    )
-    if np.isnan(replicated).any():
+    batches = (sample(min(step, draws - start)) for start in range(0, draws, step))
+    statistics = np.array([statistic(each) for batch in batches for each in batch], float)
+    if np.isnan(statistics).any():
         raise DataError("The statistic is NaN for some replicates. Define it for any data.")
-    replicated.flags.writeable = False
-    return PredictiveCheck(observed, replicated)
+    statistics.flags.writeable = False
+    return PredictiveCheck(observed, statistics)
 
 
 def compare(
@@ -104,10 +82,20 @@ def compare(
 
     `prior` weighs the models beforehand; without it they start equal.
     """
-    if not models or (prior is not None and prior.keys() != models.keys()):
-        raise ModelError(f"compare needs models, and any prior must name them all: {list(models)}.")
+    named = hasattr(models, "items") and len(models) > 0
+    if not named or (prior is not None and set(prior.keys()) != set(models.keys())):
+        raise ModelError(
+            "compare takes models by name, as in {'a': model}. A prior must name them all."
+        )
+    for name, model in models.items():
+        if not hasattr(type(model), "checksum"):
+            raise ModelError(
+                f"compare takes forecasting models, such as a PoissonModel, but {name!r} is a "
+                f"{type(model).__name__}. To weigh networks, compare the log_evidence of findings."
+            )
     (first, reference), *others = models.items()
     for name, model in others:
+        common_shape("The models' groups", np.shape(model.count), np.shape(reference.count))
         if not np.allclose(model.count, reference.count, rtol=1e-12, atol=0):
             raise DataError(
                 f"Models must have seen the same data to be compared, but {first!r} has seen "
@@ -118,6 +106,24 @@ def compare(
                 f"{first!r} and {name!r} cannot be compared: one gives counts a probability, and "
                 "the other a density, which depends on the unit. Compare models of one kind."
             )
-    weights = {name: checked("prior", prior[name], POSITIVE) if prior else 1 for name in models}
+    for (one, model), (other, rival) in combinations(models.items(), 2):
+        if _data_differ(model, rival):
+            raise DataError(
+                f"Models must have seen the same data to be compared, but {one!r} and {other!r} "
+                "have seen different values. To set two groups against each other, compare their "
+                "posteriors, as with draw_parameters."
+            )
+    weights = {n: 1 if prior is None else checked("prior", prior[n], POSITIVE) for n in models}
     logs = [model.log_evidence + np.log(weights[name]) for name, model in models.items()]
     return dict(zip(models, special.softmax(np.broadcast_arrays(*logs), axis=0), strict=True))
+
+
+def _data_differ(one: Any, other: Any) -> bool:
+    ours, theirs = one.checksum, other.checksum
+    if one.value_ndim and other.value_ndim and np.ndim(ours.total) and np.ndim(theirs.total):
+        if ours.total.shape[-1] != theirs.total.shape[-1]:
+            return True
+        if one.labels and other.labels and set(one.labels) == set(other.labels):
+            order = positions("The model", other.labels, one.labels)
+            theirs = Checksum(*(each[..., order] for each in theirs))
+    return bool(ours.differs(theirs, one.count))

@@ -11,18 +11,23 @@ import numpy as np
 from posteriori.distributions import cubature
 from posteriori.distributions.cubature import Range
 from posteriori.distributions.integrated import Density, IntegratedContinuous, IntegratedDiscrete
+from posteriori.distributions.labels import Axes
 from posteriori.distributions.rules import FINITE, Numbers, as_floats, checked, quietly
 from posteriori.errors import DataError, ModelError
+from posteriori.forecasting.learner import require_covariates
 from posteriori.forecasting.numerical import CELLS_AT_ONCE, NumericalPosterior, from_line
-from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.observations import Observations, Pool, column
+from posteriori.forecasting.record import Checksum
 
 
 class CustomModel:
-    """`log_likelihood(x, *parameters, **details)` is the log density or mass of one observation.
+    """`log_likelihood(x, *parameters, **covariates)` is the log density or mass of one observation.
 
     It gets NumPy arrays that broadcast. `prior` is a continuous distribution, ours or SciPy's,
     or a pair of independent ones. `support` bounds x, and `discrete` says that x is a count.
     """
+
+    value_ndim = 0
 
     def __init__(
         self,
@@ -50,20 +55,36 @@ class CustomModel:
     def count(self) -> int:
         return sum(len(piece["x"]) for piece in self._data)
 
-    def update(self, values: Any, **details: Any) -> Self:
+    @property
+    @quietly
+    def checksum(self) -> Checksum:
+        """Sums by which `compare` tells different data apart."""
+        values = (np.where(p.get("censored", 0), -p["x"], p["x"]) for p in self._data)
+        return Checksum.of(np.concatenate([[], *values]), Pool(), self.discrete)
+
+    @property
+    def _required(self) -> set[str]:
+        return {name for piece in self._data for name in piece} - {"x"}
+
+    def update(self, values: Any, **covariates: Any) -> Self:
         """The model after these observations too. It keeps them, having no smaller summary."""
-        values = as_floats("Each observation", values)
-        if values.ndim > 1 or any(np.ndim(detail) > 1 for detail in details.values()):
+        require_covariates(self, self._required, covariates)
+        axes: Axes = {}
+        values = as_floats("Each observation", column("The data", values, axes))
+        covariates = {name: column(name, value, axes) for name, value in covariates.items()}
+        if values.ndim > 1 or any(np.ndim(covariate) > 1 for covariate in covariates.values()):
             raise DataError("CustomModel takes one group: a flat list of observations.")
-        rows = Observations(values, 0, {f"detail {name}": d for name, d in details.items()}, ())
+        rows = Observations(
+            values, 0, {f"covariate {name}": d for name, d in covariates.items()}, ()
+        )
         x, (low, high) = rows.values, self._support
         rows.check("an observation", x, FINITE)
         rows.require((x >= low) & (x <= high), f"{{}} lies outside the support {low, high}.", x)
         if self.discrete:
             rows.require(x == np.floor(x), "a count must be a whole number, but is {}.", x)
-        piece = {name: rows.details[f"detail {name}"].copy() for name in details}
-        for name, detail in piece.items():
-            rows.check(name, detail, FINITE)
+        piece = {name: rows.covariates[f"covariate {name}"].copy() for name in covariates}
+        for name, covariate in piece.items():
+            rows.check(name, covariate, FINITE)
         return self._with_data((*self._data, piece | {"x": x.copy()}))
 
     def merge(self, other: Self) -> Self:
@@ -89,12 +110,12 @@ class CustomModel:
         """The log marginal likelihood. `posterior.error` estimates its absolute error."""
         return self.posterior.log_mass if self.count else 0.0
 
-    def predictive(self, **details: Any) -> IntegratedContinuous | IntegratedDiscrete:
+    def predictive(self, **covariates: Any) -> IntegratedContinuous | IntegratedDiscrete:
         """The distribution of the next observation: the likelihood averaged over the posterior."""
-        return self._distribution(partial(self.posterior.log_average, self._at(details)))
+        return self._distribution(partial(self.posterior.log_average, self._at(covariates)))
 
     @quietly
-    def plug_in(self, **details: Any) -> IntegratedContinuous | IntegratedDiscrete:
+    def plug_in(self, **covariates: Any) -> IntegratedContinuous | IntegratedDiscrete:
         """The likelihood at its maximum within the prior's support."""
         if not self.count:
             raise DataError("A maximum-likelihood estimate needs at least one observation.")
@@ -104,19 +125,24 @@ class CustomModel:
 
         starts = self._starts()
         best = from_line(self._ranges, cubature.peaks(fit, starts)[0])[0]
-        return self._distribution(partial(_at_point, self._at(details), best))
+        return self._distribution(partial(_at_point, self._at(covariates), best))
 
-    def _at(self, details: Mapping[str, Any]) -> Callable[[Numbers, Numbers], Numbers]:
-        given = {name: checked(name, value, FINITE, DataError) for name, value in details.items()}
+    def _at(self, covariates: Mapping[str, Any]) -> Callable[[Numbers, Numbers], Numbers]:
+        require_covariates(self, self._required, covariates)
+        given = {
+            name: checked(name, value, FINITE, DataError) for name, value in covariates.items()
+        }
         if any(value.ndim for value in given.values()):
-            raise DataError("CustomModel predicts one case at a time. Give each detail one number.")
+            raise DataError(
+                "CustomModel predicts one case at a time. Give each covariate one number."
+            )
         return partial(self._each, given)
 
-    def _each(self, details: Mapping[str, Numbers], theta: Numbers, x: Numbers) -> Numbers:
+    def _each(self, covariates: Mapping[str, Numbers], theta: Numbers, x: Numbers) -> Numbers:
         """The log likelihood of each x, on a new last axis, at each point."""
         shape = (*theta.shape[:-1], len(x))
         try:
-            logs = self._log_likelihood(x, *np.moveaxis(theta[..., None], -2, 0), **details)
+            logs = self._log_likelihood(x, *np.moveaxis(theta[..., None], -2, 0), **covariates)
         except (TypeError, ValueError) as error:
             raise ModelError(
                 "log_likelihood must take x and each parameter as NumPy arrays, as np.log and "

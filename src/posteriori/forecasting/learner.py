@@ -2,12 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from posteriori.distributions.family import Family, picker, show
+from posteriori.distributions.distribution import Distribution, picker, show
+from posteriori.distributions.labels import ENTRIES, Axes, aligned, positions, same_labels
 from posteriori.distributions.rules import (
     Numbers,
     Rule,
@@ -21,13 +23,14 @@ from posteriori.distributions.rules import (
     spell_position,
 )
 from posteriori.errors import DataError, ModelError
-from posteriori.forecasting.observations import Observations, Pool, require_few_groups
+from posteriori.forecasting.observations import Observations, Pool, column, require_few_groups
+from posteriori.forecasting.record import MOST_ROWS, Checksum, Record
 from posteriori.printing.html import table
 
-Prior = TypeVar("Prior", bound=Family)
+Prior = TypeVar("Prior", bound=Distribution)
 
 
-class Detail(NamedTuple):
+class Covariate(NamedTuple):
     """Something known about an observation besides its value, such as its exposure."""
 
     name: str
@@ -44,9 +47,9 @@ class Learner(ABC, Generic[Prior]):
 
     value_ndim: ClassVar[int] = 0
     """0 where an observation is one number or label, and 1 where it is a vector."""
-    details: ClassVar[tuple[Detail, ...]] = ()
+    covariates: ClassVar[tuple[Covariate, ...]] = ()
     """What can be said of each observation, past or future."""
-    past_details: ClassVar[tuple[Detail, ...]] = ()
+    past_covariates: ClassVar[tuple[Covariate, ...]] = ()
     discrete: ClassVar[bool] = False
     summary_type: ClassVar[type[Any]]
     needs: ClassVar[str] = "at least one observation"
@@ -56,6 +59,8 @@ class Learner(ABC, Generic[Prior]):
         self._prior = self._posterior = prior
         self._arguments = {name: value for name, value in arguments.items() if value is not None}
         self._summary: Any = None
+        self._record = Record()
+        self._axes: Mapping[int, Any] = prior._axes
         shapes = [value.shape for value in arguments.values() if isinstance(value, np.ndarray)]
         self._shape = common_shape("The parameters", prior.batch_shape, *shapes, error=ModelError)
 
@@ -64,7 +69,7 @@ class Learner(ABC, Generic[Prior]):
         """Check the rows, and pool them into a `summary_type`."""
 
     @abstractmethod
-    def _revised(self, summary: Any) -> Prior:
+    def _posterior_given(self, summary: Any) -> Prior:
         """The posterior's parameters, which may still be improper."""
 
     @abstractmethod
@@ -91,6 +96,16 @@ class Learner(ABC, Generic[Prior]):
         return np.zeros(self._shape) + (self._summary.observations if self._summary else 0)
 
     @property
+    def labels(self) -> tuple[Any, ...] | None:
+        """The categories, columns or predictors in the model's order, or None if unnamed."""
+        return self._axes.get(ENTRIES)
+
+    @property
+    def checksum(self) -> Checksum:
+        """Sums by which `compare` tells different data apart."""
+        return self._record.checksum
+
+    @cached_property
     def has_proper_prior(self) -> bool:
         return everywhere(self._prior.is_valid())
 
@@ -105,13 +120,16 @@ class Learner(ABC, Generic[Prior]):
     @property
     def prior(self) -> Prior:
         self._require_proper_prior("is no distribution")
-        return self._prior
+        return self._prior.labelled(self._parameter_axes())
 
     @property
     def posterior(self) -> Prior:
         """The distribution of the unknown parameters, given the data so far."""
         self._require_ready()
-        return self._posterior
+        return self._posterior.labelled(self._parameter_axes())
+
+    def _parameter_axes(self) -> Mapping[int, Any]:
+        return self._axes
 
     @property
     @quietly
@@ -122,7 +140,7 @@ class Learner(ABC, Generic[Prior]):
 
     @quietly
     def update(
-        self, values: Any, *, weights: Any = None, groups: Any = None, **details: Any
+        self, values: Any, *, weights: Any = None, groups: Any = None, **covariates: Any
     ) -> Self:
         """The model after these observations too. Missing ones (NaN, None) are left out.
 
@@ -130,24 +148,78 @@ class Learner(ABC, Generic[Prior]):
         integer code for each observation: its flat index in the batch. An observation with
         weight w counts as w copies of itself.
         """
-        taken = self.details + self.past_details
-        given = self._with_defaults(details, taken)
+        axes: Axes = {ENTRIES: self.labels} if self.labels else {}
+        return self._updated(
+            self._read(values, axes), self.value_ndim, axes, weights, groups, covariates
+        )
+
+    def _updated(
+        self,
+        values: Numbers,
+        ndim: int,
+        axes: Axes,
+        weights: Any,
+        groups: Any,
+        covariates: Mapping[str, Any],
+    ) -> Self:
+        """`axes` has the labels that the values came with, which all the rest must share."""
+        taken = self._past_covariates()
+        given = self._with_defaults(covariates, taken)
         if weights is not None:
             given["weights"] = weights
         if groups is not None:
             given["groups"] = groups
-        rows = Observations(self._encode(values), self.value_ndim, given, self._shape)
+        for name in given:
+            given[name] = column(name, given[name], axes)
+        rows = Observations(values, ndim, given, self._shape)
         for name, _, rule in taken:
-            rows.check(name, rows.details[name], rule)
-        if self.value_ndim and not rows.values.shape[-1]:
+            rows.check(name, rows.covariates[name], rule)
+        if ndim and not rows.values.shape[-1]:
             return self
-        return self.including(self._summarise(rows))
+        model = self._including(self._summarise(rows), self._record_of(rows, covariates))
+        return model.named(axes[ENTRIES]) if ENTRIES in axes and not self.labels else model
 
-    def validate(self, values: Any, **details: Any) -> None:
+    def _past_covariates(self) -> tuple[Covariate, ...]:
+        return self.covariates + self.past_covariates
+
+    def _record_of(self, rows: Observations, given: Mapping[str, Any]) -> Record:
+        checksum = Checksum()
+        if self.has_proper_prior:  # no other model can be compared
+            checksum = Checksum.of(self._observed(rows), rows.pool, self.discrete)
+        for name, *_ in self.covariates:
+            if name in given:
+                group = np.zeros(len(rows)) if rows.pool.codes is None else rows.pool.codes
+                few = len(rows) <= MOST_ROWS
+                kept = np.array([group, rows.values, rows.covariates[name]]) if few else None
+                return Record(checksum, frozenset([name]), kept)
+        return Record(checksum)
+
+    def _observed(self, rows: Observations) -> Numbers:
+        """The numbers that stand for the observations in a checksum."""
+        if "censored" in rows.covariates:
+            return np.where(rows.covariates["censored"], -rows.values, rows.values)
+        return rows.values
+
+    def named(self, labels: tuple[Any, ...]) -> Self:
+        """The same model, with these `labels`."""
+        return self._with(_axes={**self._axes, ENTRIES: labels})
+
+    def _with(self, **changes: Any) -> Self:
+        model = object.__new__(type(self))
+        vars(model).update(vars(self), **changes)
+        vars(model).pop("_seed", None)  # a new model has its own random numbers
+        return model
+
+    def validate(self, values: Any, **covariates: Any) -> None:
         """Raise if these could not be observations of this model."""
-        self.update(values, **details)
+        self.update(values, **covariates)
 
-    def _encode(self, values: Any) -> Numbers:
+    def _read(self, values: Any, axes: Axes) -> Numbers:
+        """The observations as floats. Their labels must fit `axes`, and are added to it."""
+        if self.value_ndim:
+            values = aligned("The data", values, axes, 1, counts=self.discrete)
+        elif type(values) is not np.ndarray:
+            values = column("The data", values, axes)
         floats = as_floats("Each observation", values)
         return floats.reshape(0, 0) if self.value_ndim and floats.shape == (0,) else floats
 
@@ -158,10 +230,29 @@ class Learner(ABC, Generic[Prior]):
         same = type(other) is type(self) and ours.keys() == theirs.keys()
         if not (same and all(_same(ours[name], theirs[name]) for name in ours)):
             raise ModelError(f"Models must share their prior to merge, unlike {self} and {other}.")
-        return self.including(other._summary) if other._summary else self
+        shared = (self._axes.keys() & other._axes.keys()) - {ENTRIES}
+        if not all(same_labels(self._axes[axis], other._axes[axis]) for axis in shared):
+            raise ModelError("Models must have the same groups, in the same order, to merge.")
+        if not (summary := other._summary):
+            return self
+        if self.labels and other.labels and self.labels != other.labels:
+            order = positions("The other model", other.labels, self.labels, ModelError)
+            if self.has_proper_prior:
+                raise ModelError("To share a prior, models must have their columns in one order.")
+            order = np.append(order, np.arange(len(order), summary.mean.shape[-1]))
+            summary = summary._replace(mean=summary.mean[..., order], root=summary.root[..., order])
+        return self._including(summary, other._record)._with(_axes={**other._axes, **self._axes})
 
-    def including(self, summary: Any) -> Self:
-        """The model after the data that `summary` stands for too."""
+    def including(self, summary: Any, covariates: Iterable[str] = ()) -> Self:
+        """The model after the data that `summary` stands for too, which came with `covariates`."""
+        return self._including(summary, Record(Checksum(), frozenset(covariates)))
+
+    @property
+    def required_covariates(self) -> frozenset[str]:
+        """The covariates that the data came with, and that must therefore be given from now on."""
+        return self._record.covariates
+
+    def _including(self, summary: Any, record: Record) -> Self:
         shape = common_shape("The groups", self._shape, summary.observations.shape)
         if summary.observations.shape != shape:
             summary = _broadcast(summary, shape)
@@ -173,9 +264,10 @@ class Learner(ABC, Generic[Prior]):
         for field in summary:
             if not everywhere(abs(field) < math.inf):
                 raise DataError("The data's sums overflow. Give the data in another unit.")
-        model = object.__new__(type(self))
-        vars(model).update(vars(self), _summary=summary, _shape=shape)
-        model._posterior = model._revised(summary)
+        if self._summary:
+            record = self._record.joined(record)
+        model = self._with(_summary=summary, _shape=shape, _record=record)
+        model._posterior = model._posterior_given(summary)
         for field in (*summary, *vars(model._posterior).values()):
             if isinstance(field, np.ndarray):
                 field.flags.writeable = False
@@ -198,25 +290,29 @@ class Learner(ABC, Generic[Prior]):
     @quietly
     def _rearranged(self, shape: Shape, move: Callable[[Numbers], Numbers]) -> Self:
         def moved(value: Any) -> Any:
-            if isinstance(value, Family) and value.batch_shape:
+            if isinstance(value, Distribution) and value.batch_shape:
                 return value.rearranged(shape, move)
             return move(np.broadcast_to(value, shape)) if isinstance(value, np.ndarray) else value
 
         family: Callable[..., Self] = type(self)
         model = family(**{name: moved(value) for name, value in self._arguments.items()})
         model._shape = move(np.broadcast_to(0, shape)).shape
+        model._axes = {ENTRIES: self.labels} if self.labels else {}
         if not self._summary:
             return model
-        return model.including(self.summary_type(*map(move, _broadcast(self._summary, shape))))
+        summary = self.summary_type(*map(move, _broadcast(self._summary, shape)))
+        return model._including(summary, self._record.rearranged(shape, move, self.value_ndim))
 
     def _with_defaults(
-        self, details: Mapping[str, Any], taken: tuple[Detail, ...]
+        self, covariates: Mapping[str, Any], taken: tuple[Covariate, ...]
     ) -> dict[str, Any]:
-        given = {name: details.get(name, default) for name, default, _ in taken}
-        for name in details:
+        given = {name: covariates.get(name, default) for name, default, _ in taken}
+        for name in covariates:
             if name not in given:
                 advice = f"It takes {' and '.join(given)}." if given else "Leave it out."
                 raise DataError(f"{type(self).__name__} takes no {name!r} here. {advice}")
+        if self._record.covariates:
+            require_covariates(self, self._record.covariates & given.keys(), covariates)
         return given
 
     def _require_ready(self) -> None:
@@ -253,7 +349,16 @@ class Learner(ABC, Generic[Prior]):
         return table([[type(self).__name__, ""], *facts])
 
 
-def learnt(name: str, prior: Any, family: type[Prior], default: Prior) -> Prior:
+def require_covariates(model: object, needed: Iterable[str], given: Mapping[str, Any]) -> None:
+    for name in needed:
+        if name not in given:
+            raise DataError(
+                f"This {type(model).__name__}'s data came with {name}, so no value is assumed "
+                f"for new observations. Give {name}=."
+            )
+
+
+def conjugate_prior(name: str, prior: Any, family: type[Prior], default: Prior) -> Prior:
     """The prior that the caller gave for a parameter, if it is conjugate, or else the default."""
     if prior is None:
         return default

@@ -1,38 +1,52 @@
 """The base of every conjugate model: what can be asked of it about future observations."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from posteriori.distributions.family import Distribution
+from posteriori.distributions.distribution import Distribution
+from posteriori.distributions.exceedances import Exceedances, OfRisk, Risk, log_chances
+from posteriori.distributions.labels import ENTRIES, ROWS, Axes, aligned
 from posteriori.distributions.rules import (
+    NUMBER,
     Numbers,
-    Seed,
     Shape,
     checked,
     common_shape,
     everywhere,
     quietly,
+    room_for_draws,
     whole,
 )
+from posteriori.distributions.seeds import OwnSeed, digest, generator
 from posteriori.errors import DataError, ModelError
-from posteriori.forecasting import checking, future
+from posteriori.forecasting.checking import PredictiveCheck, replicated
 from posteriori.forecasting.learner import Learner, Prior
+from posteriori.forecasting.observations import column
 
 Predictive = TypeVar("Predictive", bound=Distribution)
 Parameters = Mapping[str, Numbers]
 
+_GROUPS_AT_ONCE = 64
+
 
 class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
-    """A family supplies the abstract methods, here and in `Learner`."""
+    """A prior and a summary of the data, from which the next observations are predicted.
+
+    A subclass supplies the abstract methods, here and in `Learner`.
+    """
+
+    _parameter_ndim: ClassVar[Mapping[str, int]] = {}
+    """The unknown parameters that are vectors (1) or matrices (2)."""
 
     @abstractmethod
-    def _predictive(self, **details: Numbers) -> Predictive: ...
+    def _predictive(self, **covariates: Numbers) -> Predictive: ...
 
     @abstractmethod
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Predictive: ...
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Predictive: ...
 
     @abstractmethod
     def _estimate(self, summary: Any) -> Parameters:
@@ -41,17 +55,17 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
     @abstractmethod
     def _draw(self, size: Shape, rng: np.random.Generator) -> Parameters: ...
 
-    def log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
+    def _log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
         """log E[f] over the posterior, for an f that depends on the chance of passing `limit`."""
         raise ModelError(f"{type(self).__name__} predicts no single number to pass a limit.")
 
-    def predictive(self, **details: Any) -> Predictive:
-        """The distribution of the next observation, averaged over the posterior."""
+    def predictive(self, **covariates: Any) -> Predictive:
         self._require_ready()
-        predictive = self._predictive(**self.future_details(details))
+        axes = self._future_axes()
+        predictive = self._predictive(**self._future(covariates, axes))
         if self._shape and (shape := predictive.batch_shape) != self._shape:
-            return predictive.rearranged(np.broadcast_shapes(shape, self._shape), np.asarray)
-        return predictive
+            predictive = predictive.rearranged(np.broadcast_shapes(shape, self._shape), np.asarray)
+        return predictive.labelled(axes)
 
     @property
     @quietly
@@ -62,64 +76,142 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
         return (self.count > 0) & self._has_estimate()
 
     def _has_estimate(self) -> Any:
-        estimate = self._estimate(self._summary)
-        return self._likelihood(estimate, **self.future_details({})).is_valid()
+        defaults = {name: np.float64(default) for name, default, _ in self.covariates}
+        return self._likelihood(self._estimate(self._summary), **defaults).is_valid()
 
     @quietly
-    def plug_in(self, **details: Any) -> Predictive:
-        """What the maximum-likelihood estimate would predict, were it the truth."""
+    def plug_in(self, **covariates: Any) -> Predictive:
         if not everywhere(exists := self.has_plug_in):
             raise DataError(
                 f"{type(self).__name__} has no maximum-likelihood estimate{self._lack(exists)} "
                 f"It needs {self.needs}. Add data, or use the predictive."
             )
-        return self.likelihood(self._estimate(self._summary), **details)
+        return self.likelihood(self._estimate(self._summary), **covariates)
 
     @quietly
-    def draw_parameters(self, draws: int, rng: Seed = 0) -> Parameters:
-        """Posterior draws of each unknown parameter by name, shape (draws, *batch_shape)."""
+    def draw_parameters(self, draws: int, rng: OwnSeed = "own") -> Parameters:
         self._require_ready()
-        return self._draw((whole("draws", draws, 0), *self._shape), np.random.default_rng(rng))
+        size = whole("draws", draws, 0), *self._shape
+        with room_for_draws(size + self._posterior._draw_shape()):
+            return self._draw(size, generator(rng, self, self._posterior))
 
     @quietly
-    def likelihood(self, parameters: Parameters, **details: Any) -> Predictive:
-        """The distribution of an observation given parameters, such as `draw_parameters` gives."""
-        return self._likelihood(parameters, **self.future_details(details))
+    def likelihood(self, parameters: Parameters, **covariates: Any) -> Predictive:
+        axes = self._future_axes()
+        covariates, known = self._future(covariates, axes), axes | dict(self._parameter_axes())
+        read = {
+            name: aligned(name, value, known, self._parameter_ndim.get(name, 0))
+            for name, value in parameters.items()
+        }
+        return self._likelihood(read, **covariates).labelled(axes)
 
-    def sample(self, next: int, draws: int = 1000, rng: Seed = 0, **details: Any) -> Any:
-        """Joint draws of the next observations, shape (draws, *batch_shape, next).
-
-        The values of one draw share their parameters. A detail may vary along the last axis.
-        """
-        rng = np.random.default_rng(rng)
-        model = self[..., None]
-        each = model.likelihood(model.draw_parameters(draws, rng), **details)
-        return each.rvs((draws, *self._shape, whole("next", next, 0)), rng)
-
-    def exceedances(self, limit: Any, next: Any, **details: Any) -> future.Exceedances:
-        """The distribution of how many of the next observations lie above `limit`."""
+    def sample(self, next: int, draws: int = 1000, rng: OwnSeed = "own", **covariates: Any) -> Any:
         self._require_ready()
-        return future.Exceedances(next, future.ModelRisk(self, limit, self.future_details(details)))
+        size = whole("draws", draws, 0), *self._shape, whole("next", next, 0)
+        with room_for_draws(size):
+            model, rng = self[..., None], generator(rng, self, self._posterior)
+            return model.likelihood(model.draw_parameters(draws, rng), **covariates).rvs(size, rng)
 
-    def chance_above(self, limit: Any, next: Any = 1, at_least: Any = 1, **details: Any) -> Numbers:
-        """The chance that any (or `at_least`) of the next observations lie above `limit`."""
-        return self.exceedances(limit, next, **details).at_least(at_least)
+    def exceedances(self, limit: Any, next: Any, **covariates: Any) -> Exceedances:
+        self._require_ready()
+        axes = self._future_axes()
+        covariates = self._future(covariates, axes)
+        limit = checked("limit", aligned("limit", limit, axes), NUMBER, DataError)
+        return Exceedances.of(next, _PosteriorRisk(self, limit, covariates), axes)
 
+    def chance_above(
+        self, limit: Any, next: Any = 1, at_least: Any = 1, **covariates: Any
+    ) -> Numbers:
+        return self.exceedances(limit, next, **covariates).at_least(at_least)
+
+    @quietly
     def check(
         self,
         values: Any,
         statistic: Callable[[Any], float],
         draws: int = 4000,
-        rng: Seed = 0,
-        **details: Any,
-    ) -> checking.PredictiveCheck:
-        """Compare a statistic of the data with that of replicates drawn from this model."""
-        return checking.check(self, values, statistic, draws, rng, details)
+        rng: OwnSeed = "own",
+        **covariates: Any,
+    ) -> PredictiveCheck:
+        axes: Axes = {ENTRIES: self.labels} if self.labels else {}
+        numbers = self._read(values, axes)
+        if self._shape or numbers.ndim != 1 + self.value_ndim:
+            raise DataError("A check takes one group and its data. Pick one out with model[group].")
+        present = ~np.isnan(numbers).any(axis=tuple(range(1, numbers.ndim)))
+        if not present.any():
+            raise DataError("A check needs data, but every value is missing.")
+        data = self._as_drawn(numbers[present])
+        given = self._past(covariates, numbers, present, axes)
+        self._require_ready()
+        # A p-value is never set against another draw by draw, so equal models may share a seed.
+        rng = np.random.default_rng(digest(self._posterior) if isinstance(rng, str) else rng)
+        return replicated(data, statistic, draws, lambda n: self.sample(len(data), n, rng, **given))
 
-    def future_details(self, details: Mapping[str, Any]) -> dict[str, Numbers]:
-        """The details of a future observation, checked, and with their defaults."""
-        given = self._with_defaults(details, self.details)
-        for name, _, rule in self.details:
-            given[name] = checked(name, given[name], rule, DataError)
+    def _as_drawn(self, numbers: Numbers) -> Any:
+        """What `_read` gave, in the form that `sample` gives."""
+        whole_numbers = self.discrete and np.all((numbers % 1 == 0) & (abs(numbers) < 2**53))
+        return numbers.astype(np.int64) if whole_numbers else numbers
+
+    def _past(
+        self, covariates: Mapping[str, Any], numbers: Numbers, present: Numbers, axes: Axes
+    ) -> dict[str, Any]:
+        """The covariates of the data that are present: as given, or else as they came."""
+        given = {name: column(name, value, axes) for name, value in covariates.items()}
+        for name in self.required_covariates - given.keys():
+            if (own := self._record.covariate_of(numbers[present])) is not None:
+                given[name] = np.zeros(len(numbers))
+                given[name][present] = own
+        self._updated(numbers, self.value_ndim, {}, None, None, given)  # raises for bad data
+        return {name: np.broadcast_to(each, present.shape)[present] for name, each in given.items()}
+
+    def _future_axes(self) -> Axes:
+        """The labels that a question's arrays must fit. Groups without labels go by number."""
+        axes = dict(self._axes)
+        if self._shape and self._shape[-1] > 1:
+            axes.setdefault(ROWS, range(self._shape[-1]))
+        return axes
+
+    def _future(self, covariates: Mapping[str, Any], axes: Axes) -> dict[str, Numbers]:
+        """The covariates of a future observation: checked, aligned, and with their defaults."""
+        given = self._with_defaults(covariates, self.covariates)
+        for name, _, rule in self.covariates:
+            given[name] = checked(name, aligned(name, given[name], axes), rule, DataError)
             common_shape(f"{name} and the groups", given[name].shape, self._shape)
         return given
+
+
+class _PosteriorRisk(Risk):
+    """Averages over a conjugate posterior by quadrature, a few groups at a time."""
+
+    def __init__(
+        self, model: ConjugateModel[Any, Any], limit: Numbers, covariates: Mapping[str, Numbers]
+    ) -> None:
+        self._model, self._limit, self._covariates = model, limit, covariates
+        shapes = [value.shape for value in (limit, *covariates.values())]
+        self.shape = common_shape("The limit and the groups", model.batch_shape, *shapes)
+
+    def log_average(self, log_f: OfRisk, *arrays: Numbers) -> Numbers:
+        shape = np.broadcast_shapes(self.shape, *map(np.shape, arrays))
+        grid = shape or (1,)
+        result = np.empty(math.prod(shape))
+        for start in range(0, len(result), _GROUPS_AT_ONCE):
+            cells = np.arange(start, min(start + _GROUPS_AT_ONCE, len(result)))
+            result[cells] = self._piece(log_f, arrays, grid, np.unravel_index(cells, grid))
+        return result.reshape(shape)
+
+    def _piece(self, log_f: OfRisk, arrays: tuple[Numbers, ...], grid: Shape, at: Any) -> Numbers:
+        def cut(array: Numbers) -> Numbers:
+            return np.broadcast_to(array, grid)[at]
+
+        model = self._model._rearranged(grid, lambda array: array[at])
+        limit, others = cut(self._limit), [cut(array) for array in arrays]
+        covariates = {name: cut(value) for name, value in self._covariates.items()}
+
+        def of_parameters(parameters: Parameters) -> Numbers:
+            return log_f(*log_chances(model._likelihood(parameters, **covariates), limit), *others)
+
+        return model._log_average(of_parameters, limit)
+
+    def draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
+        drawn = self._model.broadcast_to(size).draw_parameters(1, rng)
+        return self._model._likelihood(drawn, **self._covariates).sf(self._limit)[0]

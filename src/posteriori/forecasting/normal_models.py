@@ -6,16 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from posteriori.distributions.family import Family
+from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.gammas import InverseGamma
+from posteriori.distributions.labels import checking
 from posteriori.distributions.multivariate import NormalInverseGamma, draw_variance
 from posteriori.distributions.normal import LogNormal, LogStudentT, Normal, StudentT
 from posteriori.distributions.quadrature import log_gamma_mean, log_normal_mean
-from posteriori.distributions.rules import FINITE, POSITIVE, Numbers, Shape, checked
+from posteriori.distributions.rules import FINITE, POSITIVE, Numbers, Shape
 from posteriori.distributions.special import HUGE, LOG_2PI, TINY, deviance, log_peak
 from posteriori.distributions.univariate import Continuous
 from posteriori.errors import ModelError
-from posteriori.forecasting.learner import learnt
+from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.observations import Observations
 from posteriori.forecasting.statistics import Moments, ratio
@@ -36,25 +37,26 @@ class NormalModel(ConjugateModel[Any, Continuous]):
     _normal: type[Normal | LogNormal] = Normal
     _student: type[StudentT | LogStudentT] = StudentT
 
+    @checking(mean=FINITE, variance=POSITIVE)
     def __init__(
         self, mean: Any = None, variance: Any = None, *, prior: NormalInverseGamma | None = None
     ) -> None:
         self._mean = self._variance = None
-        start: Family
+        start: Distribution
         if mean is None and variance is None:
-            start = learnt("prior", prior, NormalInverseGamma, _REFERENCE)
+            start = conjugate_prior("prior", prior, NormalInverseGamma, _REFERENCE)
         elif prior is not None:
             raise ModelError("prior covers both the mean and the variance. Leave those two out.")
         elif _is_known(mean):
-            mean = self._mean = checked("mean", mean, FINITE)
+            self._mean = mean
             if _is_known(variance):
                 raise ModelError(
                     "With both mean and variance known, nothing is learnt. Use Normal."
                 )
-            start = learnt("variance", variance, InverseGamma, _REFERENCE_VARIANCE)
+            start = conjugate_prior("variance", variance, InverseGamma, _REFERENCE_VARIANCE)
         elif _is_known(variance):
-            variance = self._variance = checked("variance", variance, POSITIVE)
-            start = learnt("mean", mean, Normal, _FLAT_MEAN)
+            self._variance = variance
+            start = conjugate_prior("mean", mean, Normal, _FLAT_MEAN)
         else:
             raise ModelError(
                 "Separate priors on the mean and the variance are not conjugate. Give one of them "
@@ -63,25 +65,25 @@ class NormalModel(ConjugateModel[Any, Continuous]):
         super().__init__(start, mean=mean, variance=variance, prior=prior)
 
     @classmethod
+    @checking(mean=FINITE, strength=POSITIVE, sd=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, sd: Any) -> Self:
         """A prior worth `strength` observations with this mean and standard deviation."""
-        half, sd = checked("strength", strength, POSITIVE) / 2, checked("sd", sd, POSITIVE)
-        return cls(prior=NormalInverseGamma(mean, strength, half, half * sd**2))
+        return cls(prior=NormalInverseGamma(mean, strength, strength / 2, strength / 2 * sd**2))
 
     def _summarise(self, rows: Observations) -> Moments:
         rows.check("a measurement", rows.values, FINITE)
         return Moments.of_values(rows.values, rows.pool)
 
-    def _revised(self, summary: Moments) -> Family:
+    def _posterior_given(self, summary: Moments) -> Distribution:
         n, prior = summary.observations, self._prior
         if self._variance is not None:
             worth = self._variance / prior.scale**2
-            mean = blend(prior.loc, worth, summary.mean, n)
+            mean = weighted_mean(prior.loc, worth, summary.mean, n)
             return Normal.unchecked(mean, np.sqrt(self._variance / (worth + n)))
         shape, scale = prior.shape + n / 2, prior.scale + self._squares(summary) / 2
         if self._mean is not None:
             return InverseGamma.unchecked(shape, scale)
-        mean = blend(prior.mean, prior.count, summary.mean, n)
+        mean = weighted_mean(prior.mean, prior.count, summary.mean, n)
         return NormalInverseGamma.unchecked(mean, prior.count + n, shape, scale)
 
     def _squares(self, summary: Moments) -> Numbers:
@@ -92,7 +94,7 @@ class NormalModel(ConjugateModel[Any, Continuous]):
         worth = ratio(prior.count * n, prior.count + n)
         return summary.scatter + worth * (summary.mean - prior.mean) ** 2
 
-    def _predictive(self, **details: Numbers) -> Continuous:
+    def _predictive(self, **covariates: Numbers) -> Continuous:
         post = self._posterior
         if self._variance is not None:
             return self._normal.unchecked(post.loc, np.sqrt(self._variance + post.scale**2))
@@ -103,7 +105,7 @@ class NormalModel(ConjugateModel[Any, Continuous]):
         scale = np.sqrt(post.scale / post.shape * inflation)
         return self._student.unchecked(2 * post.shape, mean, scale)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Continuous:
         variance = parameters.get("variance", self._variance)
         return self._normal.unchecked(parameters.get("mean", self._mean), np.sqrt(variance))
 
@@ -131,7 +133,7 @@ class NormalModel(ConjugateModel[Any, Continuous]):
         of_mean = 0.0 if self._mean is not None else np.log1p(n / prior.count) / 2
         return log_variance_evidence(n, self._squares(summary), prior.shape, prior.scale) - of_mean
 
-    def log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
+    def _log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
         post = self._posterior
         if self._variance is not None:
             return log_normal_mean(
@@ -163,7 +165,7 @@ class LogNormalModel(NormalModel):
         return super()._log_evidence(summary) - summary.observations * summary.mean
 
 
-def blend(one: Numbers, weight: Numbers, other: Numbers, other_weight: Numbers) -> Numbers:
+def weighted_mean(one: Numbers, weight: Numbers, other: Numbers, other_weight: Numbers) -> Numbers:
     """The weighted mean of two, exactly either one when the other has no weight."""
     total = weight + other_weight
     return one * ratio(weight, total) + other * ratio(other_weight, total)

@@ -9,7 +9,7 @@ import numpy as np
 
 from posteriori.distributions import cubature
 from posteriori.distributions.cubature import Boxes, Chart, Range
-from posteriori.distributions.rules import Numbers, Seed, quietly, whole
+from posteriori.distributions.rules import Numbers, Seed, quietly, require_room, whole
 from posteriori.distributions.special import log_sum
 from posteriori.errors import DataError, ModelError
 
@@ -122,6 +122,7 @@ class NumericalPosterior:
     def rvs(self, size: int, rng: Seed = None) -> Numbers:
         """Draws of shape (size,), or (2, size), from a fine grid within the boxes."""
         rng, size = np.random.default_rng(rng), whole("size", size)
+        require_room("The draws", size * len(self._ranges))
         boxes, dimensions = self._boxes.low.shape
         side = 1024 if dimensions == 1 else 32
         steps = np.array(list(product(range(side), repeat=dimensions)))

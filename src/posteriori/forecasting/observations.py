@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from posteriori.distributions.labels import Axes, arranged, parted
 from posteriori.distributions.rules import (
     COUNT,
     NON_NEGATIVE,
@@ -17,9 +18,11 @@ from posteriori.distributions.rules import (
     Shape,
     as_floats,
     common_shape,
+    require_room,
     spell,
 )
 from posteriori.errors import DataError, TooLarge
+from posteriori.variables import listing
 
 MOST_GROUPS = 100_000_000
 
@@ -47,6 +50,7 @@ class Pool:
         if self.codes is None:
             return np.add.reduce(rows, axis=0)
         size, each = math.prod(self.shape), rows.shape[1:]
+        require_room("The groups' sums", size * math.prod(each))
         columns = rows.reshape(len(rows), math.prod(each)).T
         sums = [np.bincount(self.codes, column, size) for column in columns]
         return np.stack(sums, axis=-1, dtype=float).reshape(self.shape + each)
@@ -60,6 +64,7 @@ class Pool:
         return largest.reshape(self.shape)
 
     def tally(self, categories: NDArray[np.intp], length: int) -> Numbers:
+        require_room("The groups' counts", math.prod(self.shape) * length)
         cells = categories if self.codes is None else self.codes * length + categories
         counts = np.bincount(cells, self.weights, math.prod(self.shape) * length)
         return counts.astype(float).reshape(*self.shape, length)
@@ -75,38 +80,40 @@ class Observations:
     """One row for each observation that is present, whatever shape the caller's arrays had.
 
     `values` has the observations on its last axis, or on the one before if each is a vector.
-    `details` are given for each observation or once for all, as exposures are.
+    `covariates` are given for each observation or once for all, as exposures are.
     """
 
     def __init__(
-        self, values: Numbers, ndim: int, details: Mapping[str, Any], model_shape: Shape
+        self, values: Numbers, ndim: int, covariates: Mapping[str, Any], model_shape: Shape
     ) -> None:
         if values.ndim < ndim:
             raise DataError(f"Each observation must be a vector, but the data are {spell(values)}.")
         given, each = values.shape[: values.ndim - ndim], values.shape[values.ndim - ndim :]
-        details = {name: as_floats(name, detail) for name, detail in details.items()}
+        covariates = {name: as_floats(name, covariate) for name, covariate in covariates.items()}
         self._given = self._shape = given or (1,)
-        for name, detail in details.items():
-            self._shape = common_shape(f"The data and {name}", self._shape, detail.shape)
+        for name, covariate in covariates.items():
+            self._shape = common_shape(f"The data and {name}", self._shape, covariate.shape)
             if given and self._shape[-1] != given[-1]:
                 raise DataError(f"{name} has {self._shape[-1]} entries, for one observation.")
         codes, batch = None, model_shape
-        if "groups" not in details and (model_shape or len(self._shape) > 1):
+        if "groups" not in covariates and (model_shape or len(self._shape) > 1):
             batch = _batch_of(self._shape, model_shape)
             self._shape = (*batch, self._shape[-1])
             codes = np.repeat(np.arange(math.prod(batch)), self._shape[-1])
         self.values = _rows(values, self._shape, each)
-        self.details = {name: _rows(detail, self._shape, ()) for name, detail in details.items()}
+        self.covariates = {
+            name: _rows(covariate, self._shape, ()) for name, covariate in covariates.items()
+        }
         self.pool = Pool(codes, batch)
         self._kept: Any = None
         if np.count_nonzero(missing := np.isnan(self.values)):
             self._keep(~missing.any(axis=1) if ndim else ~missing)
-        if "groups" in details:
-            self._group(model_shape, details["groups"])
-        if "weights" in details:
-            self.check("a weight", self.details["weights"], NON_NEGATIVE)
-            self._keep(self.details["weights"] > 0)
-            self.pool.weights = self.details["weights"]
+        if "groups" in covariates:
+            self._group(model_shape, covariates["groups"])
+        if "weights" in covariates:
+            self.check("a weight", self.covariates["weights"], NON_NEGATIVE)
+            self._keep(self.covariates["weights"] > 0)
+            self.pool.weights = self.covariates["weights"]
 
     def __len__(self) -> int:
         return len(self.values)
@@ -136,12 +143,12 @@ class Observations:
             return
         self._kept = np.flatnonzero(kept) if self._kept is None else self._kept[kept]
         self.values = self.values[kept]
-        self.details = {name: detail[kept] for name, detail in self.details.items()}
+        self.covariates = {name: covariate[kept] for name, covariate in self.covariates.items()}
         if self.pool.codes is not None:
             self.pool.codes = self.pool.codes[kept]
 
     def _group(self, model_shape: Shape, given: Numbers) -> None:
-        codes = self.details["groups"]
+        codes = self.covariates["groups"]
         self.check("a group's code", codes, COUNT)
         # A group whose values are all missing still has its place.
         size = math.prod(model_shape) if model_shape else np.nanmax(given, initial=-1) + 1
@@ -149,6 +156,17 @@ class Observations:
         fault = f"a group's code must be below the model's {size:.0f} groups, but is {{}}."
         self.require(codes < size, fault, codes)
         self.pool = Pool(codes.astype(np.intp), model_shape or (int(size),))
+
+
+def column(name: str, value: Any, axes: Axes) -> Any:
+    """One cell for each observation, in the order of the rows' labels in `axes`."""
+    cells, labels = parted(value)
+    if len(labels) > 1 and len(labels[-1]) > 1:
+        raise DataError(
+            f"{name} must be one column, but has {listing(list(labels[-1]))}. Choose one, or pass "
+            "a NumPy array with a row for each group."
+        )
+    return arranged(name, cells, labels, axes)
 
 
 def require_few_groups(size: float) -> None:

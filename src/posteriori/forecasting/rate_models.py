@@ -8,6 +8,7 @@ from scipy import special
 
 from posteriori.distributions.counts import NegativeBinomial, Poisson
 from posteriori.distributions.gammas import BetaPrime, Gamma
+from posteriori.distributions.labels import checking
 from posteriori.distributions.lifetimes import Burr, LogLomax, Lomax, Pareto, Weibull
 from posteriori.distributions.normal import log_ratio
 from posteriori.distributions.quadrature import log_gamma_mean
@@ -18,7 +19,6 @@ from posteriori.distributions.rules import (
     POSITIVE,
     Numbers,
     Shape,
-    checked,
 )
 from posteriori.distributions.special import (
     HUGE,
@@ -30,7 +30,7 @@ from posteriori.distributions.special import (
 )
 from posteriori.distributions.univariate import Continuous, Discrete
 from posteriori.errors import ModelError
-from posteriori.forecasting.learner import Detail, learnt
+from posteriori.forecasting.learner import Covariate, conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters, Predictive
 from posteriori.forecasting.observations import Observations
 from posteriori.forecasting.statistics import Events
@@ -39,13 +39,13 @@ _SCALE_FREE = Gamma.unchecked(0.0, 0.0)  # density 1 / rate
 _JEFFREYS_POISSON = Gamma.unchecked(0.5, 0.0)
 
 
-class _RateModel(ConjugateModel[Gamma, Predictive]):
+class _GammaPriorModel(ConjugateModel[Gamma, Predictive]):
     """Each observation adds events to the gamma's shape, and exposure to its rate."""
 
     summary_type = Events
     _parameter: ClassVar[str] = "rate"
 
-    def _revised(self, summary: Events) -> Gamma:
+    def _posterior_given(self, summary: Events) -> Gamma:
         prior = self._prior
         return Gamma.unchecked(prior.shape + summary.events, prior.rate + summary.exposure)
 
@@ -63,33 +63,31 @@ class _RateModel(ConjugateModel[Gamma, Predictive]):
         shrinkage = log_gamma_kernel(prior.shape, prior.rate * rate) - log_peak(post.shape)
         return summary.log_likelihood(rate) + shrinkage
 
-    def log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
+    def _log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
         post = self._posterior
         return log_gamma_mean(
             post.shape, lambda gamma: log_f({self._parameter: gamma / post.rate}), limit.shape
         )
 
 
-def _waits(rows: Observations, exposure: Numbers, log_slope: Numbers, censored: Numbers) -> Events:
+def _waiting_times(
+    rows: Observations, exposure: Numbers, log_slope: Numbers, censored: Numbers
+) -> Events:
     """Values whose `exposure` is exponential. `log_slope` is its log derivative by the value."""
     log_fit = np.where(censored, 0.0, log_slope - np.where(exposure > 0, np.log(exposure) + 1, 0))
     ones = np.ones(len(rows))
     return Events(ones, ones - censored, exposure, log_fit).pooled(rows.pool)
 
 
-def _worth(mean: Any, strength: Any) -> tuple[Numbers, Numbers]:
-    return checked("mean", mean, POSITIVE), checked("strength", strength, POSITIVE)
-
-
-class PoissonModel(_RateModel[Discrete]):
+class PoissonModel(_GammaPriorModel[Discrete]):
     """Counts of events, each over its own `exposure`, at `rate` events to a unit of exposure."""
 
-    details = (Detail("exposure", 1, NON_NEGATIVE),)
+    covariates = (Covariate("exposure", 1, NON_NEGATIVE),)
     discrete = True
     needs = "a count with some exposure"
 
     def __init__(self, rate: Gamma | None = None) -> None:
-        super().__init__(learnt("rate", rate, Gamma, _JEFFREYS_POISSON), rate=rate)
+        super().__init__(conjugate_prior("rate", rate, Gamma, _JEFFREYS_POISSON), rate=rate)
 
     @classmethod
     def from_mean(cls, mean: Any, strength: Any) -> Self:
@@ -97,59 +95,60 @@ class PoissonModel(_RateModel[Discrete]):
         return cls(Gamma.from_mean(mean, strength))
 
     def _summarise(self, rows: Observations) -> Events:
-        counts, exposure = rows.values, rows.details["exposure"]
+        counts, exposure = rows.values, rows.covariates["exposure"]
         rows.check("a count", counts, COUNT)
         rows.require((exposure > 0) | (counts == 0), "{} events need an exposure above 0.", counts)
         return Events(np.ones(len(rows)), counts, exposure, log_count_peak(counts)).pooled(
             rows.pool
         )
 
-    def _predictive(self, **details: Numbers) -> Discrete:
+    def _predictive(self, **covariates: Numbers) -> Discrete:
         post = self._posterior
-        return NegativeBinomial.unchecked(post.shape, details["exposure"] / post.rate)
+        return NegativeBinomial.unchecked(post.shape, covariates["exposure"] / post.rate)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Discrete:
-        return Poisson.unchecked(parameters["rate"] * details["exposure"])
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Discrete:
+        return Poisson.unchecked(parameters["rate"] * covariates["exposure"])
 
 
-class ExponentialModel(_RateModel[Continuous]):
+class ExponentialModel(_GammaPriorModel[Continuous]):
     """Lifetimes with a constant hazard `rate`. A `censored` one had not ended at its value."""
 
-    past_details = (Detail("censored", False, FLAG),)
+    past_covariates = (Covariate("censored", False, FLAG),)
     needs = "a lifetime that is not censored, and a total time above 0"
 
     def __init__(self, rate: Gamma | None = None) -> None:
-        super().__init__(learnt("rate", rate, Gamma, _SCALE_FREE), rate=rate)
+        super().__init__(conjugate_prior("rate", rate, Gamma, _SCALE_FREE), rate=rate)
 
     @classmethod
+    @checking(mean=POSITIVE, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
         """A prior worth `strength` lifetimes with this mean."""
-        mean, strength = _worth(mean, strength)
         return cls(Gamma(strength, strength * mean))
 
     def _summarise(self, rows: Observations) -> Events:
         rows.check("a lifetime", rows.values, NON_NEGATIVE)
-        return _waits(rows, rows.values, 0.0, rows.details["censored"])
+        return _waiting_times(rows, rows.values, 0.0, rows.covariates["censored"])
 
-    def _predictive(self, **details: Numbers) -> Continuous:
+    def _predictive(self, **covariates: Numbers) -> Continuous:
         return Lomax.unchecked(self._posterior.shape, self._posterior.rate)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Continuous:
         return Weibull.unchecked(1.0, 1 / parameters["rate"])
 
 
-class GammaModel(_RateModel[Continuous]):
+class GammaModel(_GammaPriorModel[Continuous]):
     """Gamma values of known `shape` and unknown `rate`."""
 
+    @checking(shape=POSITIVE)
     def __init__(self, shape: Any, rate: Gamma | None = None) -> None:
-        self._known_shape = shape = checked("shape", shape, POSITIVE)
-        super().__init__(learnt("rate", rate, Gamma, _SCALE_FREE), shape=shape, rate=rate)
+        self._known_shape = shape
+        super().__init__(conjugate_prior("rate", rate, Gamma, _SCALE_FREE), shape=shape, rate=rate)
 
     @classmethod
+    @checking(mean=POSITIVE, strength=POSITIVE, shape=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, shape: Any) -> Self:
         """A prior worth `strength` values with this mean."""
-        mean, strength = _worth(mean, strength)
-        return cls(shape, Gamma(strength * checked("shape", shape, POSITIVE), strength * mean))
+        return cls(shape, Gamma(strength * shape, strength * mean))
 
     def _summarise(self, rows: Observations) -> Events:
         rows.check("a value", rows.values, POSITIVE)
@@ -157,62 +156,66 @@ class GammaModel(_RateModel[Continuous]):
         log_fit = log_peak(shape) - np.log(rows.values)
         return Events(ones, shape * ones, rows.values, log_fit).pooled(rows.pool)
 
-    def _predictive(self, **details: Numbers) -> Continuous:
+    def _predictive(self, **covariates: Numbers) -> Continuous:
         return BetaPrime.unchecked(self._known_shape, self._posterior.shape, self._posterior.rate)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Continuous:
         return Gamma.unchecked(self._known_shape, parameters["rate"])
 
 
-class WeibullModel(_RateModel[Continuous]):
+class WeibullModel(_GammaPriorModel[Continuous]):
     """Lifetimes with P(X > x) = exp(−rate × x^shape), of known `shape`, and perhaps `censored`."""
 
-    past_details = ExponentialModel.past_details
+    past_covariates = ExponentialModel.past_covariates
     needs = "a lifetime that is not censored"
 
+    @checking(shape=POSITIVE)
     def __init__(self, shape: Any, rate: Gamma | None = None) -> None:
-        self._known_shape = shape = checked("shape", shape, POSITIVE)
-        super().__init__(learnt("rate", rate, Gamma, _SCALE_FREE), shape=shape, rate=rate)
+        self._known_shape = shape
+        super().__init__(conjugate_prior("rate", rate, Gamma, _SCALE_FREE), shape=shape, rate=rate)
 
     @classmethod
+    @checking(mean=POSITIVE, strength=POSITIVE, shape=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, shape: Any) -> Self:
         """A prior worth `strength` lifetimes from the Weibull distribution with this mean."""
-        (mean, strength), shape = _worth(mean, strength), checked("shape", shape, POSITIVE)
         return cls(
             shape, Gamma(strength, strength * (mean / special.gamma(1 + 1 / shape)) ** shape)
         )
 
     def _summarise(self, rows: Observations) -> Events:
-        x, shape, censored = rows.values, rows.known(self._known_shape), rows.details["censored"]
+        x, shape, censored = rows.values, rows.known(self._known_shape), rows.covariates["censored"]
         rows.check("a lifetime", x, NON_NEGATIVE)
         rows.require((x > 0) | (censored == 1), "a lifetime that ended must be above 0, not {}.", x)
         exposure = x**shape
         fault = "{} to the power {} is beyond a float's range. Give lifetimes in another unit."
         rows.require((x == 0) | ((exposure > TINY) & (exposure < HUGE)), fault, x, shape)
-        return _waits(rows, exposure, np.log(shape) + special.xlogy(shape - 1, x), censored)
+        return _waiting_times(rows, exposure, np.log(shape) + special.xlogy(shape - 1, x), censored)
 
-    def _predictive(self, **details: Numbers) -> Continuous:
+    def _predictive(self, **covariates: Numbers) -> Continuous:
         post, power = self._posterior, self._known_shape
         return Burr.unchecked(post.shape, post.rate ** (1 / power), power)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Continuous:
         return Weibull.unchecked(self._known_shape, parameters["rate"] ** (-1 / self._known_shape))
 
 
-class ParetoModel(_RateModel[Continuous]):
+class ParetoModel(_GammaPriorModel[Continuous]):
     """Sizes with P(X > x) = (minimum / x)^shape, from a known `minimum` up."""
 
     _parameter = "shape"
     needs = "a value above the minimum"
 
+    @checking(minimum=POSITIVE)
     def __init__(self, minimum: Any, shape: Gamma | None = None) -> None:
-        self._minimum = minimum = checked("minimum", minimum, POSITIVE)
-        super().__init__(learnt("shape", shape, Gamma, _SCALE_FREE), minimum=minimum, shape=shape)
+        self._minimum = minimum
+        super().__init__(
+            conjugate_prior("shape", shape, Gamma, _SCALE_FREE), minimum=minimum, shape=shape
+        )
 
     @classmethod
+    @checking(mean=POSITIVE, strength=POSITIVE, minimum=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, minimum: Any) -> Self:
         """A prior worth `strength` values from the Pareto distribution with this mean."""
-        (mean, strength), minimum = _worth(mean, strength), checked("minimum", minimum, POSITIVE)
         if np.any(mean <= minimum):
             raise ModelError(f"The mean must be above the minimum, {minimum}, but is {mean}.")
         return cls(minimum, Gamma(strength, strength * (1 - minimum / mean)))
@@ -223,10 +226,10 @@ class ParetoModel(_RateModel[Continuous]):
         rows.require(
             x >= minimum, "a value must be at least the minimum {}, but is {}.", minimum, x
         )
-        return _waits(rows, log_ratio(x, minimum), -np.log(x), 0.0)
+        return _waiting_times(rows, log_ratio(x, minimum), -np.log(x), 0.0)
 
-    def _predictive(self, **details: Numbers) -> Continuous:
+    def _predictive(self, **covariates: Numbers) -> Continuous:
         return LogLomax.unchecked(self._posterior.shape, self._posterior.rate, self._minimum)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Continuous:
         return Pareto.unchecked(parameters["shape"], self._minimum)

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from posteriori.distributions.exceedances import Exceedances
+from posteriori.distributions.labels import ENTRIES, Axes, aligned, arranged, parted
 from posteriori.distributions.multivariate import (
     VECTOR,
     MultivariateNormalInverseGamma,
@@ -25,15 +27,16 @@ from posteriori.distributions.rules import (
     as_floats,
     checked,
     common_shape,
+    quietly,
 )
 from posteriori.distributions.univariate import Continuous
-from posteriori.errors import DataError
-from posteriori.forecasting import future
-from posteriori.forecasting.learner import Detail, learnt
+from posteriori.errors import DataError, ModelError
+from posteriori.forecasting.learner import Covariate, conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.normal_models import NormalModel, log_variance_evidence
-from posteriori.forecasting.observations import Observations
-from posteriori.forecasting.statistics import Cloud, triangle
+from posteriori.forecasting.observations import Observations, column
+from posteriori.forecasting.statistics import VectorMoments, triangle
+from posteriori.variables import listing, spelt_alike
 
 _FLAT = MultivariateNormalInverseGamma.unchecked(np.zeros(1), np.zeros((1, 1)), 0.0, 0.0)
 
@@ -62,26 +65,40 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
     The intercept, unless it is turned off, is the first coefficient.
     """
 
-    summary_type = Cloud
+    summary_type = VectorMoments
+    _parameter_ndim: ClassVar[Mapping[str, int]] = {"coefficients": 1}
     needs = (
-        "more rows than coefficients, no predictor that is constant or a blend of the others, "
-        "and a fit that is not perfect"
+        "more rows than coefficients, no predictor that is constant or a linear combination of "
+        "the others, and a fit that is not perfect"
     )
 
     def __init__(
         self, prior: MultivariateNormalInverseGamma | None = None, *, intercept: bool = True
     ) -> None:
-        start = learnt("prior", prior, MultivariateNormalInverseGamma, _FLAT)
+        start = conjugate_prior("prior", prior, MultivariateNormalInverseGamma, _FLAT)
         self._intercept, self._informed = bool(intercept), prior is not None
+        names = start.labels
+        if names and intercept:
+            if len(first := spelt_alike("intercept", names) or spelt_alike("const", names)) != 1:
+                raise ModelError(
+                    f"The prior needs the label 'intercept', but has {listing(names)}. "
+                    "Add it, or give intercept=False."
+                )
+            names = tuple(name for name in names if name != first[0])
+            start = prior = start.ordered((first[0], *names))
         super().__init__(start, prior=prior, intercept=self._intercept)
+        if names:
+            self._axes = {**self._axes, ENTRIES: names}
 
     @classmethod
     def from_mean(cls, mean: Any, strength: Any, *, sd: Any, intercept: bool = True) -> Self:
         """Coefficients near `mean` and noise near `sd`, worth `strength` rows of standardised x."""
-        mean, strength = checked("mean", mean, VECTOR), checked("strength", strength, POSITIVE)
+        axes: Axes = {}
+        mean = checked("mean", aligned("mean", mean, axes, 1), VECTOR)
+        strength = checked("strength", aligned("strength", strength, axes), POSITIVE)
+        scale = strength / 2 * checked("sd", aligned("sd", sd, axes), POSITIVE) ** 2
         precision = strength[..., None, None] * np.eye(mean.shape[-1])
-        scale = strength / 2 * checked("sd", sd, POSITIVE) ** 2
-        prior = MultivariateNormalInverseGamma(mean, precision, strength / 2, scale)
+        prior = MultivariateNormalInverseGamma(mean, precision, strength / 2, scale).labelled(axes)
         return cls(prior, intercept=intercept)
 
     @property
@@ -90,9 +107,12 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
             return int(self._prior.mean.shape[-1] - self._intercept)
         return int(self._summary.mean.shape[-1] - 1) if self._summary else None
 
+    @quietly
     def update(self, x: Any, y: Any, *, weights: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
         """The model after these rows too. A row with a missing value is left out."""
-        x, y = as_floats("x", x), as_floats("y", y)[..., None]
+        axes: Axes = {ENTRIES: self.labels} if self.labels else {}
+        y = as_floats("y", column("y", y, axes))[..., None]
+        x = as_floats("x", self._predictors_in(x, axes, one_row=y.ndim == 1))
         if x.shape == y.shape[:-1] or not x.ndim:
             x = x[..., None]
         if not y.size:
@@ -101,32 +121,53 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
             raise DataError(self._wrong_width(x))
         rows = common_shape("The rows of x and y", x.shape[:-1], y.shape[:-1])
         both = [np.broadcast_to(part, (*rows, part.shape[-1])) for part in (x, y)]
-        options = {"weights": weights, "groups": groups}
-        given = {name: value for name, value in options.items() if value is not None}
-        observations = Observations(np.concatenate(both, axis=-1), 1, given, self._shape)
-        with np.errstate(all="ignore"):
-            return self.including(self._summarise(observations))
+        return self._updated(np.concatenate(both, axis=-1), 1, axes, weights, groups, {})
 
-    def validate(self, values: Any, **details: Any) -> None:
-        self.update(details.get("x"), values)
+    def _predictors_in(self, x: Any, axes: Axes, one_row: bool, spare: bool = False) -> Any:
+        """x in the model's order of columns. A Series is one row, or else one named column."""
+        cells, labels = parted(x)
+        if len(labels) < 2 and not one_row and not isinstance(x, Mapping):
+            if not (isinstance(name := getattr(x, "name", None), str) and name):
+                return arranged("x", cells, labels, axes)
+            cells, labels = np.asarray(cells)[:, None], [*(labels or [None]), [name]]
+        return arranged("x", cells, labels, axes, 1, spare=spare)
 
-    def predictive(self, x: Any = None, **details: Any) -> Continuous:
+    def _observed(self, rows: Observations) -> Numbers:
+        return rows.values[:, -1]
+
+    def _parameter_axes(self) -> Mapping[int, Any]:
+        if not (self.labels and self._intercept):
+            return self._axes
+        return {**self._axes, ENTRIES: ("intercept", *self.labels)}
+
+    def _past(
+        self, covariates: Mapping[str, Any], numbers: Numbers, present: Numbers, axes: Axes
+    ) -> dict[str, Any]:
+        if covariates.get("x") is None:
+            raise DataError("A check replicates y at the data's own predictors. Give x.")
+        x = self._predictors_in(covariates["x"], axes, one_row=False, spare=True)
+        self.update(x, numbers)  # raises for bad data
+        return {**covariates, "x": np.asarray(x)[present]}
+
+    def predictive(self, x: Any = None, **covariates: Any) -> Continuous:
         """The distribution of a new y at each row of x."""
-        return super().predictive(x=x, **details)
+        return super().predictive(x=x, **covariates)
 
-    def plug_in(self, x: Any = None, **details: Any) -> Continuous:
-        return super().plug_in(x=x, **details)
+    def plug_in(self, x: Any = None, **covariates: Any) -> Continuous:
+        return super().plug_in(x=x, **covariates)
 
     def at(self, x: Any) -> NormalModel:
         """What is believed about y at x. Its posterior's `of_mean` is the fitted line's."""
         self._require_ready()
-        mean, leverage = self._line(self.future_details({"x": x})["x"])
-        post = self._posterior
+        axes, post = self._future_axes(), self._posterior
+        mean, leverage = self._line(self._future({"x": x}, axes)["x"])
         worth = 1 / np.maximum(leverage, 1e-300)
-        return NormalModel(prior=NormalInverseGamma(mean, worth, post.shape, post.scale))
+        return NormalModel(
+            prior=NormalInverseGamma(mean, worth, post.shape, post.scale).labelled(axes)
+        )
 
-    def exceedances(self, limit: Any, next: Any, **details: Any) -> future.Exceedances:
-        return self.at(details.get("x")).exceedances(limit, next)
+    def exceedances(self, limit: Any, next: Any, **covariates: Any) -> Exceedances:
+        return self.at(covariates.get("x")).exceedances(limit, next)
 
     @property
     def coefficients(self) -> MultivariateT:
@@ -135,13 +176,17 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
         rows = np.linalg.inv(fit.root)
         rows[..., 0, :] -= apply(rows.mT, fit.origin[..., :-1])
         matrix = rows @ rows.mT * (post.scale / post.shape)[..., None, None]
-        return MultivariateT.unchecked(post.mean, matrix, 2 * post.shape)
+        return MultivariateT.unchecked(post.mean, matrix, 2 * post.shape).labelled(post._axes)
 
-    def future_details(self, details: Mapping[str, Any]) -> dict[str, Numbers]:
-        given = self._with_defaults(details, (Detail("x", math.nan, FINITE),))
-        if details.get("x") is None:
+    def _future(self, covariates: Mapping[str, Any], axes: Axes) -> dict[str, Numbers]:
+        given = self._with_defaults(covariates, (Covariate("x", math.nan, FINITE),))
+        if covariates.get("x") is None:
             raise DataError("A regression predicts at given values of its predictors. Give x.")
-        x = checked("x", given["x"], FINITE, DataError)
+        x = given["x"]
+        names_it = hasattr(x, "keys") and any(spelt_alike(n, x.keys()) for n in self.labels or ())
+        x = self._predictors_in(x, axes, self._predictors != 1 or names_it, spare=True)
+        axes.pop(ENTRIES, None)  # what is predicted is one number
+        x = checked("x", x, FINITE, DataError)
         if self._predictors == 1 and x.ndim < 2:
             x = x[..., None]
         if x.shape[-1:] != (self._predictors,):
@@ -155,14 +200,14 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
             f"{', and none for the intercept' * self._intercept}, but has shape {x.shape}."
         )
 
-    def _summarise(self, rows: Observations) -> Cloud:
-        return Cloud.of_vectors(rows)
+    def _summarise(self, rows: Observations) -> VectorMoments:
+        return VectorMoments.of_vectors(rows)
 
-    def _fit(self, summary: Cloud | None, informed: bool) -> _Fit:
+    def _fit(self, summary: VectorMoments | None, informed: bool) -> _Fit:
         """Stack the prior's rows, if `informed`, on the data's, and factorise."""
         if summary is None:
             width = (self._predictors or 0) + 1
-            summary = Cloud(np.float64(0), np.zeros(width), np.zeros((width, width)))
+            summary = VectorMoments(np.float64(0), np.zeros(width), np.zeros((width, width)))
         origin, centre, scatter = np.zeros_like(summary.mean), summary.mean, summary.root
         if self._intercept:
             origin, scatter = np.insert(centre, 0, 0, axis=-1), np.insert(scatter, 0, 0, axis=-1)
@@ -182,7 +227,7 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
         root = np.where(determined[..., None, None], r[..., :-1, :-1], np.eye(r.shape[-1] - 1))
         return _Fit(origin, root, solve(root, r[..., :-1, -1]), r[..., -1, -1] ** 2, determined)
 
-    def _revised(self, summary: Cloud) -> MultivariateNormalInverseGamma:
+    def _posterior_given(self, summary: VectorMoments) -> MultivariateNormalInverseGamma:
         fit, prior = self._fit(summary, self._informed), self._prior
         spent = 0 if self._informed else fit.centred.shape[-1]
         shape = np.where(fit.determined, prior.shape + (summary.observations - spent) / 2, 0)[()]
@@ -201,19 +246,19 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
         whitened = apply(np.linalg.inv(fit.root).mT, row)
         return fit.origin[..., -1] + np.vecdot(row, fit.centred), np.vecdot(whitened, whitened)
 
-    def _predictive(self, **details: Numbers) -> Continuous:
-        (mean, leverage), post = self._line(details["x"]), self._posterior
+    def _predictive(self, **covariates: Numbers) -> Continuous:
+        (mean, leverage), post = self._line(covariates["x"]), self._posterior
         scale = np.sqrt(post.scale / post.shape * (1 + leverage))
         return StudentT.unchecked(2 * post.shape, mean, scale)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
-        mean = np.vecdot(details["x"], parameters["coefficients"])
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Continuous:
+        mean = np.vecdot(covariates["x"], parameters["coefficients"])
         return Normal.unchecked(mean, np.sqrt(parameters["variance"]))
 
     def _has_estimate(self) -> Any:
         return self._fit(self._summary, False).determined
 
-    def _estimate(self, summary: Cloud) -> Parameters:
+    def _estimate(self, summary: VectorMoments) -> Parameters:
         fit = self._fit(summary, False)
         variance = fit.squares / summary.observations
         return {"coefficients": fit.uncentred(fit.centred), "variance": variance}
@@ -223,7 +268,7 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
         drawn = draw_coefficients(fit.centred, fit.root, post.shape, post.scale, size, rng)
         return {"coefficients": fit.uncentred(drawn.mean), "variance": drawn.spread}
 
-    def _log_evidence(self, summary: Cloud) -> Numbers:
+    def _log_evidence(self, summary: VectorMoments) -> Numbers:
         fit, prior = self._fit(summary, True), self._prior
         narrowing = log_determinant(fit.root) - log_determinant(prior.precision) / 2
         n = summary.observations

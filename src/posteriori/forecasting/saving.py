@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.distributions.dirichlet import Dirichlet
-from posteriori.distributions.family import Family
+from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.gammas import Beta, Gamma, InverseGamma
 from posteriori.distributions.lifetimes import Pareto
 from posteriori.distributions.multivariate import (
@@ -17,35 +17,27 @@ from posteriori.distributions.multivariate import (
 from posteriori.distributions.normal import Normal
 from posteriori.distributions.rules import FINITE, NON_NEGATIVE, checked, quietly
 from posteriori.errors import Error, ModelError
-from posteriori.forecasting.binomial_models import (
-    BernoulliModel,
-    BinomialModel,
-    GeometricModel,
-    NegativeBinomialModel,
+from posteriori.forecasting import (
+    binomial_models,
+    category_models,
+    multivariate_model,
+    normal_models,
+    rate_models,
+    regression_model,
+    uniform_model,
 )
-from posteriori.forecasting.category_models import CategoricalModel, MultinomialModel
 from posteriori.forecasting.model import ConjugateModel
-from posteriori.forecasting.multivariate_model import MultivariateNormalModel
-from posteriori.forecasting.normal_models import LogNormalModel, NormalModel
-from posteriori.forecasting.rate_models import (
-    ExponentialModel,
-    GammaModel,
-    ParetoModel,
-    PoissonModel,
-    WeibullModel,
-)
-from posteriori.forecasting.regression_model import RegressionModel
-from posteriori.forecasting.statistics import Cloud
-from posteriori.forecasting.uniform_model import UniformModel
+from posteriori.forecasting.statistics import VectorMoments
+from posteriori.variables import checked_states
 
 _MODELS: dict[str, Any] = {
-    model.__name__: model
-    for model in (
-        *(NormalModel, LogNormalModel, MultivariateNormalModel, RegressionModel, UniformModel),
-        *(BernoulliModel, BinomialModel, GeometricModel, NegativeBinomialModel),
-        *(CategoricalModel, MultinomialModel),
-        *(PoissonModel, ExponentialModel, GammaModel, WeibullModel, ParetoModel),
+    name: model
+    for module in (
+        *(normal_models, multivariate_model, regression_model, uniform_model),
+        *(binomial_models, category_models, rate_models),
     )
+    for name, model in vars(module).items()
+    if name.endswith("Model") and not (name.startswith("_") or model is ConjugateModel)
 }
 _PRIORS: dict[str, Any] = {
     prior.__name__: prior
@@ -64,6 +56,10 @@ def to_data(model: ConjugateModel[Any, Any]) -> dict[str, Any]:
         data["groups"] = list(model.batch_shape)
     if model.summary:
         data["summary"] = _plain(model.summary._asdict())
+    if model.labels and "categories" not in model.arguments:
+        data["columns"] = list(model.labels)
+    if model.required_covariates:
+        data["covariates"] = sorted(model.required_covariates)
     return data
 
 
@@ -74,6 +70,8 @@ def from_data(data: Mapping[str, Any]) -> ConjugateModel[Any, Any]:
         arguments = {name: _argument(value) for name, value in data["arguments"].items()}
         model: ConjugateModel[Any, Any] = _named(data["model"], _MODELS)(**arguments)
         model = model.broadcast_to(tuple(data.get("groups", ())))
+        if "columns" in data:
+            model = model.named(checked_states(data["columns"]))
         if "summary" not in data:
             return model
         fields = {
@@ -82,12 +80,12 @@ def from_data(data: Mapping[str, Any]) -> ConjugateModel[Any, Any]:
             )
             for name, value in data["summary"].items()
         }
-        batch, vectors = model.batch_shape, model.summary_type is Cloud
+        batch, vectors = model.batch_shape, model.summary_type is VectorMoments
         for name, field in fields.items():
             axes = {"counts": 1, "mean": vectors, "root": 2}.get(name, 0)
             if field.shape != batch + field.shape[-1:] * axes:
                 raise ModelError(f"The summary's {name} does not fit groups of shape {batch}.")
-        return model.including(model.summary_type(**fields))
+        return model.including(model.summary_type(**fields), data.get("covariates", ()))
     except Error:
         raise
     except KeyError as error:
@@ -97,7 +95,7 @@ def from_data(data: Mapping[str, Any]) -> ConjugateModel[Any, Any]:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Family):
+    if isinstance(value, Distribution):
         return {"family": type(value).__name__} | _plain(value.parameters)
     if isinstance(value, dict):
         return {name: _plain(each) for name, each in value.items()}

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from posteriori.distributions.dirichlet import log_misfit, log_shrinkage
-from posteriori.distributions.rules import FINITE, Numbers
+from posteriori.distributions.rules import FINITE, Numbers, require_room
 from posteriori.distributions.special import deviance
 from posteriori.forecasting.observations import Observations, Pool
 
@@ -109,7 +109,7 @@ class Largest(NamedTuple):
         return Largest(pool.sum(self.observations), pool.max(self.largest))
 
 
-class Cloud(NamedTuple):
+class VectorMoments(NamedTuple):
     """Vectors: their mean, and a square root of their scatter matrix, which is rootᵀ root."""
 
     observations: Numbers
@@ -117,19 +117,20 @@ class Cloud(NamedTuple):
     root: Numbers
 
     @classmethod
-    def of_vectors(cls, rows: Observations) -> "Cloud":
+    def of_vectors(cls, rows: Observations) -> "VectorMoments":
         rows.check("each value", rows.values, FINITE)
+        require_room("The scatter", math.prod(rows.pool.shape) * rows.values.shape[-1] ** 2)
         no_scatter = np.empty((len(rows), 0, rows.values.shape[-1]))
         return cls(np.ones(len(rows)), rows.values, no_scatter).pooled(rows.pool)
 
-    def pooled(self, pool: Pool) -> "Cloud":
+    def pooled(self, pool: Pool) -> "VectorMoments":
         count = pool.sum(self.observations)
         mean = _mean(self.mean, count[..., None], pool.weighted(self.observations))
         offsets = np.sqrt(self.observations)[..., None] * (self.mean - pool.spread(mean))
         rows = np.concatenate([self.root, offsets[..., None, :]], axis=-2)
         if pool.weights is not None:
             rows = rows * np.sqrt(pool.weights)[:, None, None]
-        return Cloud(count, mean, _pooled_root(rows, pool))
+        return VectorMoments(count, mean, _pooled_root(rows, pool))
 
 
 def _pooled_root(rows: Numbers, pool: Pool) -> Numbers:

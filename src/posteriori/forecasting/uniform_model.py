@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from posteriori.distributions.labels import checking
 from posteriori.distributions.lifetimes import Pareto, Uniform, UniformPareto
 from posteriori.distributions.quadrature import log_gamma_mean
-from posteriori.distributions.rules import NON_NEGATIVE, POSITIVE, Numbers, Shape, checked
+from posteriori.distributions.rules import NON_NEGATIVE, POSITIVE, Numbers, Shape
 from posteriori.distributions.special import HUGE
 from posteriori.distributions.univariate import Continuous
-from posteriori.forecasting.learner import learnt
+from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.observations import Observations
 from posteriori.forecasting.statistics import Largest
@@ -25,26 +26,26 @@ class UniformModel(ConjugateModel[Pareto, Continuous]):
     needs = "a value above 0"
 
     def __init__(self, bound: Pareto | None = None) -> None:
-        super().__init__(learnt("bound", bound, Pareto, _SCALE_FREE), bound=bound)
+        super().__init__(conjugate_prior("bound", bound, Pareto, _SCALE_FREE), bound=bound)
 
     @classmethod
+    @checking(mean=POSITIVE, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
         """A prior worth `strength` values with this mean, whose largest is as one would expect."""
-        mean, strength = checked("mean", mean, POSITIVE), checked("strength", strength, POSITIVE)
         return cls(Pareto(strength, 2 * mean * strength / (strength + 1)))
 
     def _summarise(self, rows: Observations) -> Largest:
         rows.check("a value", rows.values, NON_NEGATIVE)
         return Largest(np.ones(len(rows)), rows.values).pooled(rows.pool)
 
-    def _revised(self, summary: Largest) -> Pareto:
+    def _posterior_given(self, summary: Largest) -> Pareto:
         least = np.maximum(self._prior.minimum, summary.largest)
         return Pareto.unchecked(self._prior.shape + summary.observations, least)
 
-    def _predictive(self, **details: Numbers) -> Continuous:
+    def _predictive(self, **covariates: Numbers) -> Continuous:
         return UniformPareto.unchecked(self._posterior.shape, self._posterior.minimum)
 
-    def _likelihood(self, parameters: Parameters, **details: Numbers) -> Continuous:
+    def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Continuous:
         return Uniform.unchecked(parameters["bound"])
 
     def _estimate(self, summary: Largest) -> Parameters:
@@ -57,7 +58,7 @@ class UniformModel(ConjugateModel[Pareto, Continuous]):
         n, prior, least = summary.observations, self._prior, self._posterior.minimum
         return prior.log_tail(least, True) - np.log1p(n / prior.shape) - n * np.log(least)
 
-    def log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
+    def _log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
         """Split where the bound equals the limit, since f has a corner there."""
         post = self._posterior
         corner = np.clip(limit, post.minimum, HUGE)

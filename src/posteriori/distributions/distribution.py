@@ -1,12 +1,13 @@
 """The base of every distribution: checked parameters that broadcast over a batch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
+from posteriori.distributions.labels import ENTRIES, Axes, aligned, positions, same_labels
 from posteriori.distributions.rules import (
     Numbers,
     Rule,
@@ -15,21 +16,24 @@ from posteriori.distributions.rules import (
     checked,
     common_shape,
     quietly,
+    room_for_draws,
     spell,
     whole,
 )
 from posteriori.errors import DataError, ModelError
 from posteriori.printing.html import table
+from posteriori.variables import listing
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
-class Family(ABC):
+class Distribution(ABC):
     """A subclass lists its parameters as fields, and gives their rules in `_rules`.
 
     Any fields after those are not numbers, and do not broadcast.
     """
 
     _rules: ClassVar[tuple[Rule, ...]] = ()
+    _axes: ClassVar[Mapping[int, Any]] = {}  # an instance has its own if its parameters had labels
     __match_args__: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls) -> None:
@@ -37,9 +41,13 @@ class Family(ABC):
             dataclass(frozen=True, repr=False, eq=False)(cls)
 
     def __post_init__(self) -> None:
+        axes: Axes = dict(self._axes)
         for name, rule in zip(self.__match_args__, self._rules, strict=False):
-            value = checked(f"{type(self).__name__}'s {name}", getattr(self, name), rule)
-            object.__setattr__(self, name, value)
+            what = f"{type(self).__name__}'s {name}"
+            value = aligned(what, getattr(self, name), axes, rule.ndim, ModelError)
+            vars(self)[name] = checked(what, value, rule)
+        if axes:
+            vars(self)["_axes"] = axes
         self.batch_shape  # noqa: B018  (raises if the shapes disagree)
 
     @classmethod
@@ -48,6 +56,30 @@ class Family(ABC):
         self = object.__new__(cls)
         vars(self).update(zip(cls.__match_args__, values, strict=True))
         return self
+
+    def labelled(self, axes: Mapping[int, Any]) -> Self:
+        """The same distribution, with these labels on its axes."""
+        if not axes:
+            return self
+        copy = self.unchecked(*self.parameters.values())
+        vars(copy)["_axes"] = axes
+        return copy
+
+    def ordered(self, labels: tuple[Any, ...]) -> Self:
+        """The distribution with the entries of its vectors in this order, if they have labels."""
+        if self.labels is None:
+            return self
+        order = positions("The prior", self.labels, labels, ModelError)
+        values = (
+            value[(..., *np.ix_(*[order] * rule.ndim))]
+            for value, rule in zip(self.parameters.values(), self._rules, strict=True)
+        )
+        return type(self)(*values).labelled({**self._axes, ENTRIES: labels})
+
+    @property
+    def labels(self) -> tuple[Any, ...] | None:
+        """The labels of a vector's entries, in their order, or None if they have none."""
+        return self._axes.get(ENTRIES)
 
     @property
     def parameters(self) -> dict[str, Numbers]:
@@ -79,7 +111,8 @@ class Family(ABC):
             move(np.broadcast_to(value, shape + np.shape(value)[np.ndim(value) - rule.ndim :]))
             for value, rule in zip(self.parameters.values(), self._rules, strict=False)
         )
-        return self.unchecked(*values, *list(self.parameters.values())[len(self._rules) :])
+        moved = self.unchecked(*values, *list(self.parameters.values())[len(self._rules) :])
+        return moved.labelled({ENTRIES: self.labels} if self.labels else {})
 
     def __getitem__(self, index: Any) -> Self:
         """The distributions at an index of the batch."""
@@ -94,8 +127,14 @@ class Family(ABC):
         shape = batch if size is None else tuple(whole("size", n, 0) for n in np.atleast_1d(size))
         if common_shape("size and the parameters", shape, batch) != shape:
             raise DataError(f"size must end with the parameters' shape {batch}, but is {shape}.")
-        draws = self._draw(shape, np.random.default_rng(random_state if rng is None else rng))
+        with room_for_draws(shape + self._draw_shape()):
+            draws = self._draw(shape, np.random.default_rng(random_state if rng is None else rng))
         return draws[()] if isinstance(draws, np.ndarray) else draws
+
+    def _draw_shape(self) -> Shape:
+        """The shape of the largest array that one draw needs."""
+        pairs = zip(self.parameters.values(), self._rules, strict=False)
+        return next((value.shape[-1:] for value, rule in pairs if rule.ndim), ())
 
     @abstractmethod
     def _draw(self, size: Shape, rng: np.random.Generator) -> Any: ...
@@ -110,8 +149,11 @@ class Family(ABC):
         raise ModelError(f"SciPy has no {type(self).__name__}. Use this object's own methods.")
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Family) or type(other) is not type(self):
+        if not isinstance(other, Distribution) or type(other) is not type(self):
             return NotImplemented
+        shared = self._axes.keys() & other._axes.keys()
+        if not all(same_labels(self._axes[axis], other._axes[axis]) for axis in shared):
+            return False
         return all(map(np.array_equal, self.parameters.values(), other.parameters.values()))
 
     def __hash__(self) -> int:
@@ -119,23 +161,16 @@ class Family(ABC):
 
     def __repr__(self) -> str:
         listed = ", ".join(f"{name}={show(value)}" for name, value in self.parameters.items())
-        return f"{type(self).__name__}({listed})"
+        labels = f" over {listing(self.labels)}" if self.labels else ""
+        return f"{type(self).__name__}({listed}){labels}"
 
     def _repr_html_(self) -> str:
         return table([[type(self).__name__, ""], *self._facts()], "<>")
 
     def _facts(self) -> list[tuple[str, str]]:
         """What a notebook shows."""
-        plain = Family.__repr__ is type(self).__repr__  # the others hold functions or draws
+        plain = Distribution.__repr__ is type(self).__repr__  # the others hold functions or draws
         return [(n, show(v)) for n, v in self.parameters.items()] if plain else [(repr(self), "")]
-
-
-class Distribution(Family):
-    """A family that observations can follow."""
-
-    @abstractmethod
-    def log_density(self, x: Any) -> Numbers:
-        """`logpdf` or `logpmf`, whichever this family has."""
 
 
 def picker(shape: Shape, index: Any) -> Callable[[Numbers], Numbers]:

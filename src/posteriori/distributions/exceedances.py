@@ -1,18 +1,15 @@
 """How many of the next observations pass a limit. They share the unknown parameters."""
 
-from __future__ import annotations
-
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from posteriori.distributions.counts import log_binomial_tail
+from posteriori.distributions.labels import Axes, aligned
 from posteriori.distributions.rules import (
     COUNT,
-    NUMBER,
     Numbers,
     Shape,
     checked,
@@ -23,13 +20,9 @@ from posteriori.distributions.special import log_binomial, log_complement
 from posteriori.distributions.univariate import Discrete, Univariate
 from posteriori.errors import DataError
 
-if TYPE_CHECKING:
-    from posteriori.forecasting.model import ConjugateModel
-
 OfRisk = Callable[..., Numbers]
 """A log value, from the log chances of passing the limit and of not, and any further arrays."""
 
-_GROUPS_AT_ONCE = 64
 _SMALLEST_LOG = -600.0  # a smaller chance is about to underflow
 
 
@@ -49,48 +42,6 @@ def log_chances(each: Univariate, limit: Numbers) -> tuple[Numbers, Numbers]:
     return each.log_tail(limit, True), each.log_tail(limit, False)
 
 
-class ModelRisk(Risk):
-    """Averages over a conjugate posterior by quadrature, a few groups at a time."""
-
-    def __init__(
-        self, model: ConjugateModel[Any, Any], limit: Any, details: Mapping[str, Numbers]
-    ) -> None:
-        self._model, self._details = model, details
-        self._limit = checked("limit", limit, NUMBER, DataError)
-        shapes = [value.shape for value in (self._limit, *details.values())]
-        self.shape = common_shape("The limit and the groups", model.batch_shape, *shapes)
-
-    def log_average(self, log_f: OfRisk, *arrays: Numbers) -> Numbers:
-        shape = np.broadcast_shapes(self.shape, *map(np.shape, arrays))
-        grid = shape or (1,)
-        result = np.empty(math.prod(shape))
-        for start in range(0, len(result), _GROUPS_AT_ONCE):
-            cells = np.arange(start, min(start + _GROUPS_AT_ONCE, len(result)))
-            result[cells] = self._piece(log_f, arrays, grid, np.unravel_index(cells, grid))
-        return result.reshape(shape)
-
-    def _piece(self, log_f: OfRisk, arrays: tuple[Numbers, ...], grid: Shape, at: Any) -> Numbers:
-        def cut(array: Numbers) -> Numbers:
-            return np.broadcast_to(array, grid)[at]
-
-        groups = np.arange(math.prod(self._model.batch_shape)).reshape(self._model.batch_shape)
-        if groups.ndim:
-            model = self._model[np.unravel_index(cut(groups), groups.shape)]
-        else:
-            model = self._model.broadcast_to(at[0].shape)
-        limit, others = cut(self._limit), [cut(array) for array in arrays]
-        details = {name: cut(value) for name, value in self._details.items()}
-
-        def of_parameters(parameters: Mapping[str, Numbers]) -> Numbers:
-            return log_f(*log_chances(model.likelihood(parameters, **details), limit), *others)
-
-        return model.log_average(of_parameters, limit)
-
-    def draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
-        drawn = self._model.broadcast_to(size).draw_parameters(1, rng)
-        return self._model.likelihood(drawn, **self._details).sf(self._limit)[0]
-
-
 class Exceedances(Discrete):
     """A binomial count out of the `next` observations, averaged over their common risk."""
 
@@ -98,9 +49,11 @@ class Exceedances(Discrete):
     risk: Risk
     _rules = (COUNT,)
 
-    def __post_init__(self) -> None:
-        checked("next", self.next, COUNT, DataError)
-        super().__post_init__()
+    @classmethod
+    def of(cls, next: Any, risk: Risk, axes: Axes) -> Self:
+        """With `next` checked, and read by the labels of the groups."""
+        next = checked("next", aligned("next", next, axes), COUNT, DataError)
+        return cls(next, risk).labelled(axes)
 
     @property
     def batch_shape(self) -> Shape:
@@ -114,7 +67,7 @@ class Exceedances(Discrete):
 
     def at_least(self, count: Any) -> Numbers:
         """The chance that `count` or more pass the limit."""
-        return self.sf(checked("at_least", count, COUNT, DataError) - 1)
+        return self.sf(self._argument("at_least", count, COUNT) - 1)
 
     def support(self) -> tuple[Numbers, Numbers]:
         return 0.0, self.next

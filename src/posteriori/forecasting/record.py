@@ -1,0 +1,66 @@
+"""What a model remembers of its data besides their sufficient statistics."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori.distributions.rules import Numbers, Shape
+from posteriori.forecasting.observations import Pool
+
+MOST_ROWS = 20_000
+
+
+class Checksum(NamedTuple):
+    """Two sums that tell data sets apart in any family, order and pieces. NaN if unknown."""
+
+    total: Numbers = math.nan
+    squares: Numbers = math.nan
+
+    @classmethod
+    def of(cls, values: Numbers, pool: Pool, discrete: bool) -> "Checksum":
+        if discrete:  # small whole numbers often share their sum and their sum of squares
+            values = np.sqrt(np.abs(values))
+        if pool.codes is None and pool.weights is None and values.ndim == 1:
+            return cls(np.add.reduce(values), values.dot(values))
+        return cls(pool.sum(values), pool.sum(values * values))
+
+    def differs(self, other: "Checksum", count: Numbers) -> bool:
+        """By more than rounding."""
+        slack = 1e-11 * np.sqrt(np.max(count, initial=0) * self.squares), 1e-11 * self.squares
+        return any(np.any(abs(a - b) > s) for a, b, s in zip(self, other, slack, strict=True))
+
+
+class Record(NamedTuple):
+    checksum: Checksum = Checksum(0.0, 0.0)
+    covariates: frozenset[str] = frozenset()
+    """Those that the data came with, which therefore have no default from now on."""
+    rows: Numbers = None
+    """The group, value and covariate of each such observation, while there are few."""
+
+    def joined(self, other: "Record") -> "Record":
+        ours, theirs = self.checksum, other.checksum
+        checksum = Checksum(ours.total + theirs.total, ours.squares + theirs.squares)
+        rows = other.rows if self.rows is None else self.rows
+        if self.rows is not None and other.rows is not None:
+            rows = np.hstack([rows, other.rows]) if rows.shape[1] < MOST_ROWS else None
+        return Record(checksum, self.covariates | other.covariates, rows)
+
+    def rearranged(self, shape: Shape, move: Callable[[Numbers], Numbers], ndim: int) -> "Record":
+        """For groups of this shape and values of `ndim` axes, after `move` has picked groups."""
+        sums = (
+            move(np.broadcast_to(each, shape + np.shape(each)[np.ndim(each) - ndim :]))
+            for each in self.checksum
+        )
+        rows = None
+        if self.rows is not None:
+            group = move(np.arange(math.prod(shape)).reshape(shape))
+            rows = None if group.ndim else self.rows[:, self.rows[0] == group]
+        return Record(Checksum(*sums), self.covariates, rows)
+
+    def covariate_of(self, values: Numbers) -> Numbers:
+        """The covariate that came with exactly these values, or None."""
+        if self.rows is None or not np.array_equal(self.rows[1], values):
+            return None
+        return self.rows[2]
