@@ -15,7 +15,7 @@ Axes: TypeAlias = dict[int, Any]
 """Labels by axis: `ENTRIES` for those of a vector, and −1, −2, … for the axes before them."""
 ENTRIES, ROWS = 0, -1
 
-_UNLABELLED = (float, int, np.ndarray, np.generic)
+UNLABELLED = (float, int, np.ndarray, np.generic)
 _Constructor = TypeVar("_Constructor", bound=Callable[..., Any])
 
 
@@ -56,7 +56,7 @@ def aligned(
 
     The last `ndim` axes run over the entries of a vector. `leeway` is that of `positions`.
     """
-    if isinstance(value, _UNLABELLED):
+    if isinstance(value, UNLABELLED):
         return value
     cells, axes = parted(value)
     return arranged(name, cells, axes, known, ndim, error, **leeway)

@@ -85,6 +85,8 @@ def spell(value: Numbers) -> str:
 
 def as_floats(name: str, value: Any, error: type[Error] = DataError) -> Numbers:
     """An array of floats, with NaN for None, for a masked cell and for pandas' NA."""
+    if type(value) is np.ndarray and value.dtype == float:
+        return value
     if hasattr(value, "filled"):
         value = value.astype(float).filled(np.nan)
     try:

@@ -16,6 +16,7 @@ from posteriori.distributions.rules import (
     Numbers,
     checked,
     common_shape,
+    quietly,
     require_room,
     spell,
     whole,
@@ -75,6 +76,7 @@ def replicated(
     return PredictiveCheck(observed, statistics)
 
 
+@quietly
 def compare(
     models: Mapping[str, Any], prior: Mapping[str, float] | None = None
 ) -> dict[str, Numbers]:

@@ -128,6 +128,9 @@ class Learner(ABC, Generic[Prior]):
         self._require_ready()
         return self._posterior.labelled(self._parameter_axes())
 
+    def _entry_axes(self) -> Axes:
+        return {ENTRIES: self._axes[ENTRIES]} if ENTRIES in self._axes else {}
+
     def _parameter_axes(self) -> Mapping[int, Any]:
         return self._axes
 
@@ -148,7 +151,7 @@ class Learner(ABC, Generic[Prior]):
         integer code for each observation: its flat index in the batch. An observation with
         weight w counts as w copies of itself.
         """
-        axes: Axes = {ENTRIES: self.labels} if self.labels else {}
+        axes = self._entry_axes()
         return self._updated(
             self._read(values, axes), self.value_ndim, axes, weights, groups, covariates
         )
@@ -206,8 +209,8 @@ class Learner(ABC, Generic[Prior]):
 
     def _with(self, **changes: Any) -> Self:
         model = object.__new__(type(self))
-        vars(model).update(vars(self), **changes)
-        vars(model).pop("_seed", None)  # a new model has its own random numbers
+        model.__dict__ = self.__dict__ | changes
+        model.__dict__.pop("_seed", None)  # a new model has its own random numbers
         return model
 
     def validate(self, values: Any, **covariates: Any) -> None:
@@ -218,7 +221,7 @@ class Learner(ABC, Generic[Prior]):
         """The observations as floats. Their labels must fit `axes`, and are added to it."""
         if self.value_ndim:
             values = aligned("The data", values, axes, 1, counts=self.discrete)
-        elif type(values) is not np.ndarray:
+        else:
             values = column("The data", values, axes)
         floats = as_floats("Each observation", values)
         return floats.reshape(0, 0) if self.value_ndim and floats.shape == (0,) else floats
@@ -297,7 +300,7 @@ class Learner(ABC, Generic[Prior]):
         family: Callable[..., Self] = type(self)
         model = family(**{name: moved(value) for name, value in self._arguments.items()})
         model._shape = move(np.broadcast_to(0, shape)).shape
-        model._axes = {ENTRIES: self.labels} if self.labels else {}
+        model._axes = self._entry_axes()
         if not self._summary:
             return model
         summary = self.summary_type(*map(move, _broadcast(self._summary, shape)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.exceedances import Exceedances, OfRisk, Risk, log_chances
-from posteriori.distributions.labels import ENTRIES, ROWS, Axes, aligned
+from posteriori.distributions.labels import ROWS, Axes, aligned
 from posteriori.distributions.rules import (
     NUMBER,
     Numbers,
@@ -133,7 +133,7 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
         rng: OwnSeed = "own",
         **covariates: Any,
     ) -> PredictiveCheck:
-        axes: Axes = {ENTRIES: self.labels} if self.labels else {}
+        axes = self._entry_axes()
         numbers = self._read(values, axes)
         if self._shape or numbers.ndim != 1 + self.value_ndim:
             raise DataError("A check takes one group and its data. Pick one out with model[group].")

@@ -1,7 +1,7 @@
 """Normal and log-normal measurements, with the mean, the variance or both unknown."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from posteriori.errors import ModelError
 from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.record import Checksum, Record
 from posteriori.forecasting.statistics import Moments, ratio
 
 _REFERENCE = NormalInverseGamma.unchecked(0.0, 0.0, -0.5, 0.0)  # density 1 / variance
@@ -73,6 +74,15 @@ class NormalModel(ConjugateModel[Any, Continuous]):
     def _summarise(self, rows: Observations) -> Moments:
         rows.check("a measurement", rows.values, FINITE)
         return Moments.of_values(rows.values, rows.pool)
+
+    @property
+    def checksum(self) -> Checksum:
+        """The summary holds these sums already, so an update need not take them."""
+        n, mean, scatter = self._summary or (0.0, 0.0, 0.0)
+        return Checksum(n * mean, scatter + n * mean**2)
+
+    def _record_of(self, rows: Observations, given: Mapping[str, Any]) -> Record:
+        return self._record
 
     def _posterior_given(self, summary: Moments) -> Distribution:
         n, prior = summary.observations, self._prior
@@ -156,6 +166,7 @@ class LogNormalModel(NormalModel):
     """Positive values whose logs follow a `NormalModel`. Every parameter is about the logs."""
 
     _normal, _student = LogNormal, LogStudentT
+    checksum, _record_of = ConjugateModel.checksum, ConjugateModel._record_of  # sums of x itself
 
     def _summarise(self, rows: Observations) -> Moments:
         rows.check("a measurement", rows.values, POSITIVE)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from posteriori.distributions.labels import Axes, arranged, parted
+from posteriori.distributions.labels import UNLABELLED, Axes, arranged, parted
 from posteriori.distributions.rules import (
     COUNT,
     NON_NEGATIVE,
@@ -160,6 +160,8 @@ class Observations:
 
 def column(name: str, value: Any, axes: Axes) -> Any:
     """One cell for each observation, in the order of the rows' labels in `axes`."""
+    if isinstance(value, UNLABELLED):
+        return value
     cells, labels = parted(value)
     if len(labels) > 1 and len(labels[-1]) > 1:
         raise DataError(

@@ -21,9 +21,8 @@ class Checksum(NamedTuple):
     @classmethod
     def of(cls, values: Numbers, pool: Pool, discrete: bool) -> "Checksum":
         if discrete:  # small whole numbers often share their sum and their sum of squares
-            values = np.sqrt(np.abs(values))
-        if pool.codes is None and pool.weights is None and values.ndim == 1:
-            return cls(np.add.reduce(values), values.dot(values))
+            values = np.abs(values)
+            return cls(pool.sum(np.sqrt(values)), pool.sum(values))
         return cls(pool.sum(values), pool.sum(values * values))
 
     def differs(self, other: "Checksum", count: Numbers) -> bool:

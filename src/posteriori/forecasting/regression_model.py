@@ -110,7 +110,7 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
     @quietly
     def update(self, x: Any, y: Any, *, weights: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
         """The model after these rows too. A row with a missing value is left out."""
-        axes: Axes = {ENTRIES: self.labels} if self.labels else {}
+        axes = self._entry_axes()
         y = as_floats("y", column("y", y, axes))[..., None]
         x = as_floats("x", self._predictors_in(x, axes, one_row=y.ndim == 1))
         if x.shape == y.shape[:-1] or not x.ndim:
