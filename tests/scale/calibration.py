@@ -1,6 +1,10 @@
 """Unlikely findings, and how far estimates lie from the exact answers."""
 
+import itertools
+
 import numpy as np
+
+import posteriori as po
 
 
 def unlikely_findings(net, count, seed):
@@ -28,3 +32,32 @@ def misses(estimate, exact):
     np.testing.assert_allclose(difference[errors == 0], 0, atol=1e-12)
     evidence = (estimate.log_evidence - exact.log_evidence) / (estimate.log_evidence_error + 1e-13)
     return difference[errors > 0] / errors[errors > 0], evidence
+
+
+def dense_model(seed, variables=26, coupling=4.0, states=2, bias=0.0):
+    """Every pair is coupled. With no `bias`, half would agree and half differ: it is frustrated.
+
+    With a `bias` well above `coupling` it is a ferromagnet, with one mode for each state.
+    """
+    rng, names = np.random.default_rng(seed), [f"v{number}" for number in range(variables)]
+    agreement = 2 * np.eye(states) - 1
+    factors = [
+        (pair, np.exp(rng.normal(bias, coupling) * agreement + rng.normal(0, 0.1, agreement.shape)))
+        for pair in itertools.combinations(names, 2)
+    ]
+    return po.FactorGraph(dict.fromkeys(names, range(states)), factors)
+
+
+def wide_network(seed, causes=24, effects=60, parents=4, states=2, concentration=0.3):
+    """A random network, with every effect observed in a state that is chosen blindly.
+
+    The smaller the `concentration`, the nearer to deterministic are the tables.
+    """
+    rng, nodes = np.random.default_rng(seed), {}
+    for number in range(causes + effects):
+        chosen = rng.permutation(min(number, causes))[:parents]
+        rows = rng.dirichlet([concentration] * states, (states,) * len(chosen)) + 1e-12
+        rows /= rows.sum(axis=-1, keepdims=True)
+        nodes[f"v{number}"] = po.Table(range(states), rows, [f"v{parent}" for parent in chosen])
+    findings = {f"v{causes + number}": int(rng.integers(states)) for number in range(effects)}
+    return po.Network(nodes), findings

@@ -8,8 +8,10 @@ import pytest
 
 import posteriori as po
 from posteriori import parallel
+from posteriori.engine.limits import Limits
+from posteriori.engine.problem import Product
 from posteriori.engine.sampling import estimation
-from tests.naive import binary, grid, random_findings, random_network
+from tests.naive import binary, by_entry, grid, likelihood_case, random_findings, random_network
 from tests.scale.calibration import flat, misses, unlikely_findings
 
 
@@ -91,6 +93,19 @@ def test_measurements(coarse):
     assert estimate["x"].value == 2.5
     assert estimate["y"].mean() == pytest.approx(net.given({"x": 2.5})["y"].mean(), abs=0.02)
     assert "2.5" in repr(estimate).splitlines()[-2]
+
+
+@pytest.mark.parametrize("cells", [4, 2**20])
+def test_likelihood_variables_give_the_joint_posterior_of_their_scope(monkeypatch, cells):
+    monkeypatch.setattr(estimation, "_CLUSTER_CELLS", (cells,))
+    for seed in range(40):
+        factors, evidence, (used, log_weights) = likelihood_case(seed)
+        if (total := np.logaddexp.reduce(log_weights)) == -math.inf:
+            continue
+        found = estimation.sampled(Product(factors).given(evidence), range(8), 2000, seed, Limits())
+        exact = np.exp(by_entry(used, log_weights)[: factors.slots] - total)
+        assert (abs(found.marginals - exact) <= 4 * found.errors + 1e-12).all()
+        assert abs(found.log_weight - total) <= 4 * found.log_weight_error + 1e-12
 
 
 def test_only_an_impossible_state_has_no_error():

@@ -15,7 +15,7 @@ import numpy as np
 from posteriori.arrays import Ints
 from posteriori.engine.factors import Factors
 from posteriori.engine.jit import packed
-from posteriori.engine.sampling.remainder import Remainder
+from posteriori.engine.sampling.reduction import ReducedProblem
 
 _CLUSTERS_TRIED = 8  # for each factor, so that a hub takes linear time
 
@@ -23,7 +23,7 @@ _CLUSTERS_TRIED = 8  # for each factor, so that a hub takes linear time
 class JoinGraph(NamedTuple):
     """Buckets and clusters are in the order of summing. A cluster's last axis is its variable."""
 
-    factors: Factors  # in logs: the remainder's, and then the message of each cluster
+    factors: Factors  # in logs: the problem's, and then the message of each cluster
     fixed: Ints
     variables: Ints  # of each bucket
     cluster_start: Ints  # of each bucket
@@ -42,15 +42,15 @@ class _Cluster(NamedTuple):
 
 
 def join_graph(
-    remainder: Remainder, order: Sequence[int], cluster_cells: int, all_cells: float
+    reduced: ReducedProblem, order: Sequence[int], cluster_cells: int, all_cells: float
 ) -> JoinGraph | None:
     """Clusters of about `cluster_cells` entries at most; None if together they pass `all_cells`."""
-    logs, sizes = remainder.logs, remainder.logs.sizes.tolist()
-    variables = [*remainder.barren, *order]
-    turn = {variable: turn for turn, variable in enumerate(variables)}
+    logs, sizes = reduced.logs, reduced.logs.sizes.tolist()
+    variables = [*reduced.barren, *order]
+    position = {variable: i for i, variable in enumerate(variables)}
     buckets: dict[int, list[tuple[frozenset[int], int]]] = {variable: [] for variable in order}
-    for factor, scope in remainder.scopes.items():
-        buckets[min(scope, key=turn.__getitem__)].append((scope, factor))
+    for factor, scope in reduced.scopes.items():
+        buckets[min(scope, key=position.__getitem__)].append((scope, factor))
 
     counts, inputs, cells = [], [], [0]
     separators: list[list[int]] = []  # the scope of each message
@@ -58,11 +58,11 @@ def join_graph(
         if variable in buckets:
             clusters = _split(buckets[variable], sizes, cluster_cells)
         else:  # its own table sums to one, so its message goes nowhere
-            family = turn.keys() & logs.scope(variable).tolist()
+            family = position.keys() & logs.scope(variable).tolist()
             clusters = [_Cluster(family, [len(sizes) + variable])]
         counts.append(len(clusters))
         for cluster in clusters:
-            separator = sorted(cluster.scope - {variable}, key=turn.__getitem__, reverse=True)
+            separator = sorted(cluster.scope - {variable}, key=position.__getitem__, reverse=True)
             if separator and variable in buckets:
                 message = len(logs.value_start) - 1 + len(separators)
                 buckets[separator[-1]].append((frozenset(separator), message))
@@ -73,7 +73,7 @@ def join_graph(
             return None
     return JoinGraph(
         _with_messages(logs, separators, sizes),
-        remainder.fixed,
+        reduced.fixed,
         packed(variables),
         _starts(counts),
         _starts([len(own) for own in inputs]),

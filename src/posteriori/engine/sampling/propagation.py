@@ -1,4 +1,4 @@
-"""Passes messages on a join graph, which turns its clusters into a proposal to draw from.
+"""Passes messages on a join graph, which positions its clusters into a proposal to draw from.
 
 With `loopy`, the k clusters of a split bucket each take the power 1/k, and are shifted round after
 round until they agree on their variable (Liu and Ihler, 2011). That problem is convex. Ordinary
