@@ -25,6 +25,20 @@ _CELLS_AT_ONCE = 1 << 16  # a table of this size stays in the processor's cache
 
 
 class BetaBinomial(Discrete):
+    """The successes in some trials whose common chance follows `Beta(a, b)`.
+
+    Parameters
+    ----------
+    trials : int or array_like
+    a, b : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
+
     trials: Numbers
     a: Numbers
     b: Numbers
@@ -64,7 +78,18 @@ class BetaBinomial(Discrete):
 
 
 class BetaNegativeBinomial(Discrete):
-    """The failures before the last of `successes` successes."""
+    """The failures before the last of some successes, whose chance follows `Beta(a, b)`.
+
+    Parameters
+    ----------
+    successes, a, b : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     successes: Numbers
     a: Numbers

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.distributions.dirichlet import (
-    SIMPLEX,
-)
+from posteriori.distributions.dirichlet import SIMPLEX
 from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.labels import ENTRIES, aligned
 from posteriori.distributions.rules import (
@@ -28,9 +26,19 @@ MOST_CATEGORIES = 10_000_000
 
 
 class Categorical(Distribution):
-    """One of the `categories`, with the chances on the last axis of `p`.
+    """One label among several. Tails and quantiles follow their declared order.
 
-    Tails and quantiles follow the categories' declared order.
+    Parameters
+    ----------
+    p : array_like or mapping
+        Chances that sum to 1, along the last axis.
+    categories : sequence or int
+        The labels, or their number.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
     """
 
     p: Numbers
@@ -45,6 +53,7 @@ class Categorical(Distribution):
 
     @property
     def probabilities(self) -> dict[Any, Numbers]:
+        """The chance of each category, by label."""
         return dict(zip(self.categories, np.moveaxis(self.p, -1, 0), strict=True))
 
     def _chance(self, x: Any, relation: np.ufunc) -> Numbers:
@@ -55,37 +64,118 @@ class Categorical(Distribution):
         return np.minimum((self.p * chosen).sum(axis=-1), 1)
 
     def pmf(self, x: Any) -> Numbers:
+        """The chance of x.
+
+        Parameters
+        ----------
+        x : label or array_like
+
+        Returns
+        -------
+        float or ndarray
+
+        Raises
+        ------
+        DataError
+            If x is no category.
+        """
         return self._chance(x, np.equal)
 
     def cdf(self, x: Any) -> Numbers:
+        """The chance of x or an earlier category.
+
+        Parameters
+        ----------
+        x : label or array_like
+
+        Returns
+        -------
+        float or ndarray
+
+        Raises
+        ------
+        DataError
+            If x is no category.
+        """
         return self._chance(x, np.less_equal)
 
     def sf(self, x: Any) -> Numbers:
+        """The chance of a later category than x.
+
+        Parameters
+        ----------
+        x : label or array_like
+
+        Returns
+        -------
+        float or ndarray
+
+        Raises
+        ------
+        DataError
+            If x is no category.
+        """
         return self._chance(x, np.greater)
 
     @quietly
     def log_density(self, x: Any) -> Numbers:
+        """The log of `pmf`, with the same argument."""
         return np.log(self.pmf(x))
 
     logpmf = log_density
 
     @quietly
     def logcdf(self, x: Any) -> Numbers:
+        """The log of `cdf`, with the same argument."""
         return np.log(self.cdf(x))
 
     @quietly
     def logsf(self, x: Any) -> Numbers:
+        """The log of `sf`, with the same argument."""
         return np.log(self.sf(x))
 
     def ppf(self, q: Any) -> Any:
+        """The first category whose `cdf` reaches q.
+
+        Parameters
+        ----------
+        q : float or array_like
+            Between 0 and 1.
+
+        Returns
+        -------
+        label or ndarray
+        """
         q = self._chances("q", q)[..., None]
         return self.at((self.p.cumsum(axis=-1)[..., :-1] < q * (1 - 1e-14)).sum(axis=-1))
 
     def isf(self, q: Any) -> Any:
+        """The first category whose `sf` is at most q.
+
+        Parameters
+        ----------
+        q : float or array_like
+            Between 0 and 1.
+
+        Returns
+        -------
+        label or ndarray
+        """
         q = self._chances("q", q)[..., None]
         return self.at((self.p[..., :0:-1].cumsum(axis=-1) > q * (1 + 1e-14)).sum(axis=-1))
 
     def interval(self, level: Any = 0.95) -> tuple[Any, Any]:
+        """The central range of categories.
+
+        Parameters
+        ----------
+        level : float or array_like
+            The chance that it holds the value.
+
+        Returns
+        -------
+        low, high : label or ndarray
+        """
         tail = (1 - self._chances("level", level)) / 2
         return self.ppf(tail), self.isf(tail)
 
@@ -101,12 +191,15 @@ class Categorical(Distribution):
         return np.array(self.categories, float)
 
     def mean(self) -> Numbers:
+        """The mean label. A `ModelError` unless the labels are numbers."""
         return self.p @ self._values()
 
     def var(self) -> Numbers:
+        """The variance of the label. A `ModelError` unless the labels are numbers."""
         return (self.p * (self._values() - self.mean()[..., None]) ** 2).sum(axis=-1)
 
     def std(self) -> Numbers:
+        """The square root of `var`."""
         return np.sqrt(self.var())
 
     def at(self, positions: Any) -> Any:

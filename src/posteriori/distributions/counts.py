@@ -29,6 +29,19 @@ _LARGEST_DRAWN = 1e18  # NumPy's integer draws stop a little above this
 
 
 class Poisson(Discrete):
+    """A count of independent events.
+
+    Parameters
+    ----------
+    expected : float or array_like
+        The mean, 0 or more.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
+
     expected: Numbers
     _rules = (NON_NEGATIVE,)
 
@@ -60,6 +73,20 @@ def draw_poisson(expected: Numbers, size: Shape, rng: np.random.Generator) -> Nu
 
 
 class Binomial(Discrete):
+    """The successes in independent trials.
+
+    Parameters
+    ----------
+    trials : int or array_like
+    p : float or array_like
+        The chance of each success.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
+
     trials: Numbers
     p: Numbers
     _rules = (COUNT, PROBABILITY)
@@ -92,9 +119,20 @@ def log_binomial_tail(k: Numbers, rest: Numbers, p: Numbers, q: Numbers, upper: 
 
 
 class NegativeBinomial(Discrete):
-    """The failures before the last of `successes` successes, which each have chance `p`.
+    """The failures before the last of some successes.
 
-    It is kept as the `odds` of failure, (1 − p) / p, which keep their digits when p is near 1.
+    Parameters
+    ----------
+    successes : float or array_like
+        Positive.
+    p, odds : float or array_like
+        Either the chance of success, or the odds of failure (1 − p) / p, which keep their digits
+        when p is near 1.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
     """
 
     successes: Numbers
@@ -110,6 +148,7 @@ class NegativeBinomial(Discrete):
 
     @property
     def p(self) -> Numbers:
+        """The chance of success."""
         return 1 / (1 + self.odds)
 
     def _log_density(self, x: Numbers) -> Numbers:

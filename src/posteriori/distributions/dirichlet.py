@@ -33,7 +33,18 @@ SIMPLEX = Rule("chances that sum to 1", _sums_to_one, 1)
 
 
 class Dirichlet(Multivariate):
-    """Chances of categories, as if from `counts` of each. Leading axes are independent rows."""
+    """The chances of several categories.
+
+    Parameters
+    ----------
+    counts : array_like or mapping
+        Positive pseudo-counts along the last axis. Leading axes are independent rows.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     counts: Numbers
     _rules = (POSITIVE.of_vectors(),)
@@ -41,10 +52,28 @@ class Dirichlet(Multivariate):
     @classmethod
     @checking(mean=SIMPLEX, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
-        """Chances near `mean`, as if seen in `strength` observations."""
+        """Chances near `mean`.
+
+        Parameters
+        ----------
+        mean : array_like or mapping
+            Chances that sum to 1.
+        strength : float or array_like
+            How many observations this belief is worth.
+
+        Returns
+        -------
+        Dirichlet
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(mean * strength[..., None])
 
     def mean(self) -> Numbers:
+        """The expected chance of each category."""
         return self.counts / self.counts.sum(axis=-1, keepdims=True)
 
     def var(self) -> Numbers:
@@ -65,7 +94,23 @@ class Dirichlet(Multivariate):
 
     @quietly
     def log_evidence(self, counts: Any) -> Numbers:
-        """Each row's log marginal likelihood of one sequence of cases with these counts."""
+        """The log marginal likelihood of one sequence of cases.
+
+        Parameters
+        ----------
+        counts : array_like or mapping
+            How many of them fell in each category.
+
+        Returns
+        -------
+        float or ndarray
+            One for each row.
+
+        Raises
+        ------
+        DataError
+            If a count is negative, or the categories differ.
+        """
         counts = self._argument("counts", counts, NON_NEGATIVE, counts=True)
         after = self.counts + counts
         p = after / after.sum(axis=-1, keepdims=True)
@@ -125,9 +170,11 @@ class _Counts(Multivariate):
         return np.where(possible, self._log_mass(x), -math.inf)
 
     def mean(self) -> Numbers:
+        """The expected count of each category."""
         return self.trials[..., None] * self._chances()
 
     def cov(self) -> Numbers:
+        """The covariance matrix of the counts."""
         p = self._chances()
         require_room("The covariance", p.size * p.shape[-1])
         one = p[..., :, None] * (np.eye(p.shape[-1]) - p[..., None, :])
@@ -138,6 +185,20 @@ class _Counts(Multivariate):
 
 
 class Multinomial(_Counts):
+    """How many of some independent cases fall in each category.
+
+    Parameters
+    ----------
+    trials : int or array_like
+    p : array_like or mapping
+        Chances that sum to 1, along the last axis.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
+
     p: Numbers
     _rules = (COUNT, SIMPLEX)
 
@@ -158,6 +219,20 @@ class Multinomial(_Counts):
 
 
 class DirichletMultinomial(_Counts):
+    """A `Multinomial` whose chances follow `Dirichlet(counts)`.
+
+    Parameters
+    ----------
+    trials : int or array_like
+    counts : array_like or mapping
+        Positive, along the last axis.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
+
     counts: Numbers
     _rules = (COUNT, POSITIVE.of_vectors())
 

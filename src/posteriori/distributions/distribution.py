@@ -27,9 +27,10 @@ from posteriori.variables import listing
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 class Distribution(ABC):
-    """A subclass lists its parameters as fields, and gives their rules in `_rules`.
+    """An immutable distribution, or a batch of them whose parameters broadcast.
 
-    Any fields after those are not numbers, and do not broadcast.
+    Parameters that carry labels are matched by them. A subclass lists its parameters as fields, and
+    gives their rules in `_rules`. Any fields after those do not broadcast.
     """
 
     _rules: ClassVar[tuple[Rule, ...]] = ()
@@ -83,6 +84,7 @@ class Distribution(ABC):
 
     @property
     def parameters(self) -> dict[str, Numbers]:
+        """The parameters by name."""
         return {name: getattr(self, name) for name in self.__match_args__}
 
     @property
@@ -122,7 +124,25 @@ class Distribution(ABC):
     def rvs(
         self, size: int | Shape | None = None, rng: Seed = None, *, random_state: Seed = None
     ) -> Any:
-        """Independent draws. As in SciPy, `size` ends with the batch's shape."""
+        """Independent draws.
+
+        Parameters
+        ----------
+        size : int or tuple, optional
+            As in SciPy, it ends with the batch's shape.
+        rng, random_state : int or Generator, optional
+            The seed, under either name. Without one, the draws differ at each call.
+
+        Returns
+        -------
+        ndarray
+            Of shape `size`, followed by that of one value.
+
+        Raises
+        ------
+        TooLarge
+            Past 100,000,000 numbers.
+        """
         batch = self.batch_shape
         shape = batch if size is None else tuple(whole("size", n, 0) for n in np.atleast_1d(size))
         if common_shape("size and the parameters", shape, batch) != shape:
@@ -140,7 +160,18 @@ class Distribution(ABC):
     def _draw(self, size: Shape, rng: np.random.Generator) -> Any: ...
 
     def to_scipy(self) -> Any:
-        """The same distribution, frozen, from `scipy.stats`."""
+        """The same distribution in SciPy.
+
+        Returns
+        -------
+        frozen distribution
+            From `scipy.stats`.
+
+        Raises
+        ------
+        ModelError
+            If SciPy lacks this family.
+        """
         from scipy import stats
 
         return self._scipy(stats)

@@ -8,14 +8,7 @@ import numpy as np
 
 from posteriori.distributions.counts import log_binomial_tail
 from posteriori.distributions.labels import Axes, aligned
-from posteriori.distributions.rules import (
-    COUNT,
-    Numbers,
-    Shape,
-    checked,
-    common_shape,
-    spell,
-)
+from posteriori.distributions.rules import COUNT, Numbers, Shape, checked, common_shape, spell
 from posteriori.distributions.special import log_binomial, log_complement
 from posteriori.distributions.univariate import Discrete, Univariate
 from posteriori.errors import DataError
@@ -43,7 +36,7 @@ def log_chances(each: Univariate, limit: Numbers) -> tuple[Numbers, Numbers]:
 
 
 class Exceedances(Discrete):
-    """A binomial count out of the `next` observations, averaged over their common risk."""
+    """How many of the next observations pass a limit: a binomial count, averaged over its risk."""
 
     next: Numbers
     risk: Risk
@@ -66,7 +59,21 @@ class Exceedances(Discrete):
         return f"Exceedances(next={spell(self.next)})"
 
     def at_least(self, count: Any) -> Numbers:
-        """The chance that `count` or more pass the limit."""
+        """The chance that so many or more pass the limit.
+
+        Parameters
+        ----------
+        count : int or array_like
+
+        Returns
+        -------
+        float or ndarray
+
+        Raises
+        ------
+        DataError
+            If it is not a whole number.
+        """
         return self.sf(self._argument("at_least", count, COUNT) - 1)
 
     def support(self) -> tuple[Numbers, Numbers]:

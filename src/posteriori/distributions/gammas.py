@@ -21,7 +21,18 @@ PROPORTION = Rule("above 0 and below 1", lambda x: (x > 0) & (x < 1))
 
 
 class Gamma(Continuous):
-    """The mean is `shape / rate`."""
+    """The gamma distribution, with mean `shape / rate`.
+
+    Parameters
+    ----------
+    shape, rate : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     shape: Numbers
     rate: Numbers
@@ -30,7 +41,24 @@ class Gamma(Continuous):
     @classmethod
     @checking(mean=POSITIVE, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
-        """A rate of events near `mean`, as if seen over an exposure of `strength`."""
+        """A rate of events near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            Positive.
+        strength : float or array_like
+            The exposure that this belief is worth.
+
+        Returns
+        -------
+        Gamma
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(mean * strength, strength)
 
     def _log_density(self, x: Numbers) -> Numbers:
@@ -57,7 +85,18 @@ class Gamma(Continuous):
 
 
 class InverseGamma(Continuous):
-    """The reciprocal follows `Gamma(shape, rate=scale)`."""
+    """The reciprocal of a `Gamma(shape, rate=scale)` variable.
+
+    Parameters
+    ----------
+    shape, scale : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     shape: Numbers
     scale: Numbers
@@ -87,12 +126,38 @@ class InverseGamma(Continuous):
 
 @checking(df=POSITIVE, scale_squared=POSITIVE)
 def ScaledInverseChiSquared(df: Any, scale_squared: Any) -> InverseGamma:
-    """A variance near `scale_squared`, as if from `df` observations: an `InverseGamma`."""
+    """A variance near `scale_squared`, as if from `df` observations.
+
+    Parameters
+    ----------
+    df, scale_squared : float or array_like
+        Positive.
+
+    Returns
+    -------
+    InverseGamma
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
     return InverseGamma(df / 2, df / 2 * scale_squared)
 
 
 class Beta(Continuous):
-    """A chance, as if from `a` successes and `b` failures."""
+    """A chance, as if from `a` successes and `b` failures.
+
+    Parameters
+    ----------
+    a, b : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     a: Numbers
     b: Numbers
@@ -101,7 +166,24 @@ class Beta(Continuous):
     @classmethod
     @checking(mean=PROPORTION, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
-        """A chance near `mean`, as if seen in `strength` trials."""
+        """A chance near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected share of successes.
+        strength : float or array_like
+            How many trials this belief is worth.
+
+        Returns
+        -------
+        Beta
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(mean * strength, (1 - mean) * strength)
 
     def support(self) -> tuple[Numbers, Numbers]:
@@ -134,7 +216,18 @@ class Beta(Continuous):
 
 
 class BetaPrime(Continuous):
-    """`scale` times the odds of a `Beta(a, b)` chance."""
+    """`scale` times the odds of a `Beta(a, b)` chance.
+
+    Parameters
+    ----------
+    a, b, scale : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     a: Numbers
     b: Numbers

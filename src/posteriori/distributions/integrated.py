@@ -41,7 +41,16 @@ class _Integrated(Univariate):
 
     @quietly
     def error(self, x: Any) -> Numbers:
-        """The estimated relative error of the density or mass at x."""
+        """The estimated relative error of the density or mass at x.
+
+        Parameters
+        ----------
+        x : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+        """
         return self._evaluate(self._argument("x", x))[1][()]
 
     def _require_unit_mass(self, log_mass: float) -> None:
@@ -57,6 +66,8 @@ class _Integrated(Univariate):
 
 
 class IntegratedContinuous(_Integrated, Continuous):
+    """A `CustomModel`'s predictive of a real number. Its tails are integrals of its density."""
+
     likely: Numbers
     """Values from which to look for the bulk of the mass."""
 
@@ -174,6 +185,8 @@ class IntegratedContinuous(_Integrated, Continuous):
 
 
 class IntegratedDiscrete(_Integrated, Discrete):
+    """A `CustomModel`'s predictive of a count. Its tails are sums of its masses."""
+
     def _block(self, start: float, done: int) -> Numbers:
         """The log masses that follow the first `done` from `start`. Blocks double in size."""
         if done >= MOST_COUNTS:

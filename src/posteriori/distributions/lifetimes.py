@@ -40,7 +40,18 @@ class _ByHazard(Continuous):
 
 
 class Weibull(_ByHazard):
-    """P(X > x) = exp(−(x / scale)^shape)."""
+    """A lifetime with P(X > x) = exp(−(x / scale)^shape).
+
+    Parameters
+    ----------
+    shape, scale : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     shape: Numbers
     scale: Numbers
@@ -108,7 +119,18 @@ def _log_slope(power: Numbers, scale: Numbers, x: Numbers) -> Numbers:
 
 
 class Burr(_PowerTail):
-    """Burr's type XII: P(X > x) = (1 + (x / scale)^power)^−shape."""
+    """Burr's type XII: P(X > x) = (1 + (x / scale)^power)^−shape.
+
+    Parameters
+    ----------
+    shape, scale, power : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     power: Numbers = 1.0
     _rules = (POSITIVE, POSITIVE, POSITIVE)
@@ -118,7 +140,18 @@ class Burr(_PowerTail):
 
 
 class Lomax(_PowerTail):
-    """P(X > x) = (1 + x / scale)^−shape."""
+    """A lifetime with P(X > x) = (1 + x / scale)^−shape.
+
+    Parameters
+    ----------
+    shape, scale : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     _rules = (POSITIVE, POSITIVE)
 
@@ -127,7 +160,18 @@ class Lomax(_PowerTail):
 
 
 class Pareto(Exponentiated):
-    """P(X > x) = (minimum / x)^shape, from `minimum` up."""
+    """A size with P(X > x) = (minimum / x)^shape, from `minimum` up.
+
+    Parameters
+    ----------
+    shape, minimum : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     shape: Numbers
     minimum: Numbers
@@ -153,7 +197,18 @@ class Pareto(Exponentiated):
 
 
 class LogLomax(Exponentiated):
-    """log(X / minimum) follows `Lomax(shape, scale)`. Every moment is infinite."""
+    """log(X / minimum) follows `Lomax(shape, scale)`. Every moment is infinite.
+
+    Parameters
+    ----------
+    shape, scale, minimum : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     shape: Numbers
     scale: Numbers
@@ -177,7 +232,18 @@ class LogLomax(Exponentiated):
 
 
 class Uniform(Continuous):
-    """Uniform from 0 to `bound`."""
+    """Uniform from 0 to `bound`.
+
+    Parameters
+    ----------
+    bound : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     bound: Numbers
     _rules = (POSITIVE,)
@@ -209,7 +275,18 @@ class Uniform(Continuous):
 
 
 class UniformPareto(Continuous):
-    """Uniform up to a bound that follows `Pareto(shape, knee)`: flat, then a power tail."""
+    """Uniform up to a bound that follows `Pareto(shape, knee)`: flat, then a power tail.
+
+    Parameters
+    ----------
+    shape, knee : float or array_like
+        Positive.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     shape: Numbers
     knee: Numbers

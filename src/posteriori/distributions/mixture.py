@@ -100,24 +100,81 @@ class DrawnPredictive(Mixture):
         return self.components[rng.integers(self.draws, size=size)]
 
     def sample(self, next: int, draws: int = 1000, rng: OwnSeed = "own") -> Numbers:
+        """Joint draws of the next observations.
+
+        Parameters
+        ----------
+        next : int
+            How many observations.
+        draws : int
+        rng : int or Generator, optional
+            By default the model's own seed, which is the same in every run.
+
+        Returns
+        -------
+        ndarray
+            Of shape (draws, next). A row shares its parameters.
+
+        Raises
+        ------
+        TooLarge
+            Past 100,000,000 numbers.
+        """
         rng = generator(rng, self, self.components)
         shape = whole("draws", draws, 0), whole("next", next, 0)
         with room_for_draws(shape):
             return self.pick((shape[0], 1), rng).rvs(shape, rng)
 
     def exceedances(self, limit: Any, next: Any) -> Exceedances:
-        """The distribution of how many of the next observations lie above `limit`."""
+        """The distribution of how many of the next observations lie above a limit.
+
+        Parameters
+        ----------
+        limit, next : float or array_like
+
+        Returns
+        -------
+        Exceedances
+
+        Raises
+        ------
+        DataError
+            If `next` is not a whole number.
+        """
         axes: Axes = {}
         limit = checked("limit", aligned("limit", limit, axes), NUMBER, DataError)
         return Exceedances.of(next, _DrawnRisk(self, limit), axes)
 
     def chance_above(self, limit: Any, next: Any = 1, at_least: Any = 1) -> Numbers:
-        """The chance that any (or `at_least`) of the next observations lie above `limit`."""
+        """The chance that `at_least` of the `next` observations lie above `limit`.
+
+        Parameters
+        ----------
+        limit, next, at_least : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+
+        Raises
+        ------
+        DataError
+            If a count is not a whole number.
+        """
         return self.exceedances(limit, next).at_least(at_least)
 
     @quietly
     def sf_error(self, x: Any) -> Numbers:
-        """The Monte Carlo standard error of `sf` or `cdf`, were the draws independent."""
+        """The Monte Carlo standard error of `sf` or `cdf`, were the draws independent.
+
+        Parameters
+        ----------
+        x : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+        """
         x = self._argument("x", x)
         square = self.log_average(lambda x: 2 * self.components.log_tail(x, True), x)
         spread = -np.expm1(np.fmin(2 * self._log_tail(x, True) - square, 0))
@@ -152,9 +209,24 @@ class _DrawnRisk(Risk):
 def from_draws(
     family: Callable[..., Any], /, *parameters: Any, **named: Any
 ) -> DrawnContinuous | DrawnDiscrete:
-    """The predictive of `family(*parameters)`, averaged over posterior draws of the parameters.
+    """The predictive from posterior draws made elsewhere.
 
-    Each parameter is a number or an array of draws, of any shape, such as (chains, draws).
+    Parameters
+    ----------
+    family : type
+        One of Posteriori's distributions of a number, such as `Normal`.
+    *parameters, **named : float or array_like
+        Its parameters: numbers, or draws of any one shape, such as (chains, draws).
+
+    Returns
+    -------
+    DrawnPredictive
+        The average of the family over the draws.
+
+    Raises
+    ------
+    ModelError
+        If the draws break the family's rules, or differ in shape or labels.
     """
     each = family(*parameters, **named)
     if not isinstance(each, Univariate):

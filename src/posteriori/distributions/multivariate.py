@@ -70,9 +70,11 @@ class _Elliptical(Multivariate):
     logpdf, pdf = Multivariate.log_density, Multivariate._density
 
     def mean(self) -> Numbers:
+        """The mean vector."""
         return self.loc
 
     def cov(self) -> Numbers:
+        """The covariance matrix."""
         return self.matrix
 
     def var(self) -> Numbers:
@@ -87,7 +89,20 @@ class _Elliptical(Multivariate):
 
 
 class MultivariateNormal(_Elliptical):
-    """`matrix` is the covariance."""
+    """The normal distribution of a vector.
+
+    Parameters
+    ----------
+    loc : array_like or mapping
+        The mean.
+    matrix : array_like or frame
+        The covariance, positive definite.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     _rules = (VECTOR, COVARIANCE)
 
@@ -102,7 +117,22 @@ class MultivariateNormal(_Elliptical):
 
 
 class MultivariateT(_Elliptical):
-    """`matrix` is the squared scale, which is smaller than the covariance."""
+    """Student's t distribution of a vector.
+
+    Parameters
+    ----------
+    loc : array_like or mapping
+        The centre.
+    matrix : array_like or frame
+        The squared scale, which is smaller than the covariance.
+    df : float or array_like
+        The degrees of freedom, above 0.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     df: Numbers
     _rules = (VECTOR, COVARIANCE, POSITIVE)
@@ -114,10 +144,12 @@ class MultivariateT(_Elliptical):
         return log_student(self.df, self.loc.shape[-1], distance)
 
     def mean(self) -> Numbers:
+        """The mean vector. A `ModelError` unless df is above 1."""
         require_mean(self.df)
         return self.loc
 
     def cov(self) -> Numbers:
+        """The covariance matrix. A `ModelError` unless df is above 2."""
         if np.any(self.df <= 2):
             raise ModelError(
                 "A multivariate t has a covariance only above 2 degrees of freedom, but this has "
@@ -145,7 +177,20 @@ def draw_variance(shape: Numbers, scale: Numbers, size: Shape, rng: np.random.Ge
 
 
 class NormalInverseGamma(Distribution):
-    """variance ~ InverseGamma(shape, scale), and the mean ~ normal(mean, variance / count)."""
+    """The joint distribution of a normal's mean and variance.
+
+    Parameters
+    ----------
+    mean, count : float or array_like
+        Given the variance, the mean is normal about `mean`, with variance / `count`.
+    shape, scale : float or array_like
+        The variance follows `InverseGamma(shape, scale)`.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     mean: Numbers
     count: Numbers
@@ -161,9 +206,25 @@ class NormalInverseGamma(Distribution):
 
     @property
     def of_variance(self) -> InverseGamma:
+        """The marginal distribution of the variance."""
         return InverseGamma(self.shape, self.scale).labelled(self._axes)
 
     def logpdf(self, mean: Any, variance: Any) -> Numbers:
+        """The log of the joint density.
+
+        Parameters
+        ----------
+        mean, variance : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+
+        Raises
+        ------
+        DataError
+            If a variance is not positive.
+        """
         axes = dict(self._axes)
         mean = aligned("mean", mean, axes)
         variance = checked("variance", aligned("variance", variance, axes), POSITIVE, DataError)
@@ -171,6 +232,7 @@ class NormalInverseGamma(Distribution):
         return given_variance.logpdf(mean) + self.of_variance.logpdf(variance)
 
     def pdf(self, mean: Any, variance: Any) -> Numbers:
+        """The exponential of `logpdf`, with the same arguments."""
         return np.exp(self.logpdf(mean, variance))
 
     def _draw(self, size: Shape, rng: np.random.Generator) -> MeanAndSpread:
@@ -183,7 +245,20 @@ class NormalInverseGamma(Distribution):
 
 
 class NormalInverseWishart(Distribution):
-    """covariance ~ inverse Wishart(df, scale), and the mean ~ normal(mean, covariance / count)."""
+    """The joint distribution of a normal vector's mean and covariance.
+
+    Parameters
+    ----------
+    mean, count : float or array_like
+        Given the covariance, the mean is normal about `mean`, with covariance / `count`.
+    df, scale : float or array_like
+        The covariance is inverse Wishart. `df` must be above the dimension less 1.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     mean: Numbers
     count: Numbers
@@ -207,6 +282,7 @@ class NormalInverseWishart(Distribution):
 
     @property
     def of_mean(self) -> MultivariateT:
+        """The marginal distribution of the mean."""
         matrix = self.scale / (self.count * self.t_df)[..., None, None]
         return MultivariateT(self.mean, matrix, self.t_df).labelled(self._axes)
 
@@ -217,6 +293,7 @@ class NormalInverseWishart(Distribution):
         return np.shape(self.scale)[-2:]
 
     def log_normaliser(self) -> Numbers:
+        """The log normalising constant, without the terms that cancel in a marginal likelihood."""
         d = self.mean.shape[-1]
         gammas = special.gammaln((self.df[..., None] - np.arange(d)) / 2).sum(axis=-1)
         return gammas - (self.df * log_determinant(self.scale) + d * np.log(self.count)) / 2
@@ -232,7 +309,21 @@ class NormalInverseWishart(Distribution):
 
 
 class MultivariateNormalInverseGamma(Distribution):
-    """variance ~ InverseGamma(shape, scale); coefficients ~ normal(mean, variance precision⁻¹)."""
+    """The joint distribution of a regression's coefficients and its noise variance.
+
+    Parameters
+    ----------
+    mean, precision : float or array_like
+        Given the variance, the coefficients are normal about `mean`, with covariance variance ×
+        precision⁻¹.
+    shape, scale : float or array_like
+        The variance follows `InverseGamma(shape, scale)`.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     mean: Numbers
     precision: Numbers
@@ -246,6 +337,7 @@ class MultivariateNormalInverseGamma(Distribution):
 
     @property
     def of_variance(self) -> InverseGamma:
+        """The marginal distribution of the variance."""
         return InverseGamma(self.shape, self.scale)
 
     def _draw(self, size: Shape, rng: np.random.Generator) -> MeanAndSpread:

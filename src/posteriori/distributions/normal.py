@@ -8,18 +8,26 @@ import numpy as np
 from scipy import special
 
 from posteriori.distributions.rules import FINITE, POSITIVE, Numbers, Shape, everywhere, spell
-from posteriori.distributions.special import (
-    LOG_2PI,
-    draw_log_gamma,
-    log_beta_cdf,
-    log_peak,
-)
+from posteriori.distributions.special import LOG_2PI, draw_log_gamma, log_beta_cdf, log_peak
 from posteriori.distributions.univariate import Continuous, moment_if
 from posteriori.errors import ModelError
 
 
 class Normal(Continuous):
-    """`loc` is the mean and `scale` the standard deviation."""
+    """The normal distribution.
+
+    Parameters
+    ----------
+    loc : float or array_like
+        The mean.
+    scale : float or array_like
+        The standard deviation, above 0.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     loc: Numbers
     scale: Numbers
@@ -52,7 +60,20 @@ class Normal(Continuous):
 
 
 class StudentT(Continuous):
-    """`loc + scale * T`. The variance is larger than `scale` squared."""
+    """Student's t, as `loc + scale * T`. Its variance is larger than `scale` squared.
+
+    Parameters
+    ----------
+    df : float or array_like
+        The degrees of freedom, above 0.
+    loc, scale : float or array_like
+        The centre, and a positive scale.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     df: Numbers
     loc: Numbers
@@ -148,7 +169,18 @@ def log_ratio(x: Numbers, unit: Numbers) -> Numbers:
 
 
 class LogNormal(Exponentiated):
-    """`loc` and `scale` are the mean and standard deviation of the logarithm."""
+    """A value whose logarithm is normal.
+
+    Parameters
+    ----------
+    loc, scale : float or array_like
+        The mean and the standard deviation of the logarithm.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     loc: Numbers
     scale: Numbers
@@ -168,7 +200,20 @@ class LogNormal(Exponentiated):
 
 
 class LogStudentT(Exponentiated):
-    """The logarithm follows `StudentT(df, loc, scale)`. Every moment is infinite."""
+    """A value whose logarithm follows `StudentT(df, loc, scale)`. Every moment is infinite.
+
+    Parameters
+    ----------
+    df : float or array_like
+        The degrees of freedom, above 0.
+    loc, scale : float or array_like
+        The centre, and a positive scale.
+
+    Raises
+    ------
+    ModelError
+        If a parameter is out of range, or their shapes or labels differ.
+    """
 
     df: Numbers
     loc: Numbers

@@ -24,9 +24,14 @@ _FAR = 1e-5  # SciPy's inverses are verified beyond this tail probability
 
 
 class Univariate(Distribution):
-    """A subclass gives its log density and log tails inside its support, and its moments."""
+    """A distribution of one number.
+
+    Arguments broadcast with the batch, and one that is NaN or out of range is a `DataError`. A
+    subclass gives its log density and log tails inside its support, and its moments.
+    """
 
     def support(self) -> tuple[Numbers, Numbers]:
+        """The lowest and the highest possible value."""
         return 0.0, math.inf
 
     @abstractmethod
@@ -42,8 +47,39 @@ class Univariate(Distribution):
     @abstractmethod
     def _var(self) -> Numbers: ...
 
-    @abstractmethod
-    def log_density(self, x: Any) -> Numbers: ...
+    @quietly
+    def log_density(self, x: Any) -> Numbers:
+        """The log of the density at x or, for a count, of its probability.
+
+        Parameters
+        ----------
+        x : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+        """
+        x = self._argument("x", x)
+        low, high = self.support()
+        inside = (x >= low) & (x <= high) & np.isfinite(x)
+        if isinstance(self, Discrete):
+            inside &= x == np.floor(x)
+            x = np.where(inside, x, low)
+        return np.where(inside, self._log_density(x), -math.inf)[()]
+
+    @quietly
+    def _density(self, x: Any) -> Numbers:
+        """The density at x or, for a count, its probability.
+
+        Parameters
+        ----------
+        x : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+        """
+        return np.exp(self.log_density(x))
 
     @abstractmethod
     def log_tail(self, x: Numbers, upper: bool) -> Numbers:
@@ -55,48 +91,120 @@ class Univariate(Distribution):
 
     @quietly
     def logcdf(self, x: Any) -> Numbers:
+        """log P(X ≤ x), accurate however far out.
+
+        Parameters
+        ----------
+        x : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+        """
         return self.log_tail(self._argument("x", x), False)[()]
 
     @quietly
     def logsf(self, x: Any) -> Numbers:
+        """log P(X > x), accurate however far out.
+
+        Parameters
+        ----------
+        x : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+        """
         return self.log_tail(self._argument("x", x), True)[()]
 
     def cdf(self, x: Any) -> Numbers:
-        """P(X ≤ x)."""
+        """P(X ≤ x).
+
+        Parameters
+        ----------
+        x : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+        """
         return np.exp(self.logcdf(x))
 
     def sf(self, x: Any) -> Numbers:
-        """P(X > x)."""
+        """P(X > x).
+
+        Parameters
+        ----------
+        x : float or array_like
+
+        Returns
+        -------
+        float or ndarray
+        """
         return np.exp(self.logsf(x))
 
     @quietly
     def ppf(self, q: Any) -> Numbers:
-        """The smallest x with P(X ≤ x) ≥ q."""
+        """The smallest x with P(X ≤ x) ≥ q.
+
+        Parameters
+        ----------
+        q : float or array_like
+            Between 0 and 1.
+
+        Returns
+        -------
+        float or ndarray
+        """
         return self.quantile(self._argument("q", q, PROBABILITY), False)[()]
 
     @quietly
     def isf(self, q: Any) -> Numbers:
-        """The smallest x with P(X > x) ≤ q."""
+        """The smallest x with P(X > x) ≤ q.
+
+        Parameters
+        ----------
+        q : float or array_like
+            Between 0 and 1.
+
+        Returns
+        -------
+        float or ndarray
+        """
         return self.quantile(self._argument("q", q, PROBABILITY), True)[()]
 
     @quietly
     def interval(self, level: Any = 0.95) -> tuple[Numbers, Numbers]:
-        """The central interval that holds the value with chance `level`."""
+        """The central interval.
+
+        Parameters
+        ----------
+        level : float or array_like
+            The chance that it holds the value.
+
+        Returns
+        -------
+        low, high : float or ndarray
+        """
         tail = (1 - self._argument("level", level, PROBABILITY)) / 2
         return self.quantile(tail, False)[()], self.quantile(tail, True)[()]
 
     def median(self) -> Numbers:
+        """The median of each distribution in the batch."""
         return self.ppf(0.5)
 
     @quietly
     def mean(self) -> Numbers:
+        """The mean, which may be infinite. A `ModelError` if it does not exist."""
         return self._mean() + np.zeros(self.batch_shape)
 
     @quietly
     def var(self) -> Numbers:
+        """The variance, which may be infinite. A `ModelError` if there is no mean."""
         return self._var() + np.zeros(self.batch_shape)
 
     def std(self) -> Numbers:
+        """The square root of `var`."""
         return np.sqrt(self.var())
 
     def _facts(self) -> list[tuple[str, str]]:
@@ -113,19 +221,9 @@ class Univariate(Distribution):
 
 
 class Continuous(Univariate):
-    @quietly
-    def log_density(self, x: Any) -> Numbers:
-        x = self._argument("x", x)
-        low, high = self.support()
-        inside = (x >= low) & (x <= high) & np.isfinite(x)
-        return np.where(inside, self._log_density(x), -math.inf)[()]
+    """A distribution of a real number."""
 
-    def logpdf(self, x: Any) -> Numbers:
-        return self.log_density(x)
-
-    @quietly
-    def pdf(self, x: Any) -> Numbers:
-        return np.exp(self.log_density(x))
+    logpdf, pdf = Univariate.log_density, Univariate._density
 
     def log_tail(self, x: Numbers, upper: bool) -> Numbers:
         low, high = self.support()
@@ -164,18 +262,7 @@ class Continuous(Univariate):
 class Discrete(Univariate):
     """A distribution of a count. Quantiles are floats, since one can be infinite."""
 
-    @quietly
-    def log_density(self, x: Any) -> Numbers:
-        x = self._argument("x", x)
-        low, high = self.support()
-        inside = (x >= low) & (x <= high) & np.isfinite(x) & (x == np.floor(x))
-        return np.where(inside, self._log_density(np.where(inside, x, low)), -math.inf)[()]
-
-    def logpmf(self, x: Any) -> Numbers:
-        return self.log_density(x)
-
-    def pmf(self, x: Any) -> Numbers:
-        return np.exp(self.log_density(x))
+    logpmf, pmf = Univariate.log_density, Univariate._density
 
     def log_tail(self, x: Numbers, upper: bool) -> Numbers:
         low, high = self.support()

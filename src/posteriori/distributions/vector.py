@@ -32,13 +32,60 @@ class Multivariate(Distribution):
 
     @quietly
     def log_density(self, x: Any) -> Numbers:
+        """The log of the density at x or, for counts, of their probability.
+
+        Parameters
+        ----------
+        x : array_like, mapping or frame
+            Vectors along the last axis, or by label.
+
+        Returns
+        -------
+        float or ndarray
+
+        Raises
+        ------
+        DataError
+            If x has other entries than the distribution.
+        """
         return self._log_density(self._argument("x", x))[()]
 
     def _density(self, x: Any) -> Numbers:
-        """The exponential of `log_density`."""
+        """The density at x or, for counts, their probability.
+
+        Parameters
+        ----------
+        x : array_like, mapping or frame
+            Vectors along the last axis, or by label.
+
+        Returns
+        -------
+        float or ndarray
+
+        Raises
+        ------
+        DataError
+            If x has other entries than the distribution.
+        """
         return np.exp(self.log_density(x))
 
     def marginal(self, index: Label) -> Univariate:
+        """The distribution of one entry.
+
+        Parameters
+        ----------
+        index : str or int
+            Its label or, unless the labels are numbers, its position.
+
+        Returns
+        -------
+        Univariate
+
+        Raises
+        ------
+        UnknownName
+            If no entry has this label.
+        """
         labels = self.labels or tuple(range(*self._draw_shape()))
         by_position = labels == tuple(range(len(labels))) or all(type(x) is str for x in labels)
         if not (by_position and isinstance(index, int | np.integer)):

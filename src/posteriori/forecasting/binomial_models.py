@@ -14,7 +14,8 @@ from posteriori.distributions.quadrature import log_beta_mean
 from posteriori.distributions.rules import COUNT, FLAG, POSITIVE, Numbers, Shape
 from posteriori.distributions.special import TINY
 from posteriori.distributions.univariate import Discrete
-from posteriori.forecasting.learner import Covariate, conjugate_prior
+from posteriori.forecasting.covariates import Covariate
+from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.observations import Observations
 from posteriori.forecasting.statistics import Outcomes
@@ -58,7 +59,18 @@ def _uncertain(p: Numbers) -> Parameters:
 
 
 class BinomialModel(_BetaPriorModel):
-    """Successes in a known number of `trials`, each with chance `p`."""
+    """Successes in a known number of trials, which `update` and `predictive` take as `trials`.
+
+    Parameters
+    ----------
+    p : Beta, optional
+        The prior of the chance of success. By default uniform.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     covariates: ClassVar[tuple[Covariate, ...]] = (Covariate("trials", 1, COUNT),)
 
@@ -67,7 +79,24 @@ class BinomialModel(_BetaPriorModel):
 
     @classmethod
     def from_mean(cls, mean: Any, strength: Any) -> Self:
-        """A prior worth `strength` trials, of which the share `mean` succeeded."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected share of successes.
+        strength : float or array_like
+            How many trials this belief is worth.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(Beta.from_mean(mean, strength))
 
     def _summarise(self, rows: Observations) -> Outcomes:
@@ -87,7 +116,18 @@ class BinomialModel(_BetaPriorModel):
 
 
 class BernoulliModel(BinomialModel):
-    """Single trials: 1 or True with chance `p`, else 0 or False."""
+    """Single trials: 1 or True for a success, else 0 or False.
+
+    Parameters
+    ----------
+    p : Beta, optional
+        The prior of the chance of success. By default uniform.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     covariates = ()
 
@@ -97,7 +137,20 @@ class BernoulliModel(BinomialModel):
 
 
 class NegativeBinomialModel(_BetaPriorModel):
-    """The failures (0, 1, …) before a known number of `successes`, each with chance `p`."""
+    """The failures (0, 1, …) before a known number of successes.
+
+    Parameters
+    ----------
+    successes : float or array_like
+        Positive.
+    p : Beta, optional
+        The prior of the chance of success. By default uniform.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     @checking(successes=POSITIVE)
     def __init__(self, successes: Any, p: Beta | None = None) -> None:
@@ -107,7 +160,26 @@ class NegativeBinomialModel(_BetaPriorModel):
     @classmethod
     @checking(mean=POSITIVE, strength=POSITIVE, successes=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, successes: Any) -> Self:
-        """A prior worth `strength` observations with `mean` failures each."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected failures.
+        strength : float or array_like
+            How many observations this belief is worth.
+        successes : float or array_like
+            Positive.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(successes, Beta(strength * successes, strength * mean))
 
     def _summarise(self, rows: Observations) -> Outcomes:
@@ -125,7 +197,18 @@ class NegativeBinomialModel(_BetaPriorModel):
 
 
 class GeometricModel(NegativeBinomialModel):
-    """The failures (0, 1, …) before the first success, which has chance `p`."""
+    """The failures (0, 1, …) before the first success.
+
+    Parameters
+    ----------
+    p : Beta, optional
+        The prior of the chance of success. By default uniform.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     def __init__(self, p: Beta | None = None) -> None:
         self._successes = np.float64(1)
@@ -134,5 +217,22 @@ class GeometricModel(NegativeBinomialModel):
     @classmethod
     @checking(mean=POSITIVE, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:  # type: ignore[override]
-        """A prior worth `strength` observations with `mean` failures each."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected failures.
+        strength : float or array_like
+            How many observations this belief is worth.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(Beta(strength, strength * mean))

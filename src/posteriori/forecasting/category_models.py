@@ -15,13 +15,10 @@ from posteriori.distributions.dirichlet import (
     log_best_multinomial,
 )
 from posteriori.distributions.labels import ENTRIES, Axes, aligned, is_numbering, parted
-from posteriori.distributions.rules import (
-    COUNT,
-    Numbers,
-    Shape,
-)
+from posteriori.distributions.rules import COUNT, Numbers, Shape
 from posteriori.errors import DataError, ModelError
-from posteriori.forecasting.learner import Covariate, conjugate_prior
+from posteriori.forecasting.covariates import Covariate
+from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters, Predictive
 from posteriori.forecasting.observations import Observations, column
 from posteriori.forecasting.record import Record
@@ -57,7 +54,26 @@ class _DirichletPriorModel(ConjugateModel[Dirichlet, Predictive]):
     def from_mean(
         cls, mean: Any, strength: Any, *, categories: Iterable[Any] | None = None
     ) -> Self:
-        """A prior worth `strength` cases in the proportions `mean`."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : array_like or mapping
+            The expected share of each category.
+        strength : float or array_like
+            How many observations this belief is worth.
+        categories : sequence, optional
+            By default, the labels of `mean`.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(Dirichlet.from_mean(mean, strength), categories)
 
     def _value_counts(self, values: Any) -> Any:
@@ -83,12 +99,25 @@ class _DirichletPriorModel(ConjugateModel[Dirichlet, Predictive]):
 
 
 class CategoricalModel(_DirichletPriorModel[Categorical]):
-    """Labels, each one of the `categories`: 0, 1, … unless they are named."""
+    """Labels, each of which is one of some categories.
+
+    Parameters
+    ----------
+    p : Dirichlet, optional
+        The prior of the chances. By default one count for each category.
+    categories : sequence or int, optional
+        The labels, or their number. By default those of `p`.
+
+    Raises
+    ------
+    ModelError
+        If neither is given, or they do not match.
+    """
 
     def update(
         self, values: Any, *, weights: Any = None, groups: Any = None, **covariates: Any
     ) -> Self:
-        """As `Learner.update`. Counts by category, such as a `value_counts`, will do too."""
+        """As for any model. `values` are labels, or else counts by label, as in a value_counts."""
         if (
             weights is None
             and groups is None
@@ -129,7 +158,20 @@ class CategoricalModel(_DirichletPriorModel[Categorical]):
 
 
 class MultinomialModel(_DirichletPriorModel[Multinomial | DirichletMultinomial]):
-    """Vectors of counts, one for each category. A prediction takes their total, `trials`."""
+    """Vectors with a count for each category. A prediction takes their total, as `trials`.
+
+    Parameters
+    ----------
+    p : Dirichlet, optional
+        The prior of the chances. By default one count for each category.
+    categories : sequence or int, optional
+        The labels, or their number. By default those of `p`.
+
+    Raises
+    ------
+    ModelError
+        If neither is given, or they do not match.
+    """
 
     value_ndim = 1
     covariates = (Covariate("trials", 1, COUNT),)

@@ -29,7 +29,15 @@ _VALUES_AT_ONCE = 1 << 20
 
 @dataclass(frozen=True, eq=False)
 class PredictiveCheck:
-    """A statistic of the data, and the same statistic of each replicate of the data."""
+    """The result of `model.check`.
+
+    Attributes
+    ----------
+    observed : float
+        The statistic of the data.
+    replicated : ndarray
+        The same statistic of each replicate.
+    """
 
     observed: float
     replicated: NDArray[np.float64]
@@ -82,7 +90,24 @@ def compare(
 ) -> dict[str, Numbers]:
     """Each model's posterior probability, from its marginal likelihood of the same data.
 
-    `prior` weighs the models beforehand; without it they start equal.
+    Parameters
+    ----------
+    models : mapping
+        Updated forecasting models by name, all with proper priors.
+    prior : mapping, optional
+        A positive weight for each name. By default they start equal.
+
+    Returns
+    -------
+    dict
+        The probability by name, as an array if the models have groups.
+
+    Raises
+    ------
+    DataError
+        If the models have seen different data.
+    ModelError
+        For an improper prior, counts beside densities, or what is no forecasting model.
     """
     named = hasattr(models, "items") and len(models) > 0
     if not named or (prior is not None and set(prior.keys()) != set(models.keys())):

@@ -14,17 +14,31 @@ from posteriori.distributions.integrated import Density, IntegratedContinuous, I
 from posteriori.distributions.labels import Axes
 from posteriori.distributions.rules import FINITE, Numbers, as_floats, checked, quietly
 from posteriori.errors import DataError, ModelError
-from posteriori.forecasting.learner import require_covariates
+from posteriori.forecasting.covariates import require_covariates
 from posteriori.forecasting.numerical import CELLS_AT_ONCE, NumericalPosterior, from_line
 from posteriori.forecasting.observations import Observations, Pool, column
 from posteriori.forecasting.record import Checksum
 
 
 class CustomModel:
-    """`log_likelihood(x, *parameters, **covariates)` is the log density or mass of one observation.
+    """Any likelihood with any prior, on one or two parameters.
 
-    It gets NumPy arrays that broadcast. `prior` is a continuous distribution, ours or SciPy's,
-    or a pair of independent ones. `support` bounds x, and `discrete` says that x is a count.
+    Parameters
+    ----------
+    log_likelihood : callable
+        `log_likelihood(x, *parameters, **covariates)` is the log density or mass of one
+        observation. It gets NumPy arrays that broadcast.
+    prior : distribution, or a pair of independent ones
+        Continuous: ours or SciPy's.
+    support : (low, high), optional
+        The bounds of x.
+    discrete : bool
+        Whether x is a count.
+
+    Raises
+    ------
+    ModelError
+        If the prior or the support is not of that form.
     """
 
     value_ndim = 0
@@ -53,6 +67,7 @@ class CustomModel:
 
     @property
     def count(self) -> int:
+        """How many observations were used."""
         return sum(len(piece["x"]) for piece in self._data)
 
     @property
@@ -67,7 +82,24 @@ class CustomModel:
         return {name for piece in self._data for name in piece} - {"x"}
 
     def update(self, values: Any, **covariates: Any) -> Self:
-        """The model after these observations too. It keeps them, having no smaller summary."""
+        """The model after these observations too. It keeps them, having no smaller summary.
+
+        Parameters
+        ----------
+        values : array_like
+            One group. Missing ones are left out.
+        **covariates : array_like
+            For `log_likelihood`: one number for all, or one for each value.
+
+        Returns
+        -------
+        CustomModel
+
+        Raises
+        ------
+        DataError
+            For a value outside the support, or a covariate that is missing or does not match.
+        """
         require_covariates(self, self._required, covariates)
         axes: Axes = {}
         values = as_floats("Each observation", column("The data", values, axes))
@@ -88,7 +120,21 @@ class CustomModel:
         return self._with_data((*self._data, piece | {"x": x.copy()}))
 
     def merge(self, other: Self) -> Self:
-        """The model that has seen the data of both."""
+        """The model that has seen the data of both.
+
+        Parameters
+        ----------
+        other : CustomModel
+
+        Returns
+        -------
+        CustomModel
+
+        Raises
+        ------
+        ModelError
+            If the likelihoods or the priors differ.
+        """
         if self._definition() != (isinstance(other, CustomModel) and other._definition()):
             raise ModelError("Models must share their likelihood and prior to merge.")
         return self._with_data(self._data + other._data)
@@ -103,6 +149,7 @@ class CustomModel:
 
     @cached_property
     def posterior(self) -> NumericalPosterior:
+        """The posterior. A `ModelError` if it cannot be integrated to a relative 1e-3."""
         return NumericalPosterior(self._log_joint, self._ranges, self._starts())
 
     @property
@@ -111,12 +158,42 @@ class CustomModel:
         return self.posterior.log_mass if self.count else 0.0
 
     def predictive(self, **covariates: Any) -> IntegratedContinuous | IntegratedDiscrete:
-        """The distribution of the next observation: the likelihood averaged over the posterior."""
+        """The distribution of the next observation: the likelihood averaged over the posterior.
+
+        Parameters
+        ----------
+        **covariates : float
+            A number for each that the data came with.
+
+        Returns
+        -------
+        IntegratedContinuous or IntegratedDiscrete
+
+        Raises
+        ------
+        DataError
+            If a covariate is bad or missing.
+        """
         return self._distribution(partial(self.posterior.log_average, self._at(covariates)))
 
     @quietly
     def plug_in(self, **covariates: Any) -> IntegratedContinuous | IntegratedDiscrete:
-        """The likelihood at its maximum within the prior's support."""
+        """The likelihood at its maximum within the prior's support.
+
+        Parameters
+        ----------
+        **covariates : float
+            A number for each that the data came with.
+
+        Returns
+        -------
+        IntegratedContinuous or IntegratedDiscrete
+
+        Raises
+        ------
+        DataError
+            Without data, or if a covariate is bad or missing.
+        """
         if not self.count:
             raise DataError("A maximum-likelihood estimate needs at least one observation.")
 

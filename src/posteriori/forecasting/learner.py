@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from posteriori.distributions.distribution import Distribution, picker, show
 from posteriori.distributions.labels import ENTRIES, Axes, aligned, positions, same_labels
 from posteriori.distributions.rules import (
     Numbers,
-    Rule,
     Shape,
     as_floats,
     common_shape,
@@ -23,19 +22,12 @@ from posteriori.distributions.rules import (
     spell_position,
 )
 from posteriori.errors import DataError, ModelError
+from posteriori.forecasting.covariates import Covariate, with_defaults
 from posteriori.forecasting.observations import Observations, Pool, column, require_few_groups
 from posteriori.forecasting.record import MOST_ROWS, Checksum, Record
 from posteriori.printing.html import table
 
 Prior = TypeVar("Prior", bound=Distribution)
-
-
-class Covariate(NamedTuple):
-    """Something known about an observation besides its value, such as its exposure."""
-
-    name: str
-    default: float
-    rule: Rule
 
 
 class Learner(ABC, Generic[Prior]):
@@ -107,6 +99,7 @@ class Learner(ABC, Generic[Prior]):
 
     @cached_property
     def has_proper_prior(self) -> bool:
+        """Whether the prior is a distribution, which the default one may not be."""
         return everywhere(self._prior.is_valid())
 
     @property
@@ -119,12 +112,13 @@ class Learner(ABC, Generic[Prior]):
 
     @property
     def prior(self) -> Prior:
+        """The distribution of the parameters before any data. A `ModelError` if improper."""
         self._require_proper_prior("is no distribution")
         return self._prior.labelled(self._parameter_axes())
 
     @property
     def posterior(self) -> Prior:
-        """The distribution of the unknown parameters, given the data so far."""
+        """The distribution of the parameters given the data. A `ModelError` unless `ready`."""
         self._require_ready()
         return self._posterior.labelled(self._parameter_axes())
 
@@ -137,7 +131,7 @@ class Learner(ABC, Generic[Prior]):
     @property
     @quietly
     def log_evidence(self) -> Numbers:
-        """The log marginal likelihood of all the data so far."""
+        """The log marginal likelihood of the data. A `ModelError` if the prior is improper."""
         self._require_proper_prior("gives no marginal likelihood")
         return np.zeros(self._shape) + (self._log_evidence(self._summary) if self._summary else 0)
 
@@ -145,11 +139,30 @@ class Learner(ABC, Generic[Prior]):
     def update(
         self, values: Any, *, weights: Any = None, groups: Any = None, **covariates: Any
     ) -> Self:
-        """The model after these observations too. Missing ones (NaN, None) are left out.
+        """The model after these observations too.
 
-        Observations run along the last axis, and leading axes are groups. Or give `groups`, an
-        integer code for each observation: its flat index in the batch. An observation with
-        weight w counts as w copies of itself.
+        Parameters
+        ----------
+        values : array_like, Series or frame
+            Observations run along the last axis of an array, and leading axes are groups. Missing
+            ones are left out.
+        weights : array_like, optional
+            An observation of weight w counts as w copies.
+        groups : array_like, optional
+            Each observation's group, as an integer from 0.
+        **covariates : array_like
+            `exposure`, `trials` or `censored`, where the model takes them.
+
+        Returns
+        -------
+        model
+            A new one of the same class.
+
+        Raises
+        ------
+        DataError
+            For a value that the model cannot have, labels that do not match, or a missing covariate
+            that earlier data came with.
         """
         axes = self._entry_axes()
         return self._updated(
@@ -167,7 +180,7 @@ class Learner(ABC, Generic[Prior]):
     ) -> Self:
         """`axes` has the labels that the values came with, which all the rest must share."""
         taken = self._past_covariates()
-        given = self._with_defaults(covariates, taken)
+        given = with_defaults(self, covariates, taken, self._record.covariates)
         if weights is not None:
             given["weights"] = weights
         if groups is not None:
@@ -228,7 +241,22 @@ class Learner(ABC, Generic[Prior]):
 
     @quietly
     def merge(self, other: Self) -> Self:
-        """The model that has seen the data of both, which must have started from one prior."""
+        """The model that has seen the data of both.
+
+        Parameters
+        ----------
+        other : model
+            One that started from the same prior.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If the priors or the labels differ.
+        """
         ours, theirs = self._arguments, getattr(other, "_arguments", {})
         same = type(other) is type(self) and ours.keys() == theirs.keys()
         if not (same and all(_same(ours[name], theirs[name]) for name in ours)):
@@ -277,7 +305,22 @@ class Learner(ABC, Generic[Prior]):
         return model
 
     def broadcast_to(self, shape: Shape) -> Self:
-        """A batch of copies, which later updates can tell apart."""
+        """A batch of copies, which later updates can tell apart.
+
+        Parameters
+        ----------
+        shape : tuple
+            The shape of the groups.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        TooLarge
+            Past 100,000,000 groups.
+        """
         require_few_groups(math.prod(shape))
         return self._rearranged(common_shape("The groups", self._shape, tuple(shape)), np.asarray)
 
@@ -305,18 +348,6 @@ class Learner(ABC, Generic[Prior]):
             return model
         summary = self.summary_type(*map(move, _broadcast(self._summary, shape)))
         return model._including(summary, self._record.rearranged(shape, move, self.value_ndim))
-
-    def _with_defaults(
-        self, covariates: Mapping[str, Any], taken: tuple[Covariate, ...]
-    ) -> dict[str, Any]:
-        given = {name: covariates.get(name, default) for name, default, _ in taken}
-        for name in covariates:
-            if name not in given:
-                advice = f"It takes {' and '.join(given)}." if given else "Leave it out."
-                raise DataError(f"{type(self).__name__} takes no {name!r} here. {advice}")
-        if self._record.covariates:
-            require_covariates(self, self._record.covariates & given.keys(), covariates)
-        return given
 
     def _require_ready(self) -> None:
         if not everywhere(ready := self._is_ready()):
@@ -350,15 +381,6 @@ class Learner(ABC, Generic[Prior]):
         if self._summary and everywhere(self._is_ready()):
             facts.append(("posterior", repr(self._posterior)))
         return table([[type(self).__name__, ""], *facts])
-
-
-def require_covariates(model: object, needed: Iterable[str], given: Mapping[str, Any]) -> None:
-    for name in needed:
-        if name not in given:
-            raise DataError(
-                f"This {type(model).__name__}'s data came with {name}, so no value is assumed "
-                f"for new observations. Give {name}=."
-            )
 
 
 def conjugate_prior(name: str, prior: Any, family: type[Prior], default: Prior) -> Prior:

@@ -24,6 +24,7 @@ from posteriori.distributions.rules import (
 from posteriori.distributions.seeds import OwnSeed, digest, generator
 from posteriori.errors import DataError, ModelError
 from posteriori.forecasting.checking import PredictiveCheck, replicated
+from posteriori.forecasting.covariates import with_defaults
 from posteriori.forecasting.learner import Learner, Prior
 from posteriori.forecasting.observations import column
 
@@ -60,6 +61,25 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
         raise ModelError(f"{type(self).__name__} predicts no single number to pass a limit.")
 
     def predictive(self, **covariates: Any) -> Predictive:
+        """The distribution of the next observation, averaged over the posterior.
+
+        Parameters
+        ----------
+        **covariates : float or array_like
+            The future `exposure` or `trials`. Required if the data came with them.
+
+        Returns
+        -------
+        Distribution
+            With one cell for each group.
+
+        Raises
+        ------
+        ModelError
+            Unless the model is `ready`.
+        DataError
+            If a covariate is bad or missing.
+        """
         self._require_ready()
         axes = self._future_axes()
         predictive = self._predictive(**self._future(covariates, axes))
@@ -81,6 +101,22 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
 
     @quietly
     def plug_in(self, **covariates: Any) -> Predictive:
+        """What the maximum-likelihood estimate would predict, were it the truth.
+
+        Parameters
+        ----------
+        **covariates : float or array_like
+            The future `exposure` or `trials`. Required if the data came with them.
+
+        Returns
+        -------
+        Distribution
+
+        Raises
+        ------
+        DataError
+            Unless `has_plug_in`, or if a covariate is bad or missing.
+        """
         if not everywhere(exists := self.has_plug_in):
             raise DataError(
                 f"{type(self).__name__} has no maximum-likelihood estimate{self._lack(exists)} "
@@ -90,6 +126,26 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
 
     @quietly
     def draw_parameters(self, draws: int, rng: OwnSeed = "own") -> Parameters:
+        """Draws from the posterior.
+
+        Parameters
+        ----------
+        draws : int
+        rng : int or Generator, optional
+            By default the model's own seed, which is the same in every run.
+
+        Returns
+        -------
+        dict
+            The draws of each unknown parameter by name, of shape (draws, *batch_shape).
+
+        Raises
+        ------
+        ModelError
+            Unless the model is `ready`.
+        TooLarge
+            Past 100,000,000 numbers.
+        """
         self._require_ready()
         size = whole("draws", draws, 0), *self._shape
         with room_for_draws(size + self._posterior._draw_shape()):
@@ -97,6 +153,24 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
 
     @quietly
     def likelihood(self, parameters: Parameters, **covariates: Any) -> Predictive:
+        """The distribution of an observation given the parameters.
+
+        Parameters
+        ----------
+        parameters : mapping
+            By name, as `draw_parameters` gives them.
+        **covariates : float or array_like
+            The future `exposure` or `trials`. Required if the data came with them.
+
+        Returns
+        -------
+        Distribution
+
+        Raises
+        ------
+        DataError
+            If a covariate is bad or missing.
+        """
         axes = self._future_axes()
         covariates, known = self._future(covariates, axes), axes | dict(self._parameter_axes())
         read = {
@@ -106,6 +180,32 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
         return self._likelihood(read, **covariates).labelled(axes)
 
     def sample(self, next: int, draws: int = 1000, rng: OwnSeed = "own", **covariates: Any) -> Any:
+        """Joint draws of the next observations.
+
+        Parameters
+        ----------
+        next : int
+            How many observations.
+        draws : int
+        rng : int or Generator, optional
+            By default the model's own seed, which is the same in every run.
+        **covariates : float or array_like
+            As for `predictive`. They may vary along the last axis.
+
+        Returns
+        -------
+        ndarray
+            Of shape (draws, *batch_shape, next). The values of one draw share their parameters.
+
+        Raises
+        ------
+        ModelError
+            Unless the model is `ready`.
+        DataError
+            If a covariate is bad or missing.
+        TooLarge
+            Past 100,000,000 numbers.
+        """
         self._require_ready()
         size = whole("draws", draws, 0), *self._shape, whole("next", next, 0)
         with room_for_draws(size):
@@ -113,6 +213,25 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
             return model.likelihood(model.draw_parameters(draws, rng), **covariates).rvs(size, rng)
 
     def exceedances(self, limit: Any, next: Any, **covariates: Any) -> Exceedances:
+        """The distribution of how many of the next observations lie above a limit.
+
+        Parameters
+        ----------
+        limit, next : float or array_like
+        **covariates : float or array_like
+            The future `exposure` or `trials`. Required if the data came with them.
+
+        Returns
+        -------
+        Exceedances
+
+        Raises
+        ------
+        ModelError
+            Unless the model is `ready`.
+        DataError
+            If a covariate is bad or missing.
+        """
         self._require_ready()
         axes = self._future_axes()
         covariates = self._future(covariates, axes)
@@ -122,6 +241,25 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
     def chance_above(
         self, limit: Any, next: Any = 1, at_least: Any = 1, **covariates: Any
     ) -> Numbers:
+        """The chance that `at_least` of the `next` observations lie above `limit`.
+
+        Parameters
+        ----------
+        limit, next, at_least : float or array_like
+        **covariates : float or array_like
+            The future `exposure` or `trials`. Required if the data came with them.
+
+        Returns
+        -------
+        float or ndarray
+
+        Raises
+        ------
+        ModelError
+            Unless the model is `ready`.
+        DataError
+            If a covariate is bad or missing.
+        """
         return self.exceedances(limit, next, **covariates).at_least(at_least)
 
     @quietly
@@ -133,6 +271,29 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
         rng: OwnSeed = "own",
         **covariates: Any,
     ) -> PredictiveCheck:
+        """Compare a statistic of the data with that of replicates drawn from this model.
+
+        Parameters
+        ----------
+        values : array_like
+            The data of one group.
+        statistic : callable
+            From an array like the data to a number.
+        draws : int
+        rng : int or Generator, optional
+            By default the model's own seed, which is the same in every run.
+        **covariates : array_like
+            By default, those that these values came with in `update`.
+
+        Returns
+        -------
+        PredictiveCheck
+
+        Raises
+        ------
+        DataError
+            For several groups, bad data, unknown covariates, or a statistic that is NaN.
+        """
         axes = self._entry_axes()
         numbers = self._read(values, axes)
         if self._shape or numbers.ndim != 1 + self.value_ndim:
@@ -173,7 +334,7 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
 
     def _future(self, covariates: Mapping[str, Any], axes: Axes) -> dict[str, Numbers]:
         """The covariates of a future observation: checked, aligned, and with their defaults."""
-        given = self._with_defaults(covariates, self.covariates)
+        given = with_defaults(self, covariates, self.covariates, self.required_covariates)
         for name, _, rule in self.covariates:
             given[name] = checked(name, aligned(name, given[name], axes), rule, DataError)
             common_shape(f"{name} and the groups", given[name].shape, self._shape)

@@ -13,12 +13,7 @@ from posteriori.distributions.multivariate import (
     MultivariateT,
     NormalInverseWishart,
 )
-from posteriori.distributions.rules import (
-    COVARIANCE,
-    POSITIVE,
-    Numbers,
-    Shape,
-)
+from posteriori.distributions.rules import COVARIANCE, POSITIVE, Numbers, Shape
 from posteriori.errors import DataError
 from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
@@ -33,7 +28,18 @@ _JEFFREYS = NormalInverseWishart.unchecked(np.zeros(1), np.float64(0), -1.0, np.
 class MultivariateNormalModel(
     ConjugateModel[NormalInverseWishart, MultivariateNormal | MultivariateT]
 ):
-    """Normal vectors, one in each row, of unknown mean and covariance."""
+    """Normal vectors of unknown mean and covariance, one in each row. Named columns go by name.
+
+    Parameters
+    ----------
+    prior : NormalInverseWishart, optional
+        By default Jeffreys', which is improper.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     value_ndim = 1
     _parameter_ndim: ClassVar[Mapping[str, int]] = {"mean": 1, "covariance": 2}
@@ -48,7 +54,26 @@ class MultivariateNormalModel(
     @classmethod
     @checking(mean=VECTOR, strength=POSITIVE, covariance=COVARIANCE)
     def from_mean(cls, mean: Any, strength: Any, *, covariance: Any) -> Self:
-        """A prior worth `strength` vectors with this mean and covariance."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : array_like or mapping
+            The expected vector.
+        strength : float or array_like
+            How many observations this belief is worth.
+        covariance : array_like or frame
+            The expected covariance.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         scale = covariance * strength[..., None, None]
         return cls(NormalInverseWishart(mean, strength, strength + mean.shape[-1] - 1, scale))
 

@@ -28,9 +28,21 @@ _FLAT_MEAN = Normal.unchecked(0.0, math.inf)
 
 
 class NormalModel(ConjugateModel[Any, Continuous]):
-    """A number for `mean` or `variance` is known, and a distribution is learnt.
+    """Normal measurements. What is not given is learnt, from the reference prior.
 
-    To learn both, give `prior`. What is not given has the reference prior.
+    Parameters
+    ----------
+    mean : float or Normal, optional
+        Known, or else its prior when the variance is known.
+    variance : float or InverseGamma, optional
+        Known, or else its prior when the mean is known.
+    prior : NormalInverseGamma, optional
+        The joint prior, to learn both.
+
+    Raises
+    ------
+    ModelError
+        If both are known, or the priors are not conjugate.
     """
 
     summary_type = Moments
@@ -68,7 +80,24 @@ class NormalModel(ConjugateModel[Any, Continuous]):
     @classmethod
     @checking(mean=FINITE, strength=POSITIVE, sd=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, sd: Any) -> Self:
-        """A prior worth `strength` observations with this mean and standard deviation."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean, sd : float or array_like
+            The expected mean and standard deviation (of the logs, for a log-normal).
+        strength : float or array_like
+            How many observations this belief is worth.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(prior=NormalInverseGamma(mean, strength, strength / 2, strength / 2 * sd**2))
 
     def _summarise(self, rows: Observations) -> Moments:
@@ -163,7 +192,22 @@ class NormalModel(ConjugateModel[Any, Continuous]):
 
 
 class LogNormalModel(NormalModel):
-    """Positive values whose logs follow a `NormalModel`. Every parameter is about the logs."""
+    """Positive values whose logs follow a `NormalModel`. Every parameter is about the logs.
+
+    Parameters
+    ----------
+    mean : float or Normal, optional
+        Known, or else its prior when the variance is known.
+    variance : float or InverseGamma, optional
+        Known, or else its prior when the mean is known.
+    prior : NormalInverseGamma, optional
+        The joint prior, to learn both.
+
+    Raises
+    ------
+    ModelError
+        If both are known, or the priors are not conjugate.
+    """
 
     _normal, _student = LogNormal, LogStudentT
     checksum, _record_of = ConjugateModel.checksum, ConjugateModel._record_of  # sums of x itself

@@ -19,7 +19,7 @@ _WORST_ERROR = 1e-3
 
 
 class NumericalPosterior:
-    """A density known up to a constant, with boxes that are fine enough to integrate it."""
+    """A `CustomModel`'s posterior, with boxes that are fine enough to integrate it."""
 
     @quietly
     def __init__(
@@ -93,7 +93,7 @@ class NumericalPosterior:
 
     @quietly
     def mean(self) -> Numbers:
-        """Of the parameter, or of each of the two."""
+        """The mean of each parameter. A `ModelError` if both of its tails are too heavy."""
         centre = from_line(self._ranges, self.centre)[0]
         above = self._moment(lambda theta: theta - centre)
         below = self._moment(lambda theta: centre - theta)
@@ -103,11 +103,13 @@ class NumericalPosterior:
 
     @quietly
     def var(self) -> Numbers:
+        """The variance of each parameter, which may be infinite."""
         mean = self.mean()
         spread = self._moment(lambda theta: (theta - mean) ** 2)
         return np.squeeze(np.where(np.isinf(mean), math.inf, spread))[()]
 
     def std(self) -> Numbers:
+        """The square root of `var`."""
         return np.sqrt(self.var())
 
     def _moment(self, f: cubature.LogDensity) -> Numbers:
@@ -120,7 +122,23 @@ class NumericalPosterior:
 
     @quietly
     def rvs(self, size: int, rng: Seed = None) -> Numbers:
-        """Draws of shape (size,), or (2, size), from a fine grid within the boxes."""
+        """Approximate draws, from a fine grid within the boxes.
+
+        Parameters
+        ----------
+        size : int
+        rng : int or Generator, optional
+
+        Returns
+        -------
+        ndarray
+            Of shape (size,), or (2, size) for two parameters.
+
+        Raises
+        ------
+        TooLarge
+            Past 100,000,000 numbers.
+        """
         rng, size = np.random.default_rng(rng), whole("size", size)
         require_room("The draws", size * len(self._ranges))
         boxes, dimensions = self._boxes.low.shape

@@ -12,14 +12,7 @@ from posteriori.distributions.labels import checking
 from posteriori.distributions.lifetimes import Burr, LogLomax, Lomax, Pareto, Weibull
 from posteriori.distributions.normal import log_ratio
 from posteriori.distributions.quadrature import log_gamma_mean
-from posteriori.distributions.rules import (
-    COUNT,
-    FLAG,
-    NON_NEGATIVE,
-    POSITIVE,
-    Numbers,
-    Shape,
-)
+from posteriori.distributions.rules import COUNT, FLAG, NON_NEGATIVE, POSITIVE, Numbers, Shape
 from posteriori.distributions.special import (
     HUGE,
     TINY,
@@ -30,7 +23,8 @@ from posteriori.distributions.special import (
 )
 from posteriori.distributions.univariate import Continuous, Discrete
 from posteriori.errors import ModelError
-from posteriori.forecasting.learner import Covariate, conjugate_prior
+from posteriori.forecasting.covariates import Covariate
+from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters, Predictive
 from posteriori.forecasting.observations import Observations
 from posteriori.forecasting.statistics import Events
@@ -80,7 +74,18 @@ def _waiting_times(
 
 
 class PoissonModel(_GammaPriorModel[Discrete]):
-    """Counts of events, each over its own `exposure`, at `rate` events to a unit of exposure."""
+    """Counts of events, each over an exposure, which `update` and `predictive` take.
+
+    Parameters
+    ----------
+    rate : Gamma, optional
+        The prior of the events in a unit of exposure. By default Jeffreys', 1/√rate.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     covariates = (Covariate("exposure", 1, NON_NEGATIVE),)
     discrete = True
@@ -91,7 +96,24 @@ class PoissonModel(_GammaPriorModel[Discrete]):
 
     @classmethod
     def from_mean(cls, mean: Any, strength: Any) -> Self:
-        """A prior worth `strength` units of exposure, with `mean` events in each."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected events in a unit of exposure.
+        strength : float or array_like
+            The exposure that this belief is worth.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(Gamma.from_mean(mean, strength))
 
     def _summarise(self, rows: Observations) -> Events:
@@ -111,7 +133,18 @@ class PoissonModel(_GammaPriorModel[Discrete]):
 
 
 class ExponentialModel(_GammaPriorModel[Continuous]):
-    """Lifetimes with a constant hazard `rate`. A `censored` one had not ended at its value."""
+    """Lifetimes with a constant hazard. `update` takes `censored`, true where one had not ended.
+
+    Parameters
+    ----------
+    rate : Gamma, optional
+        Its prior. By default the density is 1/rate.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     past_covariates = (Covariate("censored", False, FLAG),)
     needs = "a lifetime that is not censored, and a total time above 0"
@@ -122,7 +155,24 @@ class ExponentialModel(_GammaPriorModel[Continuous]):
     @classmethod
     @checking(mean=POSITIVE, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
-        """A prior worth `strength` lifetimes with this mean."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected value.
+        strength : float or array_like
+            How many observations this belief is worth.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(Gamma(strength, strength * mean))
 
     def _summarise(self, rows: Observations) -> Events:
@@ -137,7 +187,20 @@ class ExponentialModel(_GammaPriorModel[Continuous]):
 
 
 class GammaModel(_GammaPriorModel[Continuous]):
-    """Gamma values of known `shape` and unknown `rate`."""
+    """Gamma values of known shape and unknown rate.
+
+    Parameters
+    ----------
+    shape : float or array_like
+        Positive.
+    rate : Gamma, optional
+        Its prior. By default the density is 1/rate.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     @checking(shape=POSITIVE)
     def __init__(self, shape: Any, rate: Gamma | None = None) -> None:
@@ -147,7 +210,26 @@ class GammaModel(_GammaPriorModel[Continuous]):
     @classmethod
     @checking(mean=POSITIVE, strength=POSITIVE, shape=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, shape: Any) -> Self:
-        """A prior worth `strength` values with this mean."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected value.
+        strength : float or array_like
+            How many observations this belief is worth.
+        shape : float or array_like
+            Positive.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(shape, Gamma(strength * shape, strength * mean))
 
     def _summarise(self, rows: Observations) -> Events:
@@ -164,7 +246,20 @@ class GammaModel(_GammaPriorModel[Continuous]):
 
 
 class WeibullModel(_GammaPriorModel[Continuous]):
-    """Lifetimes with P(X > x) = exp(−rate × x^shape), of known `shape`, and perhaps `censored`."""
+    """Lifetimes with P(X > x) = exp(−rate × x^shape), of known shape, and perhaps `censored`.
+
+    Parameters
+    ----------
+    shape : float or array_like
+        Positive.
+    rate : Gamma, optional
+        Its prior. By default the density is 1/rate.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     past_covariates = ExponentialModel.past_covariates
     needs = "a lifetime that is not censored"
@@ -177,7 +272,26 @@ class WeibullModel(_GammaPriorModel[Continuous]):
     @classmethod
     @checking(mean=POSITIVE, strength=POSITIVE, shape=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, shape: Any) -> Self:
-        """A prior worth `strength` lifetimes from the Weibull distribution with this mean."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected value.
+        strength : float or array_like
+            How many observations this belief is worth.
+        shape : float or array_like
+            Positive.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(
             shape, Gamma(strength, strength * (mean / special.gamma(1 + 1 / shape)) ** shape)
         )
@@ -200,7 +314,20 @@ class WeibullModel(_GammaPriorModel[Continuous]):
 
 
 class ParetoModel(_GammaPriorModel[Continuous]):
-    """Sizes with P(X > x) = (minimum / x)^shape, from a known `minimum` up."""
+    """Sizes with P(X > x) = (minimum / x)^shape, from a known minimum up.
+
+    Parameters
+    ----------
+    minimum : float or array_like
+        Positive.
+    shape : Gamma, optional
+        Its prior. By default the density is 1/shape.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     _parameter = "shape"
     needs = "a value above the minimum"
@@ -215,7 +342,26 @@ class ParetoModel(_GammaPriorModel[Continuous]):
     @classmethod
     @checking(mean=POSITIVE, strength=POSITIVE, minimum=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any, *, minimum: Any) -> Self:
-        """A prior worth `strength` values from the Pareto distribution with this mean."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected value, above the minimum.
+        strength : float or array_like
+            How many observations this belief is worth.
+        minimum : float or array_like
+            Positive.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         if np.any(mean <= minimum):
             raise ModelError(f"The mean must be above the minimum, {minimum}, but is {mean}.")
         return cls(minimum, Gamma(strength, strength * (1 - minimum / mean)))

@@ -31,7 +31,8 @@ from posteriori.distributions.rules import (
 )
 from posteriori.distributions.univariate import Continuous
 from posteriori.errors import DataError, ModelError
-from posteriori.forecasting.learner import Covariate, conjugate_prior
+from posteriori.forecasting.covariates import Covariate, with_defaults
+from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.normal_models import NormalModel, log_variance_evidence
 from posteriori.forecasting.observations import Observations, column
@@ -61,8 +62,17 @@ class _Fit(NamedTuple):
 class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]):
     """y = intercept + x · slopes + normal noise of unknown variance.
 
-    `x` has a row for each y and a column for each predictor; one predictor may be a plain list.
-    The intercept, unless it is turned off, is the first coefficient.
+    Parameters
+    ----------
+    prior : MultivariateNormalInverseGamma, optional
+        By default flat in the coefficients, and 1/variance.
+    intercept : bool
+        Whether there is one. It is the first coefficient, or that labelled "intercept".
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
     """
 
     summary_type = VectorMoments
@@ -92,7 +102,27 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
 
     @classmethod
     def from_mean(cls, mean: Any, strength: Any, *, sd: Any, intercept: bool = True) -> Self:
-        """Coefficients near `mean` and noise near `sd`, worth `strength` rows of standardised x."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : array_like or mapping
+            The expected coefficients.
+        strength : float or array_like
+            How many rows of standardised x this belief is worth.
+        sd : float or array_like
+            The expected standard deviation of the noise.
+        intercept : bool
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         axes: Axes = {}
         mean = checked("mean", aligned("mean", mean, axes, 1), VECTOR)
         strength = checked("strength", aligned("strength", strength, axes), POSITIVE)
@@ -109,7 +139,27 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
 
     @quietly
     def update(self, x: Any, y: Any, *, weights: Any = None, groups: Any = None) -> Self:  # type: ignore[override]
-        """The model after these rows too. A row with a missing value is left out."""
+        """The model after these rows too. A row with a missing value is left out.
+
+        Parameters
+        ----------
+        x : array_like or frame
+            A row for each y and a column for each predictor. Their names are remembered.
+        y : array_like
+        weights : array_like, optional
+            An observation of weight w counts as w copies.
+        groups : array_like, optional
+            Each observation's group, as an integer from 0.
+
+        Returns
+        -------
+        RegressionModel
+
+        Raises
+        ------
+        DataError
+            If the columns or the rows do not match, or a value is not a number.
+        """
         axes = self._entry_axes()
         y = as_floats("y", column("y", y, axes))[..., None]
         x = as_floats("x", self._predictors_in(x, axes, one_row=y.ndim == 1))
@@ -150,14 +200,65 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
         return {**covariates, "x": np.asarray(x)[present]}
 
     def predictive(self, x: Any = None, **covariates: Any) -> Continuous:
-        """The distribution of a new y at each row of x."""
+        """The distribution of a new y at each row of x.
+
+        Parameters
+        ----------
+        x : array_like, mapping or frame
+            Named columns go by name, and any others are ignored.
+
+        Returns
+        -------
+        StudentT
+
+        Raises
+        ------
+        ModelError
+            Unless the model is `ready`.
+        DataError
+            If x lacks a predictor.
+        """
         return super().predictive(x=x, **covariates)
 
     def plug_in(self, x: Any = None, **covariates: Any) -> Continuous:
+        """What least squares would predict at each row of x, were it the truth.
+
+        Parameters
+        ----------
+        x : array_like, mapping or frame
+            Named columns go by name, and any others are ignored.
+
+        Returns
+        -------
+        Normal
+
+        Raises
+        ------
+        DataError
+            Unless `has_plug_in`, or if x lacks a predictor.
+        """
         return super().plug_in(x=x, **covariates)
 
     def at(self, x: Any) -> NormalModel:
-        """What is believed about y at x. Its posterior's `of_mean` is the fitted line's."""
+        """What is believed about y at each row of x.
+
+        Parameters
+        ----------
+        x : array_like, mapping or frame
+            Named columns go by name, and any others are ignored.
+
+        Returns
+        -------
+        NormalModel
+            Its posterior's `of_mean` is the distribution of the fitted line.
+
+        Raises
+        ------
+        ModelError
+            Unless the model is `ready`.
+        DataError
+            If x lacks a predictor.
+        """
         self._require_ready()
         axes, post = self._future_axes(), self._posterior
         mean, leverage = self._line(self._future({"x": x}, axes)["x"])
@@ -179,7 +280,7 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
         return MultivariateT.unchecked(post.mean, matrix, 2 * post.shape).labelled(post._axes)
 
     def _future(self, covariates: Mapping[str, Any], axes: Axes) -> dict[str, Numbers]:
-        given = self._with_defaults(covariates, (Covariate("x", math.nan, FINITE),))
+        given = with_defaults(self, covariates, [Covariate("x", math.nan, FINITE)], ())
         if covariates.get("x") is None:
             raise DataError("A regression predicts at given values of its predictors. Give x.")
         x = given["x"]

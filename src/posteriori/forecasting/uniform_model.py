@@ -20,7 +20,18 @@ _SCALE_FREE = Pareto.unchecked(0.0, 0.0)  # density 1 / bound
 
 
 class UniformModel(ConjugateModel[Pareto, Continuous]):
-    """Values that are uniform from 0 to an unknown `bound`."""
+    """Values that are uniform from 0 to an unknown bound.
+
+    Parameters
+    ----------
+    bound : Pareto, optional
+        Its prior. By default the density is 1/bound.
+
+    Raises
+    ------
+    ModelError
+        If the prior is of another family.
+    """
 
     summary_type = Largest
     needs = "a value above 0"
@@ -31,7 +42,24 @@ class UniformModel(ConjugateModel[Pareto, Continuous]):
     @classmethod
     @checking(mean=POSITIVE, strength=POSITIVE)
     def from_mean(cls, mean: Any, strength: Any) -> Self:
-        """A prior worth `strength` values with this mean, whose largest is as one would expect."""
+        """The model with a prior near `mean`.
+
+        Parameters
+        ----------
+        mean : float or array_like
+            The expected value.
+        strength : float or array_like
+            How many observations this belief is worth.
+
+        Returns
+        -------
+        model
+
+        Raises
+        ------
+        ModelError
+            If a parameter is out of range, or their shapes or labels differ.
+        """
         return cls(Pareto(strength, 2 * mean * strength / (strength + 1)))
 
     def _summarise(self, rows: Observations) -> Largest:
