@@ -94,6 +94,15 @@ def test_a_picture(capsys, tmp_path):
     assert (tmp_path / "cold.svg").read_text(encoding="utf-8") == beliefs.to_svg()
 
 
+def test_a_picture_replaces_a_file_only_when_forced(capsys, tmp_path):
+    (path := tmp_path / "cold.svg").write_text("old")
+    status, out, err = run(capsys, *SORE, "--svg", str(path))
+    assert (status, out, path.read_text()) == (1, "", "old")
+    assert "--force" in err
+    answer(capsys, *SORE, "--svg", path, "--force")
+    assert path.read_text(encoding="utf-8").startswith("<svg")
+
+
 def test_uncertain_tables_give_intervals(capsys, learnt):
     found = answer(capsys, learnt, "--given", "fever=38.2", "--level", 0.9)
     beliefs = po.read(learnt).given({"fever": 38.2})

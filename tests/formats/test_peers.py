@@ -9,7 +9,7 @@ import pytest
 
 import posteriori as po
 from posteriori.formats import bif, hugin, spelling
-from tests.formats.samples import awkward_network, write_quietly
+from tests.formats.samples import BIF, awkward_network, opened, write_quietly
 
 
 def pyagrum_marginals(path):
@@ -87,6 +87,17 @@ def test_bnlearn_reads_our_tables_whatever_the_names(tmp_path):
         path, name, parents, states, cells = line.split("\v")
         found[path, name] = parents.split(), states.split("\t"), np.array(cells.split(), float)
     assert found == expected
+
+
+@pytest.mark.parametrize("ending", [".xdsl", ".uai"])
+def test_the_manual_is_right_that_pyagrum_misreads(tmp_path, ending):
+    pyagrum = pytest.importorskip("pyagrum")
+    if tuple(map(int, pyagrum.__version__.split(".")[:3])) > (3, 3, 1):
+        pytest.skip("this version may have mended its order of rows")
+    net = opened(tmp_path, ".bif", BIF)
+    theirs = pyagrum.loadBN(str(write_quietly(net, tmp_path / f"a{ending}")))
+    assert pyagrum.LazyPropagation(theirs).posterior(2).tolist() == pytest.approx([0.47, 0.53])
+    assert net.given()["y"].array == pytest.approx([0.605, 0.395])
 
 
 @pytest.mark.parametrize("ending", [".bif", ".net", ".bifxml", ".xdsl"])

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import numpy as np
@@ -150,14 +151,33 @@ def test_a_file_s_places_keep_their_arrangement():
     assert (np.argsort(corners, axis=0) == np.argsort([*places.values()], axis=0)).all()
 
 
-def test_packed_arcs_join_their_boxes_and_pass_under_none():
-    sizes, arcs = random_graph(80, np.random.default_rng(0))
-    centres, routes = packed(sizes, arcs)
+def assert_arcs_join_their_boxes_and_pass_under_none(sizes, arcs, centres, routes, tolerance):
     for arc, route in zip(arcs, routes, strict=True):
         points = np.concatenate([np.linspace(*piece, 30) for piece in itertools.pairwise(route)])
         depths = (np.divide(sizes, 2) - abs(points[:, None] - centres)).min(axis=2)
-        assert depths.max() < 1e-6
-        assert depths[[0, -1], arc] == pytest.approx([0, 0], abs=1e-6)
+        assert depths.max() < tolerance
+        assert depths[[0, -1], arc] == pytest.approx([0, 0], abs=tolerance)
+
+
+def test_packed_arcs_join_their_boxes_and_pass_under_none():
+    sizes, arcs = random_graph(80, np.random.default_rng(0))
+    assert_arcs_join_their_boxes_and_pass_under_none(sizes, arcs, *packed(sizes, arcs), 1e-6)
+
+
+@pytest.mark.parametrize(("direction", "axis"), [("TB", 1), ("LR", 0)])
+def test_layers_put_parents_first_and_are_the_same_in_any_thread(direction, axis):
+    rng = np.random.default_rng(0)
+    graphs = [random_graph(count, rng) for count in range(2, 18)]
+    graphs += [(sizes, arcs[::4]) for sizes, arcs in graphs]  # in several parts
+    layouts = [layout._layered(*graph, direction) for graph in graphs]
+    for (sizes, arcs), (corners, routes, _) in zip(graphs, layouts, strict=True):
+        assert overlaps(corners, sizes) == 0
+        assert all(corners[parent][axis] < corners[child][axis] for parent, child in arcs)
+        centres = np.add(corners, np.divide(sizes, 2))
+        assert_arcs_join_their_boxes_and_pass_under_none(sizes, arcs, centres, routes, 2)
+    with ThreadPoolExecutor(4) as threads:
+        again = threads.map(lambda graph: layout._layered(*graph, direction), graphs[::-1])
+        assert list(again) == layouts[::-1]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 """Where the boxes of a graph go, and the way that each arc takes between them."""
 
 import itertools
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import graphlay
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,8 +16,10 @@ MOST_ARCS = 10_000
 
 _SCREEN = 1100, 800  # the shape that a layout should suit
 _GAP = 18
-_MOST_LAYERED = 150  # boxes, or arcs: more would never fit a screen in layers
-_MOST_SCREENS = 1.5  # layers read best, unless they must be shrunk further than this
+_MOST_LAYERED = 100  # boxes, or arcs: more hardly ever fit in layers, and dot grows slow
+_MOST_SCREENS = 2  # layers read best, unless they must be shrunk further than this
+_INCH = 72  # Graphviz takes sizes in inches, and gives places in points
+_GRAPHVIZ = threading.Lock()  # it keeps its state in global variables
 
 
 class Layout(NamedTuple):
@@ -37,7 +39,7 @@ def arranged(sizes: Sequence[Point], arcs: Sequence[Arc], wishes: Sequence[Point
         return _straight(sizes, arcs, _spread(np.array(wishes), np.array(sizes)).tolist())
     layouts = []
     if max(len(sizes), len(arcs)) <= _MOST_LAYERED:
-        layouts = [_layered(sizes, arcs, direction) for direction in ("topbottom", "leftright")]
+        layouts = [_layered(sizes, arcs, direction) for direction in ("TB", "LR")]
     if all(_screens(layout) > _MOST_SCREENS for layout in layouts):
         layouts.append(_from_origin(sizes, *packed(sizes, arcs)))
     return min(layouts, key=_screens)
@@ -49,26 +51,27 @@ def _screens(layout: Layout) -> float:
 
 
 def _layered(sizes: Sequence[Point], arcs: Sequence[Arc], direction: str) -> Layout:
-    graph = {
-        "nodes": [{"size": {"width": width, "height": height}} for width, height in sizes],
-        "edges": [{"source": source, "target": target} for source, target in arcs],
-    }
-    options = {
-        "direction": direction,
-        "spacing": {
-            "layer_gap": 44,
-            "node_gap": _GAP,
-            "isolated_gap": _GAP,
-            "isolated_max_columns": round(len(sizes) ** 0.5) + 1,
-            "dummy_gap": 10,
-            "port_gap": 12,
-        },
-        "routing": {"style": "diagonal", "port_sides": "facing_only"},
-        "coords": {"branch_bands": False, "branch_style": "symmetric"},
-    }
-    found = graphlay.layout(graph, options=options)
-    routes = [[(point["x"], point["y"]) for point in edge["points"]] for edge in found.edges]
-    return _from_origin(sizes, list(found.positions().values()), routes)
+    """The layout of Graphviz's dot, which is given only numbers and never the user's text."""
+    from pygraphviz import AGraph
+
+    # Unconnected parts are packed into a grid, in their given order.
+    gaps = {"ranksep": 44 / _INCH, "nodesep": _GAP / _INCH, "pack": _GAP, "packmode": "array_it"}
+    with _GRAPHVIZ, AGraph(directed=True, rankdir=direction, splines="polyline", **gaps) as graph:
+        graph.node_attr.update(shape="box", fixedsize=True, label="")
+        graph.edge_attr.update(dir="none")  # or it would leave room for heads
+        for box, (width, height) in enumerate(sizes):
+            graph.add_node(box, width=width / _INCH, height=height / _INCH)
+        graph.add_edges_from(arcs)
+        graph.layout("dot")
+        centres = [_points(graph.get_node(box).attr["pos"])[0] for box in range(len(sizes))]
+        # Each straight piece comes as a Bézier curve, with two control points between its ends.
+        routes = [_points(graph.get_edge(*arc).attr["pos"])[::3] for arc in arcs]
+    return _from_origin(sizes, centres, routes)
+
+
+def _points(text: str) -> list[Point]:
+    """Graphviz's "x,y x,y …", in which y grows upward."""
+    return [(float(x), -float(y)) for x, y in (pair.split(",") for pair in text.split())]
 
 
 def _straight(sizes: Sequence[Point], arcs: Sequence[Arc], centres: Sequence[Point]) -> Layout:

@@ -173,11 +173,11 @@ def _probabilities(table: Statement, scope: Scope) -> tuple[Floats, list[bool]]:
 def _row(entries: list[str], scope: Scope) -> list[float]:
     """`#2` is certain of the third state. Old files leave out the last entry of a row."""
     if len(entries) == 1 and entries[0].startswith("#"):
-        row = [float(entries[0] == f"#{number}") for number in range(scope.child.size)]
-        if not any(row):
+        certain = [float(entries[0] == f"#{number}") for number in range(scope.child.size)]
+        if not any(certain):
             raise ModelError(f"{entries[0][:60]!r} is no state of {scope.child.name!r}.")
-        return row
-    row = numbers(["0" if entry == "@imposs" else entry for entry in entries]).tolist()
+        return certain
+    row: list[float] = numbers(["0" if entry == "@imposs" else entry for entry in entries]).tolist()
     if len(row) == scope.child.size - 1:
         row.append(max(0.0, round(1 - sum(row), 15)))
     scope.check_count(len(row), scope.child.size, "numbers in each row")
