@@ -1,4 +1,4 @@
-"""Unlikely findings, and how far estimates lie from the exact answers."""
+"""Models and findings that are hard to sample, and how far estimates lie from the exact answers."""
 
 import itertools
 
@@ -32,6 +32,17 @@ def misses(estimate, exact):
     np.testing.assert_allclose(difference[errors == 0], 0, atol=1e-12)
     evidence = (estimate.log_evidence - exact.log_evidence) / (estimate.log_evidence_error + 1e-13)
     return difference[errors > 0] / errors[errors > 0], evidence
+
+
+def magnet(side, coupling, field, seed=0):
+    """Neighbours like to agree, so there are two modes, and a weak field favours one."""
+    cells = list(itertools.product(range(side), repeat=2))
+    rng, agreement = np.random.default_rng(seed), np.exp(coupling * (2 * np.eye(2) - 1))
+    factors = [([str(cell)], np.exp(rng.normal(0, field, 2))) for cell in cells]
+    for r, c in cells:
+        later = [other for other in ((r + 1, c), (r, c + 1)) if max(other) < side]
+        factors += [([str((r, c)), str(other)], agreement) for other in later]
+    return po.FactorGraph({str(cell): [0, 1] for cell in cells}, factors)
 
 
 def dense_model(seed, variables=26, coupling=4.0, states=2, bias=0.0):

@@ -1,4 +1,3 @@
-import itertools
 import math
 import pickle
 import tracemalloc
@@ -10,26 +9,22 @@ import posteriori as po
 from posteriori import parallel
 from posteriori.engine.limits import Limits
 from posteriori.engine.problem import Product
-from posteriori.engine.sampling import estimation
+from posteriori.engine.sampling import annealing, estimation
 from tests.naive import binary, by_entry, grid, likelihood_case, random_findings, random_network
-from tests.scale.calibration import flat, misses, unlikely_findings
+from tests.scale.calibration import (
+    dense_model,
+    flat,
+    magnet,
+    misses,
+    unlikely_findings,
+    wide_network,
+)
 
 
 @pytest.fixture
 def coarse(monkeypatch):
     """Clusters as small as can be, so that even a small model gets uneven weights."""
     monkeypatch.setattr(estimation, "_CLUSTER_CELLS", (4,))
-
-
-def magnet(side, coupling, field):
-    """Neighbours like to agree, so there are two modes, and a weak field favours one."""
-    cells = list(itertools.product(range(side), repeat=2))
-    rng, agreement = np.random.default_rng(0), np.exp(coupling * (2 * np.eye(2) - 1))
-    factors = [([str(cell)], np.exp(rng.normal(0, field, 2))) for cell in cells]
-    for r, c in cells:
-        later = [other for other in ((r + 1, c), (r, c + 1)) if max(other) < side]
-        factors += [([str((r, c)), str(other)], agreement) for other in later]
-    return po.FactorGraph({str(cell): [0, 1] for cell in cells}, factors)
 
 
 def assert_calibrated(cases, samples=4000):
@@ -73,6 +68,47 @@ def test_unlikely_findings(shared, monkeypatch, name):
 def test_both_modes_of_a_factor_graph_are_found(monkeypatch):
     monkeypatch.setattr(estimation, "_CLUSTER_CELLS", (64,))
     assert_calibrated([(magnet(12, 0.7, 0.1), {})] * 20)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        lambda seed: (dense_model(seed, 16), {}),
+        lambda seed: (dense_model(seed, 16, 0.1, bias=1), {}),
+        lambda seed: wide_network(seed, 14, 30),
+    ],
+    ids=["frustrated", "ferromagnet", "unlikely findings"],
+)
+def test_a_mode_that_the_proposal_misses_is_found(coarse, case):
+    for seed in range(5):
+        model, findings = case(seed)
+        estimate = model.estimate(findings, 20_000, seed)
+        of_states, of_evidence = misses(estimate, model.given(findings))
+        assert max(*abs(of_states), abs(of_evidence)) < 4
+        assert flat(estimate.standard_errors).max() < 0.05
+
+
+def test_a_missed_mode_is_refused_where_beams_are_too_costly(coarse, monkeypatch):
+    monkeypatch.setattr(estimation, "_BEAM_VARIABLES", 0)
+    model = dense_model(1, 16)
+    with pytest.raises(po.TooFewSamples):
+        model.estimate(samples=20_000, rng=1)
+    # The weights alone show nothing amiss.
+    monkeypatch.setattr(annealing.Chains, "missed", lambda *_: 0)
+    assert abs(misses(model.estimate(samples=20_000, rng=1), model.given())[0]).max() > 5
+
+
+def test_narrow_beams_are_calibrated(coarse, monkeypatch):
+    """So narrow that they are thinned at most steps, with zeros and unobserved leaves."""
+    checked = estimation._cross_checked
+    monkeypatch.setattr(
+        estimation, "_cross_checked", lambda _, *rest: checked(estimation.Sampled(0.0), *rest)
+    )
+    cases = []
+    for seed in range(8):
+        net = random_network(seed, variables=20)
+        cases.append((net, unlikely_findings(net, 3, seed)))
+    assert_calibrated(cases)
 
 
 def test_noisy_nodes(coarse):
@@ -135,6 +171,13 @@ def test_the_seed_decides_and_the_cores_do_not(monkeypatch, coarse):
         return flat(grid(6).estimate({"5,5": 1}, 100_001, seed).marginals()).tolist()
 
     assert run(1, cores=1) == run(1, cores=3) != run(2, cores=3)
+
+
+def test_beams_repeat_with_the_seed(coarse):
+    def run(seed):
+        return flat(dense_model(0, 16, 1).estimate(samples=4000, rng=seed).marginals()).tolist()
+
+    assert run(1) == run(1) != run(2)
 
 
 def test_memory_does_not_grow_with_the_samples():
