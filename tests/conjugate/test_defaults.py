@@ -58,6 +58,7 @@ def test_data_that_differ_only_a_little():
     for a, b in [
         (rate.update([0, 3, 3]), rate.update([1, 1, 4])),
         (rate.update([0, 3, 3]), custom.update([1, 1, 4])),
+        (rate.update(3, exposure=10), rate.update(3, exposure=1000)),
         (life.update([1, 2]), life.update([1, 2], censored=[0, 1])),
         (tallies.update([5, 1]), tallies.update([1, 5])),
     ]:

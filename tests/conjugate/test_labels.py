@@ -81,6 +81,7 @@ def test_the_prior_of_a_regression_is_read_by_its_labels():
         series(no=9, yes=1),
         {"No": 9, "yes": 1},
         pd.Series(["no"] * 9 + ["yes", None]).value_counts(dropna=False),
+        pd.DataFrame({"answer": ["no"] * 9 + ["yes"]}).value_counts(),
         pl.Series(["no"] * 9 + ["yes"]).value_counts(),
     ],
 )
@@ -124,7 +125,7 @@ def test_vectors_of_measurements(frame):
     ours, expected = prior.update(frame(SWAPPED)), plain.update(table.to_numpy())
     assert_allclose(ours.predictive().logpdf(frame(SWAPPED)), expected.predictive().logpdf(table))
     twice = po.MultivariateNormalModel().update(frame(X)).update(frame(SWAPPED))
-    assert_allclose(twice.predictive().mean(), [10, 440])
+    assert_allclose(twice.broadcast_to((2, 3))[1][2].predictive().mean(), [10, 440])
 
 
 @pytest.mark.parametrize("frame", FRAMES)
@@ -148,7 +149,9 @@ def test_what_goes_with_the_values_follows_their_index(model, name, cells):
     values, other = pd.Series([3, 1, 7], [5, 6, 7]), pd.Series(cells, [5, 6, 7])
     expected = model.update([3, 1, 7], **{name: cells}).log_evidence
     assert_allclose(model.update(values, **{name: other[::-1]}).log_evidence, expected)
-    with pytest.raises(po.DataError, match=f"{name} has the label 0, but must have 5, 6 and 7"):
+    with pytest.raises(
+        po.DataError, match=f"{name} has the label 0. The labels must be 5, 6 and 7"
+    ):
         model.update(values, **{name: pd.Series(cells)})
 
 
@@ -175,7 +178,7 @@ MISMATCHES = {
     "needs the label 'intercept'": lambda: po.RegressionModel.from_mean({"price": 1}, 1, sd=1),
     "one column, but has 'price' and 'ads'": lambda: po.NormalModel().update(pd.DataFrame(X)),
     "has the label 'c'": lambda: po.Normal(series(a=1, b=2), series(a=1, c=2)),
-    "has the label 'a', but must have 0 and 1": lambda: (
+    "has the label 'a'. The labels must be 0 and 1": lambda: (
         po.PoissonModel().update([[1], [2]]).predictive(exposure=series(a=1, b=2))
     ),
 }

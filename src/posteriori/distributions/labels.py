@@ -32,8 +32,10 @@ def parted(value: Any) -> tuple[Any, list[Any]]:
         value = nw.from_native(value).lazy().collect().to_dict()
     axes: Axes = {}
     if isinstance(value, Mapping):
+        if not value:
+            return np.empty(0), []
         columns = [np.asarray(aligned(repr(key), value[key], axes)) for key in value]
-        if len({column.shape for column in columns} - {()}) > 1 or not columns:
+        if len({column.shape for column in columns} - {()}) > 1:
             raise DataError(f"The columns {listing(list(value))} must be of one length.")
         numeric = all(column.dtype.kind in "fiub" for column in columns)
         cells = np.stack(np.broadcast_arrays(*columns), -1, dtype=None if numeric else object)
@@ -106,8 +108,8 @@ def positions(
 
     def mismatch(fault: str, label: Any) -> Error:
         return error(
-            f"{name} {fault} {_plain(label)!r}, but must have {listing(variable.states)}, once "
-            "each. Correct the labels, or pass a NumPy array to go by position."
+            f"{name} {fault} {_plain(label)!r}. The labels must be {listing(variable.states)}. "
+            "Correct them, or pass a NumPy array to go by position."
         )
 
     for position, label in enumerate(labels):
@@ -163,6 +165,8 @@ def checking(**rules: Rule) -> Callable[[_Constructor], _Constructor]:
 
 
 def _plain(label: Any) -> Any:
+    if isinstance(label, tuple) and len(label) == 1:  # as in a frame's value_counts
+        [label] = label
     label = label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
     return label if isinstance(label, Label) else None if is_missing(label) else str(label)
 

@@ -147,10 +147,12 @@ def compare(
 
 def _data_differ(one: Any, other: Any) -> bool:
     ours, theirs = one.checksum, other.checksum
+    if one.required_covariates != other.required_covariates:
+        theirs = theirs._replace(covariate=np.nan)
     if one.value_ndim and other.value_ndim and np.ndim(ours.total) and np.ndim(theirs.total):
         if ours.total.shape[-1] != theirs.total.shape[-1]:
             return True
         if one.labels and other.labels and set(one.labels) == set(other.labels):
             order = positions("The model", other.labels, one.labels)
-            theirs = Checksum(*(each[..., order] for each in theirs))
+            theirs = Checksum(theirs.total[..., order], theirs.squares[..., order])
     return bool(ours.differs(theirs, one.count))

@@ -78,7 +78,8 @@ class CustomModel:
         return Checksum.of(np.concatenate([[], *values]), Pool(), self.discrete)
 
     @property
-    def _required(self) -> set[str]:
+    def required_covariates(self) -> set[str]:
+        """The covariates that the data came with, and that must be given from now on."""
         return {name for piece in self._data for name in piece} - {"x"}
 
     def update(self, values: Any, **covariates: Any) -> Self:
@@ -100,7 +101,7 @@ class CustomModel:
         DataError
             For a value outside the support, or a covariate that is missing or does not match.
         """
-        require_covariates(self, self._required, covariates)
+        require_covariates(self, self.required_covariates, covariates)
         axes: Axes = {}
         values = as_floats("Each observation", column("The data", values, axes))
         covariates = {name: column(name, value, axes) for name, value in covariates.items()}
@@ -205,7 +206,7 @@ class CustomModel:
         return self._distribution(partial(_at_point, self._at(covariates), best))
 
     def _at(self, covariates: Mapping[str, Any]) -> Callable[[Numbers, Numbers], Numbers]:
-        require_covariates(self, self._required, covariates)
+        require_covariates(self, self.required_covariates, covariates)
         given = {
             name: checked(name, value, FINITE, DataError) for name, value in covariates.items()
         }

@@ -207,6 +207,7 @@ class Learner(ABC, Generic[Prior]):
                 group = np.zeros(len(rows)) if rows.pool.codes is None else rows.pool.codes
                 few = len(rows) <= MOST_ROWS
                 kept = np.array([group, rows.values, rows.covariates[name]]) if few else None
+                checksum = checksum._replace(covariate=rows.pool.sum(rows.covariates[name]))
                 return Record(checksum, frozenset([name]), kept)
         return Record(checksum)
 

@@ -1,6 +1,7 @@
 """What a model remembers of its data besides their sufficient statistics."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,10 +14,12 @@ MOST_ROWS = 20_000
 
 
 class Checksum(NamedTuple):
-    """Two sums that tell data sets apart in any family, order and pieces. NaN if unknown."""
+    """Sums that tell data sets apart in any family, order and pieces. NaN if unknown."""
 
     total: Numbers = math.nan
     squares: Numbers = math.nan
+    covariate: Numbers = math.nan
+    """The total exposure or trials: 3 in 10 are other data than 3 in 1,000."""
 
     @classmethod
     def of(cls, values: Numbers, pool: Pool, discrete: bool) -> "Checksum":
@@ -27,8 +30,10 @@ class Checksum(NamedTuple):
 
     def differs(self, other: "Checksum", count: Numbers) -> bool:
         """By more than rounding."""
-        slack = 1e-11 * np.sqrt(np.max(count, initial=0) * self.squares), 1e-11 * self.squares
-        return any(np.any(abs(a - b) > s) for a, b, s in zip(self, other, slack, strict=True))
+        sizes = np.sqrt(np.max(count, initial=0) * self.squares), self.squares, self.covariate
+        return any(
+            np.any(abs(a - b) > 1e-11 * s) for a, b, s in zip(self, other, sizes, strict=True)
+        )
 
 
 class Record(NamedTuple):
@@ -39,8 +44,7 @@ class Record(NamedTuple):
     """The group, value and covariate of each such observation, while there are few."""
 
     def joined(self, other: "Record") -> "Record":
-        ours, theirs = self.checksum, other.checksum
-        checksum = Checksum(ours.total + theirs.total, ours.squares + theirs.squares)
+        checksum = Checksum(*map(operator.add, self.checksum, other.checksum))
         rows = other.rows if self.rows is None else self.rows
         if self.rows is not None and other.rows is not None:
             rows = np.hstack([rows, other.rows]) if rows.shape[1] < MOST_ROWS else None
@@ -50,6 +54,8 @@ class Record(NamedTuple):
         """For groups of this shape and values of `ndim` axes, after `move` has picked groups."""
         sums = (
             move(np.broadcast_to(each, shape + np.shape(each)[np.ndim(each) - ndim :]))
+            if np.ndim(each) >= ndim
+            else each
             for each in self.checksum
         )
         rows = None
