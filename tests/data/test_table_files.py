@@ -83,7 +83,11 @@ def test_encodings_are_found_even_when_they_show_late(saved, encoding, labels):
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
-        ("cp1252", "état ação 20°C µg São it’s “ok” m² £5 Ü"),
+        ("cp1252", "état ação 20°C São it’s “ok” m² £5 Œdème"),
+        ("cp1250", "Łódź Plzeň"),
+        ("cp1251", "Москва да"),
+        ("gbk", "北京 男"),
+        ("euc-kr", "서울 남자"),
         ("cp932", "名前 女 東京 太郎 高 異常 大阪"),
     ],
 )
@@ -92,12 +96,9 @@ def test_one_word_tells_the_encoding(saved, encoding, words):
         assert saved(f"a\n{word}\n", encoding).read()["a"].labels == [word]
 
 
-@pytest.mark.parametrize(
-    "content", ["a\nx\nМосква\n".encode("cp1251"), "a\nété\n".encode() + b"\xe9"]
-)
-def test_text_that_would_be_garbled_is_refused(saved, content):
+def test_text_that_would_be_garbled_is_refused(saved):
     with pytest.raises(po.DataError, match="line 3: the text is not utf-8"):
-        saved(content)
+        saved("a\nété\n".encode() + b"\xe9")
 
 
 def test_the_encoding_can_be_given(saved):

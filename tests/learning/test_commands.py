@@ -22,7 +22,8 @@ def run(tmp_path, monkeypatch, capfd):
 def test_learn_update_and_query(run):
     status, out, _ = run(LEARN + " --states c=red,blue,green")
     assert (status, "Learnt from 4 rows with 1 gap." in out) == (0, True)
-    assert json.loads(run("learn rows.csv net.json --update net.json --json")[1])["rows"] == 8
+    again = run("learn rows.csv net.json --update net.json --again --json")
+    assert json.loads(again[1])["rows"] == 8
     assert po.read("net.json").nodes["c"].counts.tolist() == [[5, 1, 1], [1, 3, 1]]
     assert "interval" in run("query net.json --given x=3")[1]
 

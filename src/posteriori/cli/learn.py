@@ -1,9 +1,9 @@
 """`posteriori learn`: a network from a table, or a model updated with more rows."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -11,6 +11,7 @@ import posteriori as po
 from posteriori.cli.arguments import Json, Names, open_model, print_json
 from posteriori.cli.cluster import Scheduler, connected
 from posteriori.cli.output_file import Force, check_output
+from posteriori.cli.saving import saving, version_of
 from posteriori.cli.table_options import TableOptions
 from posteriori.errors import DataError, ModelError
 from posteriori.printing.text import printable
@@ -83,6 +84,7 @@ def learn(
     *,
     update: str | None = None,
     strength: float | None = None,
+    again: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
     weights: str | None = None,
     seed: int = 0,
     force: Force = False,
@@ -103,12 +105,15 @@ def learn(
         A model to update with the rows, in place of a new network. It may be the output too.
     strength
         With --update: how many observations each row of a certain table is worth.
+    again
+        With --update: count a file that the model has already learnt from.
     weights
         The column that says how many cases each row stands for.
     seed
         The seed of the draws that gaps need.
     """
     from posteriori.data.datasets import open_dataset
+    from posteriori.model.training import Training
 
     new = new or NewNetwork()
     in_place = update is not None and Path(update).resolve() == output.resolve()
@@ -121,22 +126,32 @@ def learn(
         if value or value == 0:
             raise DataError(f"--{option.replace('_', '-')} is for a new network, not for --update.")
     file = (table or TableOptions()).open(data)
+    unchanged = version_of(output) if in_place else None
+    start = None if update is None else _network(update)
+    earlier, source = (start and start.training) or Training(), file.digest()
+    if source in earlier.sources and not again:
+        raise DataError(
+            f"{update} has already learnt from the rows of {data}. If these are new cases that "
+            "happen to be the same, add --again."
+        )
     with connected(scheduler) as executor:
         shared: dict[str, Any] = {"weights": weights, "rng": seed, "executor": executor}
-        if update is None:
+        if start is None:
             net = po.learn(file, **new.arguments(open_dataset(file), weights), **shared)
         else:
-            net = _network(update)
-            net = (net if strength is None else net.with_strength(strength)).update(file, **shared)
-    po.write(net, output)
-    if json:
-        assert net.training is not None
-        parents = {name: node.parents for name, node in net.nodes.items()}
-        print_json(
-            {"output": str(output), "parents": parents, **asdict(net.training), "notes": net.notes}
-        )
-    else:
-        print(f"{net!r}\nWrote {printable(output)}.")
+            start = start if strength is None else start.with_strength(strength)
+            net = start.update(file, **shared)
+    assert net.training is not None
+    training = replace(net.training, sources=tuple(dict.fromkeys([*earlier.sources, source])))
+    net = net.with_training(training)
+    with saving(net, output, unchanged):
+        if json:
+            parents = {name: node.parents for name, node in net.nodes.items()}
+            report = {**asdict(training), "notes": net.notes, "read": asdict(file.reading)}
+            print_json({"output": str(output), "parents": parents, **report})
+        else:
+            read = printable(file.reading.text(training.gaps - earlier.gaps))
+            print(f"{read}\n{net!r}\nWrote {printable(output)}.")
 
 
 def _network(model: str) -> "po.Network":

@@ -3,7 +3,8 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,14 +61,16 @@ def predict(
     if not hasattr(net, "nodes"):
         raise ModelError(f"{model} is a factor graph, and predictions need a Bayesian network.")
     with connected(scheduler) as executor:
-        rows = open_dataset((table or TableOptions()).open(data), executor)
+        file = (table or TableOptions()).open(data)
+        rows = open_dataset(file, executor, blank_rows=True)
         predictor, totals = Predictor(net._model, target, rows), Counter[str]()
         for name in {*keep} & {*predictor.headings, "log_evidence"}:
             raise DataError(
                 f"The output has a column {name!r} of its own. Do not keep the input's."
             )
         names = list(dict.fromkeys([*predictor.columns, *keep]))
-        parts = _counted(rows.map(partial(_predicted, predictor, keep), names), totals)
+        states = {name: net.variables[name] for name in predictor.findings}
+        parts = _counted(rows.map(partial(_predicted, predictor, states, keep), names), totals)
         if output:
             with replacing(output) as draft, draft.open("wb") as sink:
                 writers[output.suffix.lower()](tracked(parts, None, "Predicting"), sink)
@@ -77,12 +80,15 @@ def predict(
             write_csv(map(_printable, parts) if sys.stdout.isatty() else parts, sys.stdout.buffer)
     used = {rows.find(name) for name in (*names, *target)}
     ignored = [name for name in rows.names if name not in used]
+    absent = [name for name in net.variables if name not in (*predictor.findings, *target)]
     if json and output:
-        print_json(
-            {"output": str(output), **totals, "findings": predictor.findings, "ignored": ignored}
-        )
+        columns = {"findings": predictor.findings, "ignored": ignored, "absent": absent}
+        print_json({"output": str(output), **totals, **columns, "read": asdict(file.reading)})
         return
-    lines = [f"Wrote {count(totals['rows'], 'row')} to {output}."] * bool(output)
+    lines = [file.reading.text(totals["gaps"])]
+    lines += [f"Wrote {count(totals['rows'], 'row')} to {output}."] * bool(output)
+    if absent:
+        lines.append(f"Variables with no column, and so unknown in every row: {listing(absent)}.")
     if ignored:
         lines.append(f"Not variables of the model, and so not used: {listing(ignored)}.")
     if totals["impossible"]:
@@ -91,15 +97,19 @@ def predict(
         print(printable(line), file=sys.stdout if output else sys.stderr)
 
 
-def _predicted(predictor: "Predictor", keep: Sequence[str], columns: "Columns") -> Any:
+def _predicted(
+    predictor: "Predictor", states: Mapping[str, Any], keep: Sequence[str], columns: "Columns"
+) -> tuple[Any, int]:
+    """The table of one batch's results, and the gaps among its findings."""
     from posteriori.data.output import arrow_table
 
-    return arrow_table(predictor(columns), {name: columns[name] for name in keep})
+    table = arrow_table(predictor(columns), {name: columns[name] for name in keep})
+    return table, sum(columns[name].gaps(own) for name, own in states.items())
 
 
-def _counted(tables: Iterable[Any], totals: Counter[str]) -> Iterator[Any]:
-    for table in tables:
-        totals.update(rows=len(table), impossible=table.columns[-2].null_count)
+def _counted(parts: Iterable[tuple[Any, int]], totals: Counter[str]) -> Iterator[Any]:
+    for table, gaps in parts:
+        totals.update(rows=len(table), gaps=gaps, impossible=table.columns[-2].null_count)
         yield table
 
 

@@ -1,23 +1,19 @@
 """Columns of labels and numbers, turned into the states and values of a network's variables."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from posteriori.arrays import Codes, Flags, Floats, Ints, distinct_rows, weighted_counts
-from posteriori.data.columns import MISSING, Column
-from posteriori.data.datasets import Columns
-from posteriori.errors import DataError, UnknownName
+from posteriori.data.columns import MISSING, Column, Columns, fault
+from posteriori.data.labels import position_of
+from posteriori.data.numerals import is_marker
+from posteriori.errors import UnknownName
 from posteriori.parallel import each_in_parallel
-from posteriori.variables import Label, Variable
+from posteriori.variables import Variable
 
-MARKERS = ("?", "NA", "na")
-"""What stands for a missing value, unless it is a declared state."""
-
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+__all__ = ["Cases", "cases_of", "fault"]
 
 
 class Cases(NamedTuple):
@@ -80,41 +76,20 @@ def cases_of(
     return Cases(codes, dict(sorted(values.items())), own_weights), marked
 
 
-def plain_label(column: Column, cell: object) -> Label:
-    """A cell as a state would hold it: 2.0 as 2, another number as text with a decimal point."""
-    if isinstance(cell, float) and cell.is_integer():
-        return int(cell)
-    has_commas = column.decimal == "," or (column.semicolons and not column.decimal)
-    if has_commas and isinstance(cell, str) and _DECIMAL_COMMA.fullmatch(cell):
-        return cell.replace(",", ".")
-    return cell if isinstance(cell, Label) else str(cell)
-
-
-def fault(column: Column, row: int, cause: object) -> DataError:
-    return DataError(f"{column.where(row)}, column {column.name!r}: {cause}")
-
-
 def _read_states(variable: Variable, column: Column, codes: Codes) -> int:
     """Fill in `codes`, and count the markers."""
     labels, marked = column.labels, 0
     positions = np.full(len(labels) + 1, MISSING, np.int32)
     for code, label in enumerate(labels):
         try:
-            positions[code + 1] = _position(variable, column, label)
+            positions[code + 1] = position_of(variable, column, label)
         except UnknownName as error:
             rows = np.flatnonzero(column.codes == code)  # a category may be in no row
-            if len(rows) and label not in MARKERS:
+            if len(rows) and not is_marker(label):
                 raise fault(column, int(rows[0]), error) from None
             marked += len(rows)
     positions.take(np.add(column.codes, 1, dtype=np.intp), out=codes, mode="clip")
     return marked
-
-
-def _position(variable: Variable, column: Column, label: object) -> int:
-    if (plain := plain_label(column, label)) is not label:
-        with suppress(UnknownName):
-            return variable.index(label)
-    return variable.index(plain)
 
 
 def _finite_numbers(column: Column) -> Floats:

@@ -12,15 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from posteriori.arrays import Floats
-from posteriori.data.columns import Column
+from posteriori.data.columns import Column, Columns, with_decimal_marks
 from posteriori.data.files import TableFile
+from posteriori.data.header import Header
 from posteriori.data.output import arrow_table
-from posteriori.errors import DataError, UnknownName
+from posteriori.errors import DataError
 from posteriori.parallel import bounded_map, each_in_parallel
-from posteriori.variables import listing, spelling, suggestion
+from posteriori.variables import listing
+
+__all__ = ["Columns", "DaskDataset", "Dataset", "MemoryDataset", "open_dataset"]
 
 R = TypeVar("R")
-Columns = Mapping[str, Column]
 
 BATCH_CELLS = 2**22
 _MOST_BATCH_ROWS = 2**17
@@ -28,34 +30,15 @@ _KEPT_CELLS = 2**24
 _IN_FLIGHT = 8  # batches on an executor
 
 
-class Dataset(ABC):
+class Dataset(Header, ABC):
     """Rows that can be gone through more than once."""
 
-    names: tuple[str, ...]
     executor: Executor | None = None
-    is_file = False  # if so, a number may be there as text
     _kept: tuple[list[str], list[Columns]] | None = None
 
     @abstractmethod
     def batches(self, names: Sequence[str]) -> Iterator[Columns]:
         """At least one batch of these columns, under the names that were asked."""
-
-    def find(self, name: str) -> str | None:
-        """The table's spelling of a name, which may differ in case and spacing."""
-        matches = [each for each in self.names if each == name] or [
-            each for each in self.names if spelling(each) == spelling(name)
-        ]
-        if len(matches) > 1:
-            raise DataError(f"The data have {len(matches)} columns named {name!r}. Rename them.")
-        return matches[0] if matches else None
-
-    def require(self, name: str) -> str:
-        if (found := self.find(name)) is None:
-            raise UnknownName(
-                f"The data have no column {name!r}.{suggestion(name, self.names)} "
-                f"Their columns are {listing(self.names)}."
-            )
-        return found
 
     def matching(self, names: Iterable[str]) -> list[str]:
         """The names that have a column. One that is spelt exactly serves no other name."""
@@ -87,23 +70,20 @@ class Dataset(ABC):
             yield batch
         self._kept = (list(names), kept) if kept else None
 
-    def ranking(self, name: str) -> list[object]:
-        """The column's categories, if their order has a meaning."""
-        return []
-
     def like(self, columns: Mapping[str, Floats]) -> Any:
         """These columns as a frame of the caller's kind, with NaN as its empty cell."""
         return arrow_table(columns)
 
 
 class FileDataset(Dataset):
-    is_file = True
+    def __init__(self, file: TableFile, blank_rows: bool) -> None:
+        self.file, self.names, self._blank_rows = file, file.names, blank_rows
 
-    def __init__(self, file: TableFile) -> None:
-        self.file, self.names = file, file.names
+    def require(self, name: str) -> str:
+        return self.file.require(name)
 
     def batches(self, names: Sequence[str]) -> Iterator[Columns]:
-        return self.file.batches(names, _batch_rows(len(self.names)))
+        return self.file.batches(names, _batch_rows(len(self.names)), blank_rows=self._blank_rows)
 
 
 class MemoryDataset(Dataset):
@@ -111,7 +91,8 @@ class MemoryDataset(Dataset):
 
     def __init__(self, columns: Iterable[tuple[object, Any]], place: str = "") -> None:
         pairs = [(str(name), cells) for name, cells in columns]
-        self.names, self._columns = tuple(name for name, _ in pairs), dict(pairs)
+        self.names, self._columns = tuple(name for name, _ in pairs), dict[str, Any]()
+        self._index: Any = None  # the labels of the rows, from the first pandas column
         self._place = place
         for name, cells in pairs:
             self.add(name, cells)
@@ -120,12 +101,20 @@ class MemoryDataset(Dataset):
         is_flat = hasattr(cells, "__len__") and getattr(cells, "ndim", 1) == 1
         if isinstance(cells, str | set | Mapping) or not is_flat:
             raise DataError(f"Column {name!r} must be a flat list or array, not {cells!r:.80}.")
+        if hasattr(cells, "iloc"):
+            self._index = cells.index if self._index is None else self._index
+            cells = _aligned(name, cells, self._index)
         if len(cells) != (rows := len(next(iter(self._columns.values()), cells))):
             raise DataError(f"Column {name!r} has {len(cells):,} rows, but the first has {rows:,}.")
         self._columns[name] = cells
         self.names += (name,) * (name not in self.names)
 
     def batches(self, names: Sequence[str]) -> Iterator[Columns]:
+        if self._place:  # one partition cannot tell the decimal mark of the others
+            return self._batches(names)
+        return with_decimal_marks(self._batches(names), self._batches)
+
+    def _batches(self, names: Sequence[str]) -> Iterator[Columns]:
         whole = [_by_position(self._columns[self.require(name)]) for name in names]
         rows, step = len(next(iter(self._columns.values()), ())), _batch_rows(len(names))
         for start in range(0, max(rows, 1), step):
@@ -145,14 +134,6 @@ class FrameDataset(MemoryDataset):
         super().__init__(
             [(name, frame.get_column(name).to_native()) for name in frame.columns], place
         )
-
-    def ranking(self, name: str) -> list[object]:
-        import narwhals as nw
-
-        cells = self._columns[self.require(name)]
-        if not nw.is_ordered_categorical(nw.from_native(cells, series_only=True)):
-            return []
-        return _column(name, _by_position(cells)[:1], str).labels
 
     def like(self, columns: Mapping[str, Floats]) -> Any:
         import narwhals as nw
@@ -184,11 +165,16 @@ class DaskDataset(Dataset):
         return itertools.chain(*tools.compute(*map(work, parts, itertools.count())))
 
 
-def open_dataset(data: Any, executor: Executor | None = None, place: str = "") -> Dataset:
-    """A caller's data. The batches of a file or a frame are worked on by `executor`, if any."""
+def open_dataset(
+    data: Any, executor: Executor | None = None, place: str = "", *, blank_rows: bool = False
+) -> Dataset:
+    """A caller's data. The batches of a file or a frame are worked on by `executor`, if any.
+
+    With `blank_rows`, a file's rows of empty cells are kept, so that results line up with it.
+    """
     table: Dataset
     if isinstance(data, str | PathLike | TableFile):
-        table = FileDataset(data if isinstance(data, TableFile) else TableFile(data))
+        table = FileDataset(data if isinstance(data, TableFile) else TableFile(data), blank_rows)
     elif isinstance(data, Mapping):
         table = MemoryDataset(data.items())
     elif hasattr(type(data), "map_partitions"):
@@ -230,6 +216,20 @@ def _row(place: str, start: int, row: int) -> str:
     return f"{place}row {start + row:,} (counting from 0)".capitalize()
 
 
+def _aligned(name: str, cells: Any, index: Any) -> Any:
+    """A pandas column, with its rows in the order of these labels."""
+    if cells.index.equals(index):
+        return cells
+    unmatched = index.symmetric_difference(cells.index, sort=False).tolist()
+    if unmatched or not (index.is_unique and cells.index.is_unique):
+        cause = f"only one of them has {listing(unmatched)}" if unmatched else "labels repeat"
+        raise DataError(
+            f"The index of {name!r} does not match that of the other columns: {cause}. Give them "
+            "one index, or use .to_numpy() to match the rows by position."
+        )
+    return cells.reindex(index)
+
+
 def _by_position(cells: Any) -> Any:
     """Columns that can be cut into batches by position. A pandas column could use its index."""
     return getattr(cells, "iloc", cells)
@@ -239,15 +239,15 @@ def _column(name: str, cells: Any, where: Callable[[int], str]) -> Column:
     categories = getattr(getattr(cells, "dtype", None), "categories", None)
     if type(categories).__name__ == "IntervalIndex":  # as pandas.cut makes
         cells = cells.cat.rename_categories(str)
-    if hasattr(cells, "to_arrow"):
-        cells = cells.to_arrow()
-    elif not isinstance(cells, pa.Array | pa.ChunkedArray):
+    if hasattr(cells, "to_arrow"):  # Arrow would get the addresses of Polars' objects
+        cells = (
+            cells.to_list() if str(getattr(cells, "dtype", "")) == "Object" else cells.to_arrow()
+        )
+    if not isinstance(cells, pa.Array | pa.ChunkedArray):
         try:
             cells = pa.array(cells, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # mixed types, which their spellings can match
             cells = pa.array([_spelt(cell) for cell in cells], pa.string())
-    if pa.types.is_null(cells.type) or pa.types.is_string_view(cells.type):
-        cells = cells.cast(pa.string())
     return Column.from_arrow(name, cells, where)
 
 

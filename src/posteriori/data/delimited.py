@@ -7,6 +7,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, cast
@@ -15,9 +16,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from posteriori.data import layout
-from posteriori.data.numerals import NUMERAL
+from posteriori.data.lines import Lines
 from posteriori.data.sources import Grid
-from posteriori.encoding import likely_encoding
+from posteriori.data.text import likely_encoding
 from posteriori.errors import DataError, TooLarge
 
 BLOCK_BYTES = 1 << 20  # also the longest row that is sure to be read
@@ -27,29 +28,43 @@ csv.field_size_limit(max(csv.field_size_limit(), BLOCK_BYTES))
 
 class DelimitedFile(Grid):
     def __init__(
-        self, path: Path, encoding: str | None, header_line: int | None, decimal: str | None
+        self,
+        path: Path,
+        encoding: str | None,
+        separator: str | None,
+        header_line: int | None,
+        skipped: Lines,
     ) -> None:
-        self.path = path
+        self.path, self.skipped = path, skipped
         with path.open("rb") as file:
             self._gzipped = file.read(2) == b"\x1f\x8b"
         try:
-            self._encoding = codecs.lookup(encoding or self._guess_encoding()).name
+            self._encoding = self.encoding = codecs.lookup(encoding or self._guess_encoding()).name
         except LookupError:
             raise DataError(f"{encoding!r} is not an encoding. Try 'utf-8' or 'cp1252'.") from None
-        skipped = (header_line or 1) - 1
-        head = list(islice(self._lines(), skipped, skipped + layout.HEAD_ROWS))
-        self._separator = layout.find_separator(head)
-        self._spaced_quotes = any(f'{self._separator} "' in line for line in head)
-        self.semicolons = self._separator == ";"
-        self.decimal = decimal or ("." if self.semicolons and _shows_points(head) else None)
+        lines = islice(enumerate(self._lines(), 1), (header_line or 1) - 1, None)
+        head = [line for n, line in islice(lines, layout.HEAD_ROWS) if n not in skipped]
+        separator = separator or layout.find_separator(head)
+        if separator is None:
+            raise DataError(
+                f"{path}, line {header_line or 1}: spaces could part the columns of "
+                f"{head[0].strip()[:80]!r}. If they do, give --separator space. If there is just "
+                "one column, give --separator tab."
+            )
+        self._separator = separator
+        self._is_spaced = separator == " " or any(f'{separator} "' in line for line in head)
+        self.usual_mark = layout.usual_mark(separator, [line.split(separator) for line in head])
+        self._is_quoted = self._gzipped or self._has_quotes()
+        if separator == "," and not self._is_quoted:  # so no cell holds a comma
+            self.decimal = "."
         self._find_header(header_line)
 
     def rows(self, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(
-            self._lines(),
+            map(str.strip, self._lines()) if self._separator == " " else self._lines(),
             delimiter=self._separator,
-            skipinitialspace=self._spaced_quotes,
-            strict=strict or self._spaced_quotes,
+            skipinitialspace=self._is_spaced,
+            strict=strict or self._is_spaced,
         )
         line = 1
         try:
@@ -63,26 +78,34 @@ class DelimitedFile(Grid):
             ) from None
 
     def blocks(self, wanted: Sequence[int], *, stream: bool) -> Iterator[pa.Table]:
-        if self._spaced_quotes or next(self.body(), None) is None:  # Arrow reads neither
+        if self._is_spaced or self.skipped or next(self.records(), None) is None:  # not for Arrow
             yield from super().blocks(wanted, stream=stream)
             return
-        quoted = self._gzipped or self._has_quotes()  # without any, Arrow can take a faster path
-        quotes_checked = not quoted
+        quotes_checked, notes = not self._is_quoted, list[str]()
         try:
-            for block in self._parse(stream, quoted):
+            for block in self._parse(stream, notes):
                 # Arrow lets a quote that is never closed swallow the lines after it.
                 if not quotes_checked and any(map(_spans_lines, block.columns)):
                     deque(self.rows(strict=True), maxlen=0)
                     quotes_checked = True
                 yield block
         except (pa.ArrowInvalid, UnicodeError) as error:
-            deque(self.body(), maxlen=0)  # raises, with the line
+            deque(self.records(), maxlen=0)  # raises, with the line
             raise DataError(f"{self.path} cannot be read as a table: {error}") from None
+        if notes:
+            deque(self.records(), maxlen=0)  # finds their lines
 
-    def _parse(self, stream: bool, quoted: bool) -> Iterator[pa.Table]:
+    def _on_misfit(self, notes: list[str], misfit: pyarrow.csv.InvalidRow) -> str:
+        """What Arrow should do with a row of another width, by the rule of `records`."""
+        row = next(csv.reader([misfit.text], delimiter=self._separator), [])
+        if layout.filled(row):
+            notes[:] = [misfit.text]
+            return "skip" if layout.is_note(row) else "error"
+        return "skip"
+
+    def _parse(self, stream: bool, notes: list[str]) -> Iterator[pa.Table]:
         names = [str(position) for position in range(len(self.header))]
         types = dict.fromkeys(names, pa.string())  # Arrow's own dictionaries are slower
-        blank = self._separator + '"'
         options = (
             pyarrow.csv.ReadOptions(
                 column_names=names,
@@ -92,11 +115,10 @@ class DelimitedFile(Grid):
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._separator,
-                quote_char='"' if quoted else False,
-                newlines_in_values=quoted,
-                invalid_row_handler=lambda row: (
-                    "error" if row.text.strip().strip(blank) else "skip"
-                ),
+                quote_char='"' if self._is_quoted else False,  # without any, Arrow is faster
+                newlines_in_values=self._is_quoted,
+                ignore_empty_lines=len(names) > 1,
+                invalid_row_handler=partial(self._on_misfit, notes),
             ),
             pyarrow.csv.ConvertOptions(column_types=types),
         )
@@ -125,22 +147,21 @@ class DelimitedFile(Grid):
                 if not line.isascii() and re.search("[\udc80-\udcff]", line):
                     raise DataError(
                         f"{self.path}, line {number}: the text is not {self._encoding}. "
-                        "Give the file's encoding with the encoding option, or save it as UTF-8."
+                        "Give the file's encoding with --encoding, or save it as UTF-8."
                     )
                 yield line.removeprefix("\ufeff")
 
     def _guess_encoding(self) -> str:
+        """The first line beyond ASCII decides, so that UTF-8 with a bad line is refused."""
         with self._open() as file:
             blocks = iter(lambda: file.read(BLOCK_BYTES), b"")
-            sample = next((block for block in blocks if not block.isascii()), b"")
-            return likely_encoding(sample + file.readline(BLOCK_BYTES))
-
-
-def _shows_points(lines: Sequence[str]) -> bool:
-    """Whether a file with semicolons writes decimal points all the same."""
-    cells = {cell.strip() for line in lines for cell in line.split(";")}
-    point, comma = ({cell for cell in cells if re.match(NUMERAL[mark], cell)} for mark in ".,")
-    return comma < point
+            sample = next((b for b in blocks if not b.isascii() or b"\0" in b[:2]), b"")
+            sample += file.readline(BLOCK_BYTES)
+        if b"\0" not in sample[:4]:  # as UTF-16 has
+            first = next((line for line in sample.splitlines() if not line.isascii()), b"")
+            if first.decode(errors="ignore").encode() == first:
+                return "utf-8"
+        return likely_encoding(sample)
 
 
 def _spans_lines(cells: pa.ChunkedArray) -> bool:

@@ -1,163 +1,221 @@
 """The one reader of table files: CSV, TSV, Parquet and workbooks, whole or in batches."""
 
+import hashlib
+import itertools
+import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from posteriori.data import layout
-from posteriori.data.columns import MISSING, Column
+from posteriori.arrays import Ints
+from posteriori.data.columns import Column, Columns, with_decimal_marks
 from posteriori.data.delimited import DelimitedFile
+from posteriori.data.header import Header
+from posteriori.data.lines import Lines, in_runs
+from posteriori.data.screening import Screen
 from posteriori.data.sources import Grid, ParquetFile, Source, Workbook
-from posteriori.errors import DataError, UnknownName
+from posteriori.errors import DataError
 from posteriori.parallel import each_in_parallel
-from posteriori.variables import listing, spelling, suggestion
+from posteriori.printing.text import count
+from posteriori.variables import listing
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_LINE_OF_TEXT = rb"[^\0-\x08\x0e-\x1f]*[\r\n]"
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-class TableFile:
-    """A table on disk. Opening it finds the header; `read` and `batches` fetch the rows.
+@dataclass(frozen=True)
+class Reading:
+    """What a pass over a file found."""
 
-    The options override what is otherwise found from the file: the text's `encoding`, the
-    `decimal` mark, a workbook's `sheet`, and the `header_line`, counted from 1.
+    path: str
+    rows: int
+    passed_over: tuple[int, ...] = ()  # lines with text that are neither the header nor a row
+    blank_rows: int = 0  # left out, and not among `rows`
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def text(self, gaps: int) -> str:
+        """The report for a person, who is also told how many `gaps` the columns in use had."""
+        place = f"sheet {self.sheet!r} of {self.path}" if self.sheet else self.path
+        guess = "" if self.encoding in (None, "utf-8") else f", as {self.encoding}"
+        read = f"Read {count(self.rows, 'row')} with {count(gaps, 'gap')} from {place}{guess}."
+        lines = f"line{'s' * (len(self.passed_over) > 1)} {in_runs(self.passed_over)}"
+        passed = [lines] * bool(self.passed_over)
+        passed += [count(self.blank_rows, "blank row")] * bool(self.blank_rows)
+        return f"{read} Passed over {' and '.join(passed)}." if passed else read
+
+
+class TableFile(Header):
+    """A table on disk, with options for what would otherwise be found from the file.
+
+    Parameters
+    ----------
+    path
+        A text file (CSV, TSV and the like, gzipped or not), a Parquet file or a workbook.
+    encoding
+        The text's encoding, such as "cp1251".
+    separator
+        What parts the cells of a text file: one character, "tab" or "space".
+    decimal
+        The decimal mark, "." or ",".
+    sheet
+        The name of the workbook's sheet.
+    header_line
+        The line of the column names, counted from 1.
+    skip_lines, keep_lines
+        Lines to leave out, and lines that are cases whatever they look like, as in "7,10-12".
+        "20-" runs to the end.
+
+    Raises
+    ------
+    DataError
+        If an option is invalid, or the file is damaged or has no clear header.
     """
+
+    reading: Reading
+    """What the last full pass found. It is there once `read` or `batches` has ended."""
 
     def __init__(
         self,
         path: str | PathLike[str],
         *,
         encoding: str | None = None,
+        separator: str | None = None,
         decimal: str | None = None,
         sheet: str | None = None,
         header_line: int | None = None,
+        skip_lines: str | int | None = None,
+        keep_lines: str | int | None = None,
     ) -> None:
+        separator = _SEPARATOR_NAMES.get(separator or "", separator)
+        if separator is not None and not re.fullmatch(r"[\t !#-~]", separator):
+            raise DataError(f"The separator is one character, 'tab' or 'space', not {separator!r}.")
         if decimal not in (None, ".", ","):
             raise DataError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
         if header_line is not None and header_line < 1:
             raise DataError(f"The header's line is counted from 1, so it cannot be {header_line}.")
-        self.path = Path(path)
+        self.path, self.title = Path(path), str(path)
+        skipped, self._kept = Lines(skip_lines), Lines(keep_lines)
         if self.path.is_fifo() or self.path.is_char_device():
             raise DataError(f"{path} is a stream, but a table is read twice. Save it to a file.")
         with self.path.open("rb") as file:
-            signature = file.read(4)
+            start = file.readline(1 << 16)
         self._source: Source
         with self._reporting_damage():
-            if signature == b"PAR1":
+            if start.startswith(b"PAR1") and not re.match(_LINE_OF_TEXT, start):
+                if skipped:
+                    raise DataError(f"{path} is a Parquet file, which has no lines to skip.")
                 self._source = ParquetFile(self.path)
-            elif signature in _WORKBOOK_SIGNATURES:
-                self._source = Workbook(self.path, sheet, header_line, decimal)
+            elif start.startswith(_WORKBOOK_SIGNATURES):
+                self._source = Workbook(self.path, sheet, header_line, skipped, decimal)
             else:
-                self._source = DelimitedFile(self.path, encoding, header_line, decimal)
+                self._source = DelimitedFile(self.path, encoding, separator, header_line, skipped)
         self._decimal = decimal or self._source.decimal
         self._header = [name.strip() for name in self._source.header]
+        self._part = (self._source.sheet, header_line if skipped else None, skip_lines)
+        self._is_screened = False
         self.names = tuple(name for name in self._header if name)
-        """The columns that have a name, in the file's order."""
+        if sheets := self._source.other_sheets:
+            self.other_places = f" --sheet reads its other sheets, {listing(sheets)}."
 
     def read(self, names: Iterable[str] | None = None) -> dict[str, Column]:
         """All rows of the named columns, or of every column, under the names that were asked."""
-        [columns] = self._batches(names, None)
-        return columns
+        [columns] = with_decimal_marks(self._batches(names, None, False), lambda _: ())
+        return dict(columns)
 
     def batches(
-        self, names: Iterable[str] | None = None, rows: int = 100_000
-    ) -> Iterator[dict[str, Column]]:
-        """Like `read`, in at least one batch of about `rows` rows. Each has its own labels."""
-        return self._batches(names, rows)
+        self, names: Iterable[str] | None = None, rows: int = 100_000, *, blank_rows: bool = False
+    ) -> Iterator[Columns]:
+        """Like `read`, in at least one batch of about `rows` rows. Each has its own labels.
 
-    def find(self, name: str) -> str | None:
-        """The header's spelling of a name, which may differ in case and spacing."""
-        matches = [each for each in self.names if each == name] or [
-            each for each in self.names if spelling(each) == spelling(name)
-        ]
-        if len(matches) > 1:
-            raise DataError(
-                f"{self.path} has {len(matches)} columns named {name!r}. Rename all but one."
-            )
-        return matches[0] if matches else None
+        With `blank_rows`, rows of empty cells are kept.
+        """
+        each = partial(self._batches, rows=rows, blank_rows=blank_rows)
+        return with_decimal_marks(each(names), each)
 
-    def _position(self, name: str) -> int:
-        if found := self.find(name):
-            return self._header.index(found)
-        sheets = self._source.other_sheets
-        raise UnknownName(
-            f"{self.path} has no column {name!r}.{suggestion(name, self.names)} "
-            f"Its columns are {listing(self.names)}."
-            + f" The sheet option reads its other sheets, {listing(sheets)}."
-            * bool(sheets)
-        )
+    def digest(self) -> str:
+        """A fingerprint of the file's bytes, and of the part of them that is read."""
+        with self.path.open("rb") as file:
+            found = hashlib.file_digest(file, "sha256")
+        found.update(repr(self._part).encode())
+        return found.hexdigest()
 
     def _batches(
-        self, names: Iterable[str] | None, rows: int | None
-    ) -> Iterator[dict[str, Column]]:
-        wanted = {name: self._position(name) for name in (self.names if names is None else names)}
-        start, last = 0, None
+        self, names: Iterable[str] | None, rows: int | None, blank_rows: bool
+    ) -> Iterator[Columns]:
+        source, asked = self._source, self.names if names is None else names
+        wanted = {name: self._header.index(self.require(name)) for name in asked}
+        screen = Screen(source, self._kept) if isinstance(source, Grid) else None
+        start = total = 0
         with self._reporting_damage():
-            for cells in self._gathered(sorted(set(wanted.values())), rows):
+            for cells, is_last in self._gathered(sorted(set(wanted.values())), rows):
                 jobs = [(cells, position, start) for position in wanted.values()]
                 made = each_in_parallel(self._column, jobs, len(cells))
-                columns = dict(zip(wanted, made, strict=True))
-                if isinstance(self._source, Grid):
-                    kept = self._filled_rows(cells, columns)
-                    if len(kept) < len(cells):
-                        columns = {n: replace(c, codes=c.codes[kept]) for n, c in columns.items()}
-                    last = cells.slice(kept[-1], 1) if len(kept) else last
-                    start += len(kept)
-                else:
-                    start += len(cells)
-                yield columns
-        if last and layout.is_total([column[0].as_py() for column in last.columns]):
-            self._refuse_total(start - 1, last, cells)
+                if screen:
+                    made = self._screened(screen, cells, made, start, blank_rows)
+                start, total = start + len(cells), total + len(made[0].codes if made else cells)
+                if is_last:
+                    self._finish(screen, start, total)
+                yield dict(zip(wanted, made, strict=True))
 
-    def _gathered(self, wanted: Sequence[int], rows: int | None) -> Iterator[pa.Table]:
+    def _gathered(self, wanted: Sequence[int], rows: int | None) -> Iterator[tuple[pa.Table, bool]]:
+        """Each batch, and whether it is the last."""
         held: list[pa.Table] = []
         for block in self._source.blocks(wanted, stream=rows is not None):
             if rows is not None and held and sum(map(len, held)) >= rows:
-                yield pa.concat_tables(held)
+                yield pa.concat_tables(held), False
                 held = []
             held.append(block)
-        if held:
-            yield pa.concat_tables(held)
-        else:
-            yield pa.table({str(position): pa.nulls(0, pa.string()) for position in wanted})
+        empty = {str(position): pa.nulls(0, pa.string()) for position in wanted}
+        yield pa.concat_tables(held) if held else pa.table(empty), True
 
     def _column(self, cells: pa.Table, position: int, start: int) -> Column:
-        column = Column.from_arrow(
-            self._header[position],
-            cells[str(position)],
-            lambda row: self._source.where(start + row),
+        where = partial(_where, self._source, range(start, start + len(cells)))
+        column = Column.from_arrow(self._header[position], cells[str(position)], where)
+        return replace(column, decimal=self._decimal, usual_mark=self._source.usual_mark)
+
+    def _screened(
+        self, screen: Screen, cells: pa.Table, made: list[Column], start: int, blank_rows: bool
+    ) -> list[Column]:
+        """The columns without the rows that are no cases. Those not asked for have a say too."""
+
+        def every_column() -> Iterator[Column]:
+            others = (self._column(cells, int(name), start) for name in cells.column_names)
+            return itertools.chain(sorted(made, key=lambda own: len(own.distinct)), others)
+
+        is_case = ~screen.blank_rows(every_column(), len(cells))
+        headers = screen.repeated_headers(every_column(), cells, start)
+        is_case[headers] = False
+        if not self._is_screened:
+            screen.remember(cells, np.flatnonzero(is_case), start)
+        if blank_rows:
+            is_case[:], is_case[headers] = True, False
+        if is_case.all():
+            return made
+        kept = np.flatnonzero(is_case)
+        where = partial(_where, self._source, start + kept)
+        return [replace(column.take(kept), where=where) for column in made]
+
+    def _finish(self, screen: Screen | None, records: int, rows: int) -> None:
+        source, passed_over, blank_rows = self._source, list[int](), 0
+        if screen and isinstance(source, Grid):
+            if not self._is_screened:
+                screen.check()
+                source.passed_over.update(source.lines(screen.headers).values())
+                self._is_screened = True
+            passed_over = sorted(source.passed_over)
+            blank_rows = records - rows - len(screen.headers)
+        self.reading = Reading(
+            self.title, rows, tuple(passed_over), blank_rows, source.encoding, source.sheet
         )
-        return replace(column, decimal=self._decimal, semicolons=self._source.semicolons)
-
-    def _filled_rows(self, cells: pa.Table, columns: Mapping[str, Column]) -> NDArray[np.intp]:
-        """The rows with something in some column, whether or not that column was asked for."""
-        filled = np.zeros(len(cells), bool)
-        others = (self._column(cells, int(name), 0) for name in cells.column_names)
-        for group in (columns.values(), others):
-            for column in group:
-                filled |= column.codes != MISSING
-                if filled.all():
-                    return np.arange(len(cells))
-        return np.flatnonzero(filled)
-
-    def _refuse_total(self, row: int, last: pa.Table, cells: pa.Table) -> None:
-        """A last row of totals would count as one more case, unless "total" is a real label."""
-        texts = [column[0].as_py().strip() for column in last.columns]
-        position = next(i for i, text in enumerate(texts) if text and not layout.is_value(text))
-        column = self._column(cells, position, 0)
-        labels = column.labels
-        word = texts[position]
-        if word not in labels or np.count_nonzero(column.codes == labels.index(word)) == 1:
-            raise DataError(
-                f"{self._source.where(row)}: each row must be one case, but the last is a row of "
-                f"totals ({word!r}). Delete it, or move it up if it is a case."
-            )
 
     @contextmanager
     def _reporting_damage(self) -> Iterator[None]:
@@ -165,3 +223,7 @@ class TableFile:
             yield
         except (pa.ArrowException, EOFError, UnicodeError, zlib.error) as error:
             raise DataError(f"{self.path} is damaged ({error}). Export it again.") from None
+
+
+def _where(source: Source, records: range | Ints, row: int) -> str:
+    return source.where(int(records[row]))

@@ -2,7 +2,6 @@
 
 import re
 
-from posteriori.encoding import likely_encoding
 from posteriori.errors import ModelError
 from posteriori.formats.builder import LineError
 
@@ -26,5 +25,7 @@ def decoded(data: bytes, encoding: str | None) -> str:
 
 
 def _older_encoding(data: bytes) -> str:
+    from posteriori.data.text import likely_encoding
+
     declared = re.match(_DECLARED, data)  # GeNIe declares Latin-1 whatever it writes
     return declared[1].decode() if declared else likely_encoding(data)

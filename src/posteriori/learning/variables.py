@@ -1,16 +1,20 @@
 """Chooses the columns that become variables, and finds their states."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from posteriori.data.columns import Columns, fault
 from posteriori.data.datasets import Dataset
-from posteriori.data.infer_states import combined, never_observed, states_of, survey
+from posteriori.data.infer_states import combined, near_twins, never_observed, states_of, survey
+from posteriori.data.labels import plain_label
 from posteriori.errors import DataError, ModelError, UnknownName
 from posteriori.model.node import checked_parents
 from posteriori.variables import (
     Label,
     Variable,
+    as_name,
     checked_name,
     checked_states,
     listing,
@@ -33,7 +37,7 @@ def chosen_names(
     weights: str | None,
 ) -> list[str]:
     """The variables. Those that are `named` in some option keep the caller's spelling."""
-    own = {rows.find(name): name for name in map(checked_name, named)}
+    own = {rows.find(name): name for name in map(checked_name, map(as_name, named))}
     if parents is not None and not isinstance(parents, Mapping):
         raise ModelError(f"Parents are a mapping from each name to a list, not {parents!r:.80}.")
     if columns is not None:
@@ -42,9 +46,9 @@ def chosen_names(
         names = [own.get(name, name) for name in rows.names if name != weights]
     else:
         names = []
-    for child, listed in (parents or {}).items():
-        roots = [parent for parent in checked_parents(listed) if parent not in (parents or {})]
-        names += [*roots, checked_name(child)]
+    families = {checked_name(as_name(child)): own for child, own in (parents or {}).items()}
+    for child, listed in families.items():
+        names += [*(parent for parent in checked_parents(listed) if parent not in families), child]
     if not names:
         raise DataError("There is no variable to learn: the data or the parents name none.")
     return list(dict.fromkeys(names))
@@ -57,8 +61,8 @@ def found_variables(
     measurements: Iterable[str],
     weights: str | None,
 ) -> Found:
-    declared = {name: checked_states(labels) for name, labels in states.items()}
-    for name in measurements:
+    declared = {as_name(name): checked_states(labels) for name, labels in states.items()}
+    for name in map(as_name, measurements):
         if declared.setdefault(name, ()):
             raise ModelError(f"{name!r} has states and is a measurement. Choose one.")
     for name in declared.keys() - names:
@@ -74,10 +78,10 @@ def found_variables(
     seen = combined(rows.map(look, [*names, *filter(None, [weights])], keep=True))
     if not seen.rows and seen.uses:
         raise DataError("The data have no rows. Add some, or declare the states of every variable.")
-    found = {name: states_of(name, uses, rows.is_file) for name, uses in seen.uses.items()}
+    found = {name: states_of(name, uses, name in seen.ordered) for name, uses in seen.uses.items()}
     for name, own in found.items():
-        ranks = {spelling(label): rank for rank, label in enumerate(rows.ranking(name))}
-        found[name] = tuple(sorted(own, key=lambda label: ranks.get(spelling(label), 0)))
+        if twins := near_twins(own):
+            deque(rows.map(partial(_refuse_twins, name, *twins), [name]), maxlen=0)
     joined = [
         name
         for name, uses in seen.uses.items()
@@ -86,3 +90,16 @@ def found_variables(
     return Found(
         [Variable(name, (declared | found)[name]) for name in names], seen.rows, tuple(joined)
     )
+
+
+def _refuse_twins(name: str, plain: Label, stray: Label, columns: Columns) -> None:
+    """Raise at the first row that has the stray spelling. Categories are declared, and pass."""
+    column = columns[name]
+    for code, label in enumerate(() if column.is_categorical else column.labels):
+        if plain_label(column, label) == stray:
+            raise fault(
+                column,
+                int((column.codes == code).argmax()),
+                f"{stray!r} looks like another spelling of {plain!r}. Correct it or, if they are "
+                "two states, declare the states.",
+            )

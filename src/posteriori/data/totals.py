@@ -1,0 +1,143 @@
+"""Finds rows of totals by their sums, whatever their labels say.
+
+Any value can equal a sum by chance: a small one often, and one of many digits or many terms
+seldom. A row is a total only where that chance is small.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from posteriori.arrays import Flags, Floats
+from posteriori.data.layout import Row, cells_in, is_number
+from posteriori.data.numerals import OTHER_MARK, number_of
+
+_ODDS = 100  # against chance, for sums that take in every row
+_ODDS_OF_PART = 1000  # and for those that end anywhere
+_ODDS_OF_ODD_LABEL = 10
+_FAR_LARGER = 10
+_NUMERAL_WITHIN = re.compile(r"-?\d(?:[\d.,]*\d)?")
+
+
+def numbers_in(cells: Sequence[str], mark: str) -> list[float] | None:
+    """The cells as numbers, if most are. A gap is 0, and "42 kg" is 42."""
+    try:
+        if mark == ".":
+            return [own if math.isfinite(own := float(cell or 0)) else 0 for cell in cells]
+    except ValueError:
+        pass
+    known = [cell for cell in cells[:20] if cell.strip()]
+    if 2 * sum(map(is_number, known)) <= len(known):
+        return None
+    return [_number_within(cell, mark) for cell in cells]
+
+
+def totals_among(rows: Sequence[Row], mark: str, is_whole: bool) -> list[int]:
+    """The indexes of the rows that sum those before them. `is_whole` if the table has no others."""
+    odds: dict[tuple[int, ...], dict[tuple[float, ...], float]] = defaultdict(dict)
+    for cells in zip(*rows, strict=True):
+        values = numbers_in(cells, mark) or []
+        for first in (0, 1):  # a grand total may stand above subtotals
+            for chain, own in _chains(values, first, is_whole):
+                # Columns in proportion to each other are one coincidence, not several.
+                shape = tuple(round(v / values[chain[0]], 9) for v in values[first : chain[-1]])
+                odds[chain][shape] = own
+    for chain in sorted(odds, key=len, reverse=True):
+        against = math.prod(odds[chain].values())
+        against *= _ODDS_OF_ODD_LABEL if _stand_out(rows, chain) else 1
+        if against >= (_ODDS if is_whole and chain[-1] == len(rows) - 1 else _ODDS_OF_PART):
+            return list(chain)
+    return []
+
+
+def columns_with_outliers(rows: Sequence[Row], ends: slice, mark: str) -> Iterator[int]:
+    """The columns in which a row of `ends` is so large that it could sum a long table."""
+    for column, cells in enumerate(zip(*rows, strict=True)):
+        sizes = np.abs(numbers_in(cells, mark) or [0])
+        largest = sizes[ends].max()
+        ordinary = sizes[(sizes > 0) & (sizes < largest)]
+        if largest > _FAR_LARGER * (np.median(ordinary) if len(ordinary) else math.inf):
+            yield column
+
+
+def total_of_many(batches: Iterable[Floats]) -> int | None:
+    """The index of a value that sums many values before it, or of a first that sums the rest."""
+    first, before, terms, start = 0.0, 0.0, 0, 0
+    for values in filter(len, batches):
+        first = first if start else values[0]
+        sums = before + np.cumsum(values) - values
+        is_many = terms + np.cumsum(values != 0) > _FAR_LARGER
+        for index in np.flatnonzero(is_many & _agree(values, sums))[:1]:
+            return start + int(index)
+        starts_group = np.abs(values) > abs(first) / 4  # another subtotal, above its own rows
+        if (is_many & starts_group & _agree(first, sums - first)).any():
+            return 0
+        before, terms = before + values.sum(), terms + int(np.count_nonzero(values))
+        start += len(values)
+    return 0 if terms > _FAR_LARGER and _agree(first, before - first) else None
+
+
+def _agree(total: Floats | float, sums: Floats | float) -> Flags:
+    return np.asarray((total != 0) & (np.abs(total - sums) <= 1e-9 * np.abs(total)))
+
+
+def _number_within(cell: str, mark: str) -> float:
+    for text in (cell, *_NUMERAL_WITHIN.findall(cell)[:1]):
+        for own in (mark, OTHER_MARK[mark]):
+            if (number := number_of(text, own)) is not None:
+                return number if math.isfinite(number) else 0
+    return 0
+
+
+def _chains(
+    values: Sequence[float], start: int, is_whole: bool
+) -> Iterator[tuple[tuple[int, ...], float]]:
+    """Rows that each sum the values since the last such row, and the odds against that."""
+    chain: tuple[int, ...] = ()
+    odds, running = 1.0, 0.0
+    for index, value in enumerate(values[start:], start):
+        # Fractions may each have been rounded after they were summed.
+        slack = 0.02 * abs(value) if value % 1 else 0
+        if value and index - start > 1 and abs(value - running) <= slack + 1e-9 * abs(value):
+            is_last = is_whole and index == len(values) - 1
+            if own := _odds(values[start:index], value, is_last):
+                chain, odds, start, running = (*chain, index), min(odds * own, 1e9), index + 1, 0
+                yield chain, odds
+                continue
+        running += value
+
+
+def _odds(terms: Sequence[float], total: float, is_last: bool) -> float:
+    """Against a total's being the sum by chance: the steps up to it, doubled for each term."""
+    terms = [term for term in terms if term]
+    if len(terms) < 2 or abs(total) > 1e18:
+        return 0
+    numbers = [total, *terms]
+    places = next((p for p in range(9) if all(round(own, p) == own for own in numbers)), 9)
+    steps, *parts = (round(own * 10**places) for own in numbers)
+    error = abs(steps - sum(parts))
+    if error > (math.sqrt(len(parts)) if places else 0) or not any(parts):
+        return 0
+    size = abs(steps) * len(parts) / sum(map(abs, parts))  # the count of terms, unless they cancel
+    grain = 1 if is_last and len(parts) > 2 else math.gcd(*parts)  # 100, 200, 300 is 1, 2, 3
+    return float(abs(steps) / grain * 2 ** (min(size, 30) - 1) / (1 + 4 * error))
+
+
+def _stand_out(rows: Sequence[Row], chain: Sequence[int]) -> bool:
+    """Whether in some column these rows are blank or strange, and the others are not."""
+    others = [row for index, row in enumerate(rows) if index not in chain]
+    for column in range(len(rows[0])):
+        theirs, own = cells_in(others, column), cells_in([rows[i] for i in chain], column)
+        if len(theirs) < len(others):
+            continue
+        if all(map(is_number, theirs)):
+            if not any(map(is_number, own)):
+                return True
+        elif not set(own) & set(theirs) and (
+            len(set(own)) < len(chain) or 2 * len(set(theirs)) <= len(theirs)
+        ):
+            return True
+    return False
