@@ -73,7 +73,7 @@ def times_on(name):
 
     def derivatives(beliefs):
         """Of P(findings) with the target in its state and without, by every table entry."""
-        evidence, limits = beliefs._evidence, beliefs._limits
+        evidence, limits = beliefs.evidence, beliefs.limits
         return solver.entries(evidence, limits), solver.entries(with_slot(evidence, first), limits)
 
     jobs = [

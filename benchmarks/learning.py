@@ -17,7 +17,7 @@ from benchmarks import workloads
 from benchmarks.peers import Agrum, agrum_network
 from benchmarks.timing import duration, median_seconds, print_table, seconds
 from posteriori.data.cases import Cases
-from posteriori.learning.em import Gaps
+from posteriori.learning.em import ExpectationMaximisation
 from posteriori.learning.priors import Blueprint, CellPrior
 from posteriori.learning.scores import Scores
 
@@ -109,8 +109,8 @@ def gaps(net, folder, rows=2000):
     )
     start = po.learn(dict.fromkeys(net.variables, ()), parents_of(net), net.variables)
     cases = Cases(codes, {}, np.ones(rows))
-    [own] = median_seconds(lambda: Gaps(start._model, cases).maximise(1))
-    filling = Gaps(start._model, cases)
+    [own] = median_seconds(lambda: ExpectationMaximisation(start._model, cases).maximise(1))
+    filling = ExpectationMaximisation(start._model, cases)
     [again] = median_seconds(lambda: filling.maximise(1))
     whole = seconds(lambda: po.learn(Path(folder, "rows.csv"), parents_of(net), net.variables))
     return again, theirs, f"with planning {duration(own)}; all of learn {duration(whole)}"

@@ -13,7 +13,7 @@ import posteriori as po
 from benchmarks.timing import print_table, shared
 from posteriori.data.cases import cases_of
 from posteriori.data.datasets import open_dataset
-from posteriori.learning.em import Gaps
+from posteriori.learning.em import ExpectationMaximisation
 
 DATA = {  # the file, the variable to predict, and how the network is learnt
     "vote": ("vote.csv", "Class", {"target": "Class"}),
@@ -45,7 +45,7 @@ def em_only(rows, parents, states, measured):
     [cases] = open_dataset(rows).map(
         lambda batch: cases_of(empty._model.variables, batch)[0], [*parents]
     )
-    gaps = Gaps(empty._model, cases)
+    gaps = ExpectationMaximisation(empty._model, cases)
     gaps.maximise()
     return po.Network(gaps.estimate())
 

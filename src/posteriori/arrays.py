@@ -1,5 +1,7 @@
 """The kinds of array that every layer shares, and the counting of rows of state codes."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,8 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Codes = NDArray[np.int32]
 """The position of a state, or -1 for a gap, with shape (variables, rows)."""
+
+Seed: TypeAlias = "int | np.random.Generator | None"  # quoted, as numpy.random is slow to import
 
 
 def joint_codes(codes: Codes | Ints, variables: list[int] | tuple[int, ...], sizes: Ints) -> Ints:

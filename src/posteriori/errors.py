@@ -15,6 +15,10 @@ class DataError(Error, ValueError):
     """Data, a finding or a question does not fit the model."""
 
 
+class DataWarning(UserWarning):
+    """The data were used, but perhaps not as they were meant."""
+
+
 class UnknownName(DataError, KeyError):
     """No variable or state has this name. A KeyError too, so that mappings behave as usual."""
 

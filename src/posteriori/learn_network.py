@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.arrays import Seed
 from posteriori.data.datasets import open_dataset
 from posteriori.data.infer_states import never_observed
 from posteriori.errors import ModelError
-from posteriori.learning.fitting import fitted, model_of, weight_column
+from posteriori.learning.fitting import fitted, weight_column
 from posteriori.learning.priors import Blueprint, CellPrior, measurement_nodes
 from posteriori.learning.variables import chosen_names, found_variables
 from posteriori.model.node import checked_parents
 from posteriori.network import Network
-from posteriori.queries.sampling import Seed
 from posteriori.variables import Label
 
 DEFAULT_MAX_PARENTS = 5
@@ -66,6 +66,15 @@ def learn(
         The seed of the draws that gaps need.
     executor
         Where the batches of a file or a frame are counted.
+
+    Raises
+    ------
+    DataError
+        If a column or a cell cannot be used. The message names it.
+    ModelError
+        If the arcs, the states or the prior break a rule.
+    TooLarge
+        If the tables, or the rows with gaps, would not fit in memory.
     """
     rows, generator = open_dataset(data, executor), np.random.default_rng(rng)
     required, forbidden, weights = list(required), list(forbidden), weight_column(rows, weights)
@@ -92,7 +101,7 @@ def learn(
     else:
         numbers = {name: number for number, name in enumerate(names)}
         arcs = [tuple([numbers[p] for p in checked_parents(parents.get(n, ()))]) for n in names]
-    nodes, training = fitted(model_of(blueprint.nodes(arcs)), rows, weights, generator)
+    nodes, training = fitted(blueprint.model(arcs), rows, weights, generator)
     for name in training.unobserved:
         raise never_observed(name)
     searched_rows = round(share * found.rows) if share < 1 else 0

@@ -1,31 +1,51 @@
 """The front door to Bayesian networks: thin methods that delegate."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from types import MappingProxyType
 from typing import Any
 
-import numpy as np
-
-from posteriori.compilation.compiled import CompiledModel
-from posteriori.model.bound import BoundNodes, bind
+from posteriori.arrays import Floats, Seed
+from posteriori.compilation.compiled import CompiledModel, Names
+from posteriori.model import editing
+from posteriori.model.findings import checked_findings
 from posteriori.model.node import Node, checked_annotations
-from posteriori.model.tables import Table
 from posteriori.model.training import Training
 from posteriori.printing.text import MOST_ROWS, columns, count, more, printable
 from posteriori.queries.reasoner import Reasoner
-from posteriori.queries.sampling import Columns, Seed, checked_count, forward_states, labelled
+from posteriori.queries.sampling import Columns, sample_forward
+from posteriori.variables import Label
 
 
 class Network(Reasoner):
-    """A Bayesian network: a mapping from each variable's name to its node, checked and fixed."""
+    """A Bayesian network, checked and fixed.
+
+    Each method that edits it returns a new network, with the strengths, titles, positions and
+    notes of this one. It raises `DataError` for an unknown name or label, and `ModelError` if
+    the result breaks a rule.
+
+    Parameters
+    ----------
+    nodes
+        The node of each variable, by name.
+    title, description
+        What people read.
+    learnt_arcs
+        Whether the arcs came from data, and so need not be causes. By default, whether some node
+        was taken from such a network.
+    training
+        What it remembers of the data that it was learnt from.
+
+    Raises
+    ------
+    ModelError
+        For a cycle, an unknown parent, or a node that does not fit its parents.
+    """
 
     title: str
     description: str
-    learnt_arcs: bool  # whether the arcs came from data, and so need not be causes
-    training: Training | None  # what it remembers of the data that it was learnt from
-    _bound: BoundNodes
+    training: Training | None
 
     def __init__(
         self,
@@ -33,22 +53,31 @@ class Network(Reasoner):
         *,
         title: str = "",
         description: str = "",
-        learnt_arcs: bool = False,
+        learnt_arcs: bool | None = None,
         training: Training | None = None,
     ) -> None:
-        bound = bind(nodes)
-        super().__init__(CompiledModel(bound.variables, bound))
-        vars(self).update(
-            checked_annotations({"title": title, "description": description}),
-            _bound=bound,
-            learnt_arcs=bool(learnt_arcs),
-            training=training,
-        )
+        model = CompiledModel.of(nodes)
+        if learnt_arcs is not None and any(n.learnt_arcs != learnt_arcs for n in model.nodes):
+            marked = [node.replace(learnt_arcs=bool(learnt_arcs)) for node in model.nodes]
+            model = CompiledModel.of(dict(zip(model.numbers, marked, strict=True)))
+        super().__init__(model)
+        annotations = checked_annotations({"title": title, "description": description})
+        vars(self).update(annotations, training=training)
 
     @property
     def nodes(self) -> Mapping[str, Node]:
         """The node of each variable: its parents, rows, title and position."""
-        return MappingProxyType(self._bound.nodes)
+        return MappingProxyType(self._model.directed("").nodes)
+
+    @property
+    def arcs(self) -> tuple[tuple[str, str], ...]:
+        """The (parent, child) pairs, in the declared order of the children."""
+        return tuple([(p, child) for child, node in self.nodes.items() for p in node.parents])
+
+    @property
+    def learnt_arcs(self) -> bool:
+        """Whether the arcs came from data, and so need not be causes."""
+        return any(node.learnt_arcs for node in self._model.nodes)
 
     @property
     def is_uncertain(self) -> bool:
@@ -62,89 +91,181 @@ class Network(Reasoner):
         return (self.training.notes() if self.training else []) + [arcs] * self.learnt_arcs
 
     def sample(self, n: int, rng: Seed = None) -> Columns:
-        """Simulate `n` rows."""
-        generator = np.random.default_rng(rng)
-        states = forward_states(self._bound, checked_count(n), generator)
-        return labelled(self._model, states, generator)
+        """Simulated rows, as an array of labels for each variable.
+
+        Parameters
+        ----------
+        n
+            The number of rows. More than fit in memory raise `TooLarge`.
+        rng
+            A seed or a generator. Without one, each call gives other rows.
+        """
+        return sample_forward(self._model, n, rng)
 
     def update(
         self, data: Any, *, weights: Any = None, rng: Seed = 0, executor: Executor | None = None
     ) -> "Network":
         """The network after these rows too. Only tables with a strength, and measurements, learn.
 
-        The arguments are those of `po.learn`.
+        Parameters
+        ----------
+        data, weights, rng, executor
+            As for `po.learn`.
+
+        Raises
+        ------
+        DataError
+            If a cell does not fit, or a row is impossible.
+        ModelError
+            If every table is certain.
         """
         from posteriori.learning.fitting import updated
 
         nodes, training = updated(self._model, data, weights, rng, executor)
-        return self._with_nodes(nodes, (self.training or Training()).then(training))
+        return self._with_nodes(nodes).with_training((self.training or Training()).then(training))
 
-    def with_strength(self, strength: float) -> "Network":
-        """The network with each row of each certain table worth so many observations."""
-        nodes = {
-            name: Table(node.states, node.rows, node.parents, strength, **node.annotations)
-            for name, node in self.nodes.items()
-            if isinstance(node, Table) and not node.is_uncertain
-        }
-        return self._with_nodes({**self.nodes, **nodes})
-
-    def with_training(self, training: Training) -> "Network":
-        """The same network with another record of its data."""
-        return self._with_nodes(self.nodes, training)
-
-    def predict(
-        self, data: Any, targets: str | Iterable[str], *, executor: Executor | None = None
-    ) -> Any:
+    def predict(self, data: Any, targets: Names, *, executor: Executor | None = None) -> Any:
         """The posterior of each target in each row, given the row's other cells.
 
-        Returns a frame of the caller's own kind, with a column "target=label" for each state, and
-        "log_evidence". A row that is impossible has empty probabilities.
+        Parameters
+        ----------
+        data, executor
+            As for `po.learn`.
+        targets
+            Variables with states. Their own columns are not used.
+
+        Returns
+        -------
+        frame
+            Of the caller's own kind, with a column "target=label" for each state, and
+            "log_evidence". A row that is impossible has empty probabilities.
+
+        Raises
+        ------
+        DataError
+            If a cell names no state, or no column is a variable.
+
+        Warns
+        -----
+        DataWarning
+            If some variables have no column while some columns go unused.
         """
         from posteriori.queries.prediction import predict
 
         return predict(self._model, data, targets, executor)
 
     def do(self, actions: Mapping[str, Any], *, causal: bool = False) -> "Network":
-        """The network after setting each variable to a state, or to a distribution over its states.
+        """The network after an intervention, which cuts variables off from their parents.
 
-        Arcs that were learnt from data need not be causes: `causal=True` declares that they are.
+        Parameters
+        ----------
+        actions
+            For each of some variables a state, or a distribution over its states.
+        causal
+            Declares that learnt arcs point from cause to effect. Else they raise `ModelError`.
         """
         from posteriori.queries.interventions import intervened
 
-        nodes = intervened(self._model, actions, are_causal=causal or not self.learnt_arcs)
-        return self._with_nodes(nodes)
+        return self._with_nodes(intervened(self._model, actions, causal or not self.learnt_arcs))
 
-    def d_separated(
-        self, one: str | Iterable[str], other: str | Iterable[str], given: str | Iterable[str] = ()
-    ) -> bool:
-        """Whether the arcs alone make these independent once `given` is observed."""
+    def d_separated(self, one: Names, other: Names, given: Names = ()) -> bool:
+        """Whether the arcs alone make two sets of variables independent.
+
+        Parameters
+        ----------
+        one, other, given
+            Names: of the two sets, and of what is observed. An unknown one raises `DataError`.
+        """
         from posteriori.queries.structure import d_separated
 
         return d_separated(self._model, one, other, given)
 
     def markov_blanket(self, name: str) -> tuple[str, ...]:
-        """Its parents, its children and their other parents, in the declared order."""
+        """A variable's parents, its children and their other parents, in the declared order."""
         from posteriori.queries.structure import markov_blanket
 
         return markov_blanket(self._model, name)
 
-    def _with_nodes(self, nodes: Mapping[str, Node], training: Training | None = None) -> "Network":
-        return Network(
-            nodes,
-            title=self.title,
-            description=self.description,
-            learnt_arcs=self.learnt_arcs,
-            training=training or self.training,
+    def with_strength(self, strength: float) -> "Network":
+        """The network with each row of each certain table worth so many observations."""
+        return self._with_nodes({n: node.with_strength(strength) for n, node in self.nodes.items()})
+
+    def with_training(self, training: Training) -> "Network":
+        """The same network with another record of its data."""
+        return self.replace(training=training)
+
+    def with_node(self, name: str, node: Node) -> "Network":
+        """The network with one more node, or with another in place of the one of that name."""
+        return self._with_nodes(editing.with_node(self.nodes, name, node))
+
+    def without_node(self, name: str) -> "Network":
+        """The network without this variable. Each of its children is averaged over it."""
+        self._model.number(name)
+        return self._with_nodes(editing.without_node(self.nodes, name, self._marginal))
+
+    def renamed(self, names: Mapping[str, str]) -> "Network":
+        """The network with other names for some variables, given as `{old: new}`."""
+        self._model.each(names := checked_findings(names))
+        net = self._with_nodes(editing.renamed(self.nodes, names))
+        return net.with_training(self.training.renamed(names)) if self.training else net
+
+    def with_arc(self, parent: str, child: str) -> "Network":
+        """The network with one more arc. The child's rows are repeated, so no answer changes."""
+        self._model.number(child)
+        return self._with_nodes(editing.with_arc(self.nodes, self._model.variable(parent), child))
+
+    def without_arc(self, parent: str, child: str) -> "Network":
+        """The network without this arc.
+
+        The child's rows are averaged over the parent, given the child's other parents.
+        """
+        self._model.each([parent, child])
+        return self._with_nodes(editing.without_arc(self.nodes, parent, child, self._marginal))
+
+    def with_row(self, name: str, given: Mapping[str, Label], row: Any) -> "Network":
+        """The network with one row of a table changed.
+
+        Parameters
+        ----------
+        name, given
+            The variable, and the state of each parent. For a noisy node, that of one cause, or of
+            none for the leak.
+        row
+            A list in the order of the states, or a mapping by label.
+        """
+        variable = self._model.variable(name)
+        return self._with_nodes(
+            editing.with_row(self.nodes, variable, checked_findings(given), row)
         )
+
+    def with_state(self, name: str, label: Label, like: Label | None = None) -> "Network":
+        """The network with one more state, which has probability zero until a row gives it some.
+
+        Parameters
+        ----------
+        name, label
+            The variable, and its new last state.
+        like
+            The state whose rows its children copy for the new one. A variable with children
+            needs it.
+        """
+        variable = self._model.variable(name)
+        return self._with_nodes(editing.with_state(self.nodes, variable, label, like))
+
+    def _marginal(self, names: Sequence[str]) -> Floats:
+        return self.given().joint(*names).array
+
+    def _with_nodes(self, nodes: Mapping[str, Node]) -> "Network":
+        net = self.replace()
+        Reasoner.__init__(net, CompiledModel.of(nodes, like=self._model))
+        return net
 
     def _repr_html_(self) -> str:
         return self.given()._repr_html_()
 
     def __repr__(self) -> str:
-        nodes = self._bound.nodes
-        size = (
-            f"{count(len(nodes), 'variable')}, {count(sum(map(len, self._bound.parents)), 'arc')}"
-        )
+        nodes = self.nodes
+        size = f"{count(len(nodes), 'variable')}, {count(len(self.arcs), 'arc')}"
         lines = [
             [name, _listed(node.states) or "a number", _listed(node.parents)]
             for name, node in itertools.islice(nodes.items(), MOST_ROWS)

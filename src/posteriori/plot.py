@@ -5,12 +5,12 @@ from collections import defaultdict
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from posteriori.compilation.compiled import Names
 from posteriori.display import plots
 from posteriori.errors import DataError
-from posteriori.queries import drawing as pictures
+from posteriori.queries import drawing
 from posteriori.queries.beliefs import Beliefs
 from posteriori.queries.intervals import all_intervals
-from posteriori.queries.names import Names, numbers_of
 from posteriori.queries.sensitivity import Entry, Sensitivity
 
 if TYPE_CHECKING:
@@ -25,15 +25,15 @@ MOST_BARS = 250
 
 def beliefs(beliefs: Beliefs, names: Names | None = None, *, ax: "Axes | None" = None) -> "Axes":
     """A bar for each state of these variables (by default, all), with its prior and interval."""
-    model = beliefs._model
+    model = beliefs.model
     if names is None:
         names = [variable.name for variable in model.variables if variable.states]
-    variables = [model.variables[number] for number in numbers_of(model.discrete, names)]
+    variables = [model.variables[number] for number in model.each(names, discrete=True)]
     if not 0 < (bars := sum(variable.size for variable in variables)) <= MOST_BARS:
         raise DataError(f"A plot holds 1 to {MOST_BARS} bars, not {bars:,}. Name the variables.")
-    prior = pictures.prior_of(beliefs)
+    prior = drawing.prior_of(beliefs)
     intervals = all_intervals(beliefs, names=[variable.name for variable in variables])
-    groups = {v.name: (v.states, pictures.bars(v, beliefs, prior, intervals)) for v in variables}
+    groups = {v.name: (v.states, drawing.bars(v, beliefs, prior, intervals)) for v in variables}
     return plots.belief_bars(groups, ax)
 
 

@@ -9,21 +9,33 @@ from numpy.typing import ArrayLike
 from posteriori.arrays import Floats
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.errors import ModelError
+from posteriori.model import rows
+from posteriori.model.frames import snapshot
 from posteriori.model.node import checked_parents
-from posteriori.model.rows import cells_by_label, normalised, numbers, table_shape
+from posteriori.model.rows import normalised, table_shape
 from posteriori.printing.text import count
 from posteriori.queries.reasoner import Reasoner
 from posteriori.variables import Label, Variable, checked_name, checked_states, suggestion
 
 Cells = ArrayLike | Mapping[Any, float]
-"""An array with an axis for each variable, or a mapping by labels, which may leave zeros out."""
+"""An array with an axis for each variable, or a mapping or frame by labels, zeros optional."""
 
 
 class FactorGraph(Reasoner):
     """A distribution that is proportional to a product of non-negative factors.
 
-    `variables` maps each name to its states. `factors` holds pairs of names and cells, or maps
-    names to cells. In `graph.factors` the cells are read-only arrays.
+    Parameters
+    ----------
+    variables
+        The states of each variable.
+    factors
+        Pairs of names and cells, or a mapping from names to cells. Cells are an array with an axis
+        for each name, or a mapping or frame by labels. In `graph.factors` they are arrays.
+
+    Raises
+    ------
+    ModelError
+        If a factor does not fit its variables, or has a negative or infinite weight.
     """
 
     factors: tuple[tuple[tuple[str, ...], Floats], ...]
@@ -49,7 +61,20 @@ class FactorGraph(Reasoner):
 
 
 class Joint(Reasoner):
-    """One table with the probability of every joint state of `variables`."""
+    """One table with the probability of every joint state of some variables.
+
+    Parameters
+    ----------
+    variables
+        The states of each variable.
+    probabilities
+        An array with an axis for each variable, or a mapping or frame by labels.
+
+    Raises
+    ------
+    ModelError
+        If the table does not fit the variables, or does not sum to 1.
+    """
 
     probabilities: Floats
 
@@ -75,14 +100,10 @@ def _variables(variables: Mapping[str, Iterable[Label]]) -> dict[str, Variable]:
 
 def _cells(given: Cells, variables: Sequence[Variable], place: str) -> Floats:
     shape = table_shape(", ".join(variable.name for variable in variables), variables)
-    cells = (
-        cells_by_label(given, variables, place)
-        if isinstance(given, Mapping)
-        else numbers(given, place)
-    )
-    if cells.shape != shape:
-        raise ModelError(f"{place} has shape {cells.shape}, but its variables need {shape}.")
-    return cells
+    array = rows.cells(snapshot(given), variables, place)
+    if array.shape != shape:
+        raise ModelError(f"{place} has shape {array.shape}, but its variables need {shape}.")
+    return array
 
 
 def _factor(

@@ -29,6 +29,9 @@ class Variable:
     def size(self) -> int:
         return len(self.states)
 
+    def __contains__(self, value: object) -> bool:
+        return value is not None and spelling(value) in self._spelt
+
     def index(self, value: object) -> int:
         """The position of the state that `value` names.
 

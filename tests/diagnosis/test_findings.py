@@ -3,12 +3,14 @@
 import json
 import math
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import posteriori as po
 from posteriori.examples import adder, adder_findings, circuit
+from posteriori.queries import next_tests
 from tests.diagnosis.cases import cases, joint_of, some, unobserved
 from tests.naive import binary, margin
 
@@ -35,31 +37,63 @@ def test_next_tests_against_enumeration(either_way):
         ranked = net.given(findings).next_tests(targets, costs=costs)
         assert {test.name for test in ranked} == set(unobserved(net, findings)) - set(targets)
         for test in ranked:
-            bits = sum(mutual_information(margin(net, joint, test.name, t)) for t in targets)
+            table = margin(net, joint, test.name, *targets)
+            bits = mutual_information(table.reshape(len(table), -1))
             assert test.information == pytest.approx(bits, abs=1e-12)
             assert test.score == pytest.approx(bits / costs.get(test.name, 1), abs=1e-12)
         assert (np.diff([test.score for test in ranked]) < 1e-9).all()
-        assert ranked.entropy == pytest.approx(sum(entropy(margin(net, joint, t)) for t in targets))
+        assert ranked.entropy == pytest.approx(entropy(margin(net, joint, *targets)))
 
 
 def test_probe_d_next_unless_it_is_dear(broken):
     assert [test.name for test in broken.next_tests(GATES)] == ["d", "c"]
     assert [test.name for test in broken.next_tests(GATES, costs={"d": 100})] == ["c", "d"]
-    assert [test.name for test in broken.next_tests(GATES, ["a", "c", "g1"])] == ["c"]
+    assert [test.name for test in broken.next_tests(GATES, ["a", "c"])] == ["c"]
+    assert broken.next_tests(GATES)[0].information <= 1
+
+
+def test_a_target_can_be_a_candidate(either_way, broken):
+    [test] = broken.next_tests(GATES, ["g2"])
+    assert test.information == pytest.approx(entropy(broken["g2"].array))
+
+
+@pytest.mark.parametrize(
+    "model", [po.NormalModel.from_mean([0, 2], 5, sd=1), po.PoissonModel(po.Gamma([2, 9], 1))]
+)
+def test_a_measurement_can_be_a_candidate(model):
+    net = po.Network({"T": binary(0.3), "m": po.Measurement(model, ["T"])})
+    x = np.arange(200) if model.discrete else np.linspace(-40, 40, 40_001)
+    table = np.exp(model.predictive().log_density(x[:, None])) * [0.7, 0.3]
+    [test] = net.given().next_tests("T")
+    assert test.information == pytest.approx(mutual_information(table / table.sum()), abs=1e-5)
+    assert not net.given({"m": 1}).next_tests("T")
+
+
+def test_draws_of_the_targets_are_within_their_errors(monkeypatch):
+    scores = []
+    for net, findings, _, _ in cases(40):
+        targets = list(net.variables)[:4]
+        exact = {test.name: test.information for test in net.given(findings).next_tests(targets)}
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                next_tests, "math", SimpleNamespace(prod=lambda _: math.inf, log=math.log)
+            )
+            drawn = net.given(findings).next_tests(targets)
+        if drawn.draws:
+            assert "seeded draws" in repr(drawn)
+            scores += [abs(t.information - exact[t.name]) / (t.error + 1e-12) for t in drawn]
+    assert len(scores) > 20
+    assert max(scores) < 4
 
 
 def test_hundreds_of_targets(either_way):
     net = adder(48)
     gates = [name for name in net.variables if name.startswith("g")]
     beliefs = net.given(adder_findings(1 << 9, 1 << 9, 0, bits=48))  # a carry is lost
-    best = beliefs.next_tests(gates)[0]
-    assert (len(gates), best.name) == (240, "m9")
-
-    def uncertainty(beliefs):
-        return sum(entropy(beliefs.marginals()[gate].array) for gate in gates)
-
-    left = sum(p * uncertainty(beliefs.given({"m9": s})) for s, p in beliefs["m9"].items())
-    assert best.information == pytest.approx(uncertainty(beliefs) - left)
+    best = beliefs.next_tests(gates)[:2]
+    assert (len(gates), {test.name for test in best}) == (240, {"m9", "c10"})
+    for test in best:  # the gates all but settle every wire
+        assert 0.97 < test.information / entropy(beliefs[test.name].array) <= 1 + 1e-12
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -72,3 +73,22 @@ def test_many_equal_causes_do_not_prolong_the_search():
     best = alarm([0.01] * 200, [0.5] * 200).given({"y": True}, work_limit=1e7).most_probable(3)
     assert best.tied
     assert [sum(e.states.values()) for e in best] == [0, 1, 1]
+
+
+@pytest.mark.parametrize("states", [["no", "yes"], ["yes", "no"]])
+def test_a_noisy_or_with_its_own_states(states, tmp_path):
+    node = po.NoisyOr({"cause": 0.8}, 0.1, states=states)
+    po.write(po.Network({"cause": po.Table([0, 1], [0.5, 0.5]), "y": node}), tmp_path / "m.json")
+    belief = po.read(tmp_path / "m.json").given({"cause": 1})["y"]
+    assert (list(belief), belief["yes"]) == (states, pytest.approx(1 - 0.2 * 0.9))
+
+
+def test_many_states_take_little_memory():
+    even, causes = np.full(400, 1 / 400), dict.fromkeys("ab", po.Table([0, 1], [0.5, 0.5]))
+    tracemalloc.start()
+    net = po.Network(causes | {"y": po.NoisyMax(range(400), {n: {1: even} for n in "ab"})})
+    highest = net.given({"a": 1}, memory_limit=50e6)["y"][399]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert highest == pytest.approx(1 - 399 / 400 * (1 - 0.5 / 400))
+    assert peak < 50e6

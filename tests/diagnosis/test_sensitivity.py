@@ -122,3 +122,18 @@ def test_bad_questions():
         cold().given().sensitivity("cold", "yes").smallest_change(50)
     with pytest.raises(po.ModelError, match="needs a Network"):
         po.Joint({"X": [0, 1]}, [0.5, 0.5]).given().sensitivity("X", 0)
+
+
+@pytest.mark.parametrize("findings", [8, 400])
+def test_strong_evidence_loses_no_digits(findings):
+    signs = {f"e{i}": binary([0.01, 0.9], ["H"]) for i in range(findings)}
+    net = po.Network({"H": binary(0.3), **signs, "Y": binary([0.2, 0.7], ["H"])})
+    beliefs = net.given(dict.fromkeys(signs, 1))
+    for name, without_h in ("H", 0), ("Y", 0.2):
+        found = beliefs.sensitivity(name, 1)
+        prior = next(entry for entry in found if entry.name == "P(H=1)")
+        assert prior.answer_at(0) == pytest.approx(without_h)
+    if findings == 8:
+        change = beliefs.sensitivity("H", 1).smallest_change(0.999)
+        assert change.entry.name == "P(H=1)"
+        assert change.value == pytest.approx(999 / 90**8, rel=1e-9, abs=0)

@@ -86,7 +86,7 @@ def test_posterior_of_every_table_entry(given):
     for net, findings, joint in cases(15):
         beliefs = given(net, findings)
         solver = net._model.solver
-        _, entries = solver.entries(beliefs._evidence, beliefs._limits)
+        _, entries = solver.entries(beliefs.evidence, beliefs.limits)
         for number, (name, node) in enumerate(net.nodes.items()):
             close(solver.factors.table(number, entries), margin(net, joint, *node.parents, name))
 
@@ -94,7 +94,7 @@ def test_posterior_of_every_table_entry(given):
 def test_max_in_place_of_sum(given):
     for net, findings, joint in cases(15):
         beliefs, solver = given(net, findings), net._model.solver
-        log_weight, slots, bests = solver.best(beliefs._evidence, beliefs._limits)
+        log_weight, slots, bests = solver.best(beliefs.evidence, beliefs.limits)
         close([math.exp(log_weight), joint[*slots - solver.product.first_slots]], joint.max())
         best = [
             np.moveaxis(joint, axis, 0).reshape(size, -1).max(axis=1)

@@ -86,7 +86,7 @@ def test_progress_is_reported_and_an_interrupt_cancels_what_waits(net, monkeypat
 
     with Recording(1) as pool:
         beliefs = net.given(CORNER, memory_limit=net.plan(CORNER).memory / 20, executor=pool)
-        beliefs._limits = replace(beliefs._limits, track=interrupt)
+        beliefs.limits = replace(beliefs.limits, track=interrupt)
         with pytest.raises(KeyboardInterrupt):
             beliefs.marginals()
     assert any(future.cancelled() for future in futures)

@@ -3,7 +3,7 @@ import pytest
 
 import posteriori as po
 from benchmarks.calibration import holds_the_truth
-from posteriori.queries import table_draws
+from posteriori.inference import mixture
 from posteriori.queries.intervals import all_intervals
 from tests.naive import binary, random_findings, random_network
 
@@ -18,7 +18,7 @@ def test_one_row_has_the_interval_of_its_beta():
 @pytest.mark.parametrize("seed", range(12))
 def test_the_draws_average_to_the_printed_answer(seed, monkeypatch):
     """Only draws that have learnt from the case's own findings do."""
-    monkeypatch.setattr(table_draws, "_ENTRIES_AT_ONCE", 200_000)
+    monkeypatch.setattr(mixture, "_ENTRIES_AT_ONCE", 200_000)
     net = random_network(seed, zeros=0.1).with_strength([1e-3, 0.5, 3][seed % 3])
     beliefs = net.given(random_findings(net, seed))
     try:
@@ -27,7 +27,7 @@ def test_the_draws_average_to_the_printed_answer(seed, monkeypatch):
         with pytest.raises(po.ImpossibleFindings):
             all_intervals(beliefs)
         return
-    for name, drawn in table_draws.drawn_marginals(beliefs, list(expected), 4000, 0).items():
+    for name, drawn in mixture.drawn_marginals(beliefs, list(expected), 4000, 0).items():
         error = abs(drawn.mean(axis=0) - expected[name].array)
         assert (error <= 4.5 * drawn.std(axis=0) / 4000**0.5 + 1e-3).all()
 
@@ -71,7 +71,7 @@ def test_uncertain_rows_add_up_to_the_spread_of_the_draws():
     )
     beliefs = net.given({"B": 1, "x": 1.5})
     rows = beliefs.uncertain_rows("A", 1)
-    drawn = table_draws.drawn_marginals(beliefs, ["A"], 20_000, 0)["A"][:, 1]
+    drawn = mixture.drawn_marginals(beliefs, ["A"], 20_000, 0)["A"][:, 1]
     assert rows.std == pytest.approx(drawn.std(), rel=0.04)
     assert (rows[0].variable, rows[0].given, rows[0].cases) == ("B", {"A": 0}, 400)
     assert {row.variable for row in rows} == {"A", "B", "x"}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import posteriori as po
-from posteriori.queries.table_draws import drawn_marginals
+from posteriori.inference.mixture import drawn_marginals
 from tests.naive import binary
 
 MODEL = po.NormalModel.from_mean([0, 5], 6, sd=[1, 2])

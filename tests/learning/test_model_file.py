@@ -78,7 +78,7 @@ def test_rows_are_found_by_their_labels(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda file: file.update(version=2), "Upgrade"),
+        (lambda file: file.update(version=99), "Upgrade"),
         (lambda file: file.pop("format"), "not a Posteriori model"),
         (lambda file: file["nodes"]["天気"]["rows"].pop(), r"'天気'.*\[20, True\] is missing"),
         (lambda file: file["nodes"]["on"].update(strenght=3), "Did you mean 'strength'"),

@@ -57,7 +57,7 @@ def diagnose(
         Refuse a question that needs more products than this.
     """
     net = open_model(model)
-    suspects = _matching(faults, net.variables)
+    suspects = [n for n in _matching(faults, net.variables) if net.variables[n] or n in faults]
     candidates = _matching(probes, net.variables) if probes else None
     costs = _costs(cost, net.variables)
     beliefs = net.given(parse_findings(given, net.variables), work_limit=work_limit)
@@ -89,7 +89,8 @@ def diagnose(
     if best.tied:
         print("The last ties with one that is left out.")
     if informative := sum(test.information > 0 for test in tests):
-        print(f"\nProbe next\n{columns(*tests.grid(min(top, informative)))}")
+        drawn = f", by {tests.draws:,} seeded draws of the faults" if tests.draws else ""
+        print(f"\nProbe next{drawn}\n{columns(*tests.grid(min(top, informative)))}")
     else:
         print("\nNo probe would tell more about the faults.")
 
@@ -98,9 +99,7 @@ def _matching(patterns: Iterable[str], variables: Variables) -> list[str]:
     """A name that holds * or [ itself still means that one variable."""
     names = []
     for pattern in patterns:
-        found = [
-            name for name, states in variables.items() if states and fnmatchcase(name, pattern)
-        ]
+        found = [name for name in variables if fnmatchcase(name, pattern)]
         if not found and pattern not in variables:
             hint = suggestion(pattern, variables) or f" There are {listing(list(variables))}."
             raise UnknownName(f"No variable matches {pattern!r}.{hint}")

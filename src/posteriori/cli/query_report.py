@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from posteriori.arrays import Floats
 from posteriori.errors import DataError
+from posteriori.inference.marginals import Belief, NumericBelief
 from posteriori.model.findings import Findings
 from posteriori.printing.text import bar, columns, printable, probability
-from posteriori.queries.marginals import Belief, NumericBelief
 
 if TYPE_CHECKING:
     from posteriori.queries.estimates import Estimate

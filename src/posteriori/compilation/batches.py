@@ -1,11 +1,29 @@
 """Rows of a table as the engine's evidence."""
 
+import warnings
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 
 from posteriori.data.cases import Cases
+from posteriori.data.datasets import Dataset
 from posteriori.engine.sparse.batch import Batch
+from posteriori.errors import DataWarning
+from posteriori.variables import listing
+
+
+def warn_of_lacking(rows: Dataset, used: Collection[str], variables: Iterable[str]) -> None:
+    """A variable without a column, beside a column without a variable, may be a misspelling."""
+    lacking = [name for name in variables if name not in used]
+    taken = {rows.find(name) for name in used}
+    if lacking and (spare := [name for name in rows.names if name not in taken]):
+        warnings.warn(
+            f"The data have no column for {listing(lacking)}, which count as unobserved, and "
+            f"{listing(spare)} went unused. If they are the same, rename the columns.",
+            DataWarning,
+            stacklevel=4,
+        )
 
 
 def batch_of(cases: Cases, distributions: dict[int, Any]) -> Batch:

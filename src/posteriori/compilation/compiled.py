@@ -1,29 +1,35 @@
-"""The bridge between names and the engine's numbers."""
+"""The boundary between names and the engine's numbers."""
 
+import itertools
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.engine.factors import Evidence, Factor, Factors
 from posteriori.engine.solver import Solver
-from posteriori.errors import DataError, UnknownName
-from posteriori.model.bound import BoundNodes
-from posteriori.model.findings import Findings, SoftFinding
-from posteriori.model.measurement import Measured
-from posteriori.variables import Label, Variable, listing, suggestion
+from posteriori.errors import DataError, ModelError, UnknownName
+from posteriori.model.bound import BoundNodes, bind
+from posteriori.model.findings import Findings, SoftFinding, checked_findings
+from posteriori.model.node import Conditional, Node
+from posteriori.model.numeric import NumericVariable
+from posteriori.variables import Label, Variable, as_name, listing, suggestion
+
+T = TypeVar("T")
+Names = str | Iterable[str]
 
 _NO_SOFT: Mapping[int, Floats] = MappingProxyType({})
 
 
 class CompiledModel:
-    """Named variables, numbered in the declared order, and the product of tables over them.
+    """Named variables, numbered in the declared order, and the product of factors over them.
 
-    The engine may have more variables: the helpers of noisy nodes come after the named ones.
+    The engine may have more variables: the helpers of noisy nodes come after the named ones. A
+    numeric variable has one state there, and its finding is a likelihood over its parents.
     """
 
     def __init__(
@@ -31,31 +37,64 @@ class CompiledModel:
     ) -> None:
         self.variables = variables
         self.source = source
+        self.network = source if isinstance(source, BoundNodes) else None
+        self.nodes = list(self.network.nodes.values()) if self.network else []
         self.numbers = {variable.name: number for number, variable in enumerate(variables)}
+        self.numeric = {n: v for n, v in enumerate(variables) if isinstance(v, NumericVariable)}
         # Findings met before, ready to join. 1, 1.0 and True hash alike, so keys carry a type.
         self._known: dict[tuple[Any, ...], bytes] = {}
         self._known_slot = self._known.__getitem__
+        self._derived: dict[object, Any] = {}
+        self._earlier: Solver | None = None
+
+    @classmethod
+    def of(cls, nodes: Mapping[str, Node], like: "CompiledModel | None" = None) -> "CompiledModel":
+        """The model of a network. If only its parameters differ from `like`, it shares plans."""
+        bound = bind(nodes)
+        model = cls(bound.variables, bound)
+        model._earlier = vars(like).get("solver", like._earlier) if like else None
+        return model
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CompiledModel, (self.variables, self.source)
 
-    @property
-    def network(self) -> BoundNodes | None:
-        """The nodes, unless the model is undirected."""
-        return self.source if isinstance(self.source, BoundNodes) else None
-
     @cached_property
     def is_uncertain(self) -> bool:
-        """Whether some table has a strength, or there is a measurement."""
-        nodes = self.network.nodes.values() if self.network else ()
-        return any(node.is_uncertain for node in nodes)
+        """Whether the parameters of some node have a distribution."""
+        return any(node.is_uncertain for node in self.nodes)
+
+    @cached_property
+    def owners(self) -> list[int]:
+        """For each node, the first that has the same parameters: itself, unless they are shared."""
+        first: dict[str, int] = {}
+        return [
+            number if node.shared is None else first.setdefault(node.shared, number)
+            for number, node in enumerate(self.nodes)
+        ]
+
+    def conditionals(self) -> tuple[list[Conditional], dict[int, list[int]]]:
+        """A network's tables by the variable that each defines, and the helpers of each node."""
+        assert self.network is not None
+        own, links, helpers = [], [], {}
+        new_variable = itertools.count(len(self.nodes)).__next__
+        for number, (node, parents) in enumerate(
+            zip(self.nodes, self.network.parents, strict=True)
+        ):
+            *chain, table = node.conditionals(number, parents, new_variable)
+            own.append(table)
+            if chain:
+                links += chain
+                helpers[number] = [scope[-1] for scope, _ in chain]
+        return own + links, helpers
 
     @cached_property
     def solver(self) -> Solver:
-        if isinstance(self.source, BoundNodes):
-            tables = self.source.conditionals()
-            return Solver(Factors.of([rows.shape[-1] for _, rows in tables], tables, directed=True))
-        return Solver(Factors.of([v.size for v in self.variables], self.source, directed=False))
+        if not isinstance(self.source, BoundNodes):
+            return Solver(Factors.of([v.size for v in self.variables], self.source, directed=False))
+        tables, _ = self.conditionals()
+        likelihoods = {number: self.source.parents[number] for number in self.numeric}
+        factors = Factors.of([rows.shape[-1] for _, rows in tables], tables, True, likelihoods)
+        return Solver(factors)
 
     @cached_property
     def first_slots(self) -> list[int]:
@@ -65,8 +104,15 @@ class CompiledModel:
 
     @property
     def printed_lines(self) -> int:
-        """One for each state, and for each measurement."""
+        """One for each state, and for each number."""
         return sum(len(variable.states) or 1 for variable in self.variables)
+
+    def derived(self, make: Callable[["CompiledModel"], T]) -> T:
+        """`make(self)`, made once and kept for as long as the model lives."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        result: T = self._derived[make]
+        return result
 
     def number(self, name: str) -> int:
         if isinstance(name, str) and name in self.numbers:
@@ -76,22 +122,35 @@ class CompiledModel:
         )
         raise UnknownName(f"There is no variable {name!r}.{hint}")
 
+    def variable(self, name: str) -> Variable:
+        return self.variables[self.number(name)]
+
     def discrete(self, name: str) -> int:
         """The number of a variable that has states."""
-        if not self.variables[number := self.number(name)].states:
+        if (number := self.number(name)) in self.numeric:
             raise DataError(
                 f"{name!r} is a measurement, but this question needs a variable with states. "
                 f"Read its distribution as beliefs[{name!r}]."
             )
         return number
 
+    def each(self, names: Names, discrete: bool = False) -> list[int]:
+        """The number of each name, once. One name alone will do for a list."""
+        listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
+        number = self.discrete if discrete else self.number
+        return list(dict.fromkeys(map(number, map(as_name, listed))))
+
+    def directed(self, purpose: str) -> BoundNodes:
+        if self.network is None:
+            raise ModelError(f"{purpose} needs a Network, and this model has no arcs.")
+        return self.network
+
     def above(self, names: Iterable[str]) -> "CompiledModel":
         """The model of these variables of a network, and of their ancestors."""
         assert self.network is not None
         part = self.network.above(map(self.number, names))
-        return (
-            self if len(part.nodes) == len(self.variables) else CompiledModel(part.variables, part)
-        )
+        is_whole = len(part.nodes) == len(self.variables)
+        return self if is_whole else CompiledModel(part.variables, part)
 
     def encode(self, findings: Findings) -> tuple[bytes, Mapping[int, Floats]]:
         """Check the findings, and return the two fields of their `Evidence`."""
@@ -111,8 +170,8 @@ class CompiledModel:
                 continue
             number = self.number(name)
             variable = self.variables[number]
-            if isinstance(variable, Measured):
-                soft[number] = variable.log_weights(finding)
+            if number in self.numeric:
+                soft[number] = self.numeric[number].log_weights(finding)
             elif isinstance(finding, SoftFinding):
                 with np.errstate(divide="ignore"):
                     soft[number] = np.log(finding.weights(variable))
@@ -137,12 +196,3 @@ class CompiledModel:
         if type(label) is str:
             self._known[name, label] = slot
         return slot
-
-
-def checked_findings(findings: Findings | None) -> dict[str, Any]:
-    """A copy of the caller's findings. A row of a frame will do for a mapping."""
-    if findings is None:
-        return {}
-    if not hasattr(findings, "items"):
-        raise DataError(f"Findings map names to states, as in {{'rain': 'yes'}}, not {findings!r}.")
-    return dict(findings.items())

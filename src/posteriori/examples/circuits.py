@@ -4,8 +4,9 @@ import operator
 from collections.abc import Callable
 
 from posteriori.errors import DataError, ModelError
+from posteriori.model.function import Function
 from posteriori.model.node import Node
-from posteriori.model.tables import Function, Table
+from posteriori.model.tables import Table
 from posteriori.network import Network
 
 

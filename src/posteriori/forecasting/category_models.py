@@ -6,8 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from posteriori.distributions.categorical import Categorical as Categorical
-from posteriori.distributions.categorical import category_positions, checked_categories
+from posteriori.distributions.categorical import Categorical, category_positions, checked_categories
 from posteriori.distributions.dirichlet import (
     Dirichlet,
     DirichletMultinomial,

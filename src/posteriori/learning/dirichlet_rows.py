@@ -1,26 +1,35 @@
 """The rows of all uncertain tables end to end, so that one array operation serves them all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from itertools import accumulate
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Floats, weighted_counts
 from posteriori.engine.factors import Factors
 
-_FAINTEST = 1e-15  # a drawn chance below this fills no gap anyway, and would slow the lanes
+_FAINTEST = 1e-15  # a drawn chance below this fills no gap anyway, and would slow the circuit
 
 
 class DirichletRows:
-    """Arrays of counts hold the `entries` of `factors.values` that belong to these tables."""
+    """Arrays of counts hold the entries of the `owners`. Other tables may share those."""
 
-    def __init__(self, factors: Factors, tables: Sequence[int]) -> None:
-        self._values = factors.values
-        lengths = np.diff(factors.value_start)
-        owners = np.arange(len(lengths)).repeat(lengths) - len(factors.sizes)
-        self.entries = np.flatnonzero(np.isin(owners, tables))
-        widths = factors.sizes[list(tables)]
-        self._widths = widths.repeat(lengths[len(factors.sizes) :][list(tables)] // widths)
+    def __init__(self, factors: Factors, owner_of: Mapping[int, int]) -> None:
+        self._values, self.owners = factors.values, sorted(set(owner_of.values()))
+        starts = factors.value_start[len(factors.sizes) :]
+        lengths = np.diff(starts)
+        first = dict(zip(self.owners, accumulate(lengths[self.owners], initial=0), strict=False))
+        none, own = np.zeros(0, np.int64), {t: np.arange(lengths[t]) for t in owner_of}
+        # Entry `_entries[i]` of `factors.values` holds parameter `_parameters[i]`.
+        self._entries = np.concatenate([none, *[starts[t] + own[t] for t in own]])
+        self._parameters = np.concatenate([none, *[first[owner_of[t]] + own[t] for t in own]])
+        widths = factors.sizes[self.owners]
+        self._widths = widths.repeat(lengths[self.owners] // widths)
         self._starts = np.cumsum(self._widths) - self._widths
+
+    def pooled(self, counts: Floats) -> Floats:
+        """From counts that are laid out as `factors.values`, those of each parameter."""
+        return weighted_counts(self._parameters, counts[self._entries], 0)
 
     def totals(self, counts: Floats) -> Floats:
         """The sum of each entry's row."""
@@ -32,7 +41,7 @@ class DirichletRows:
     def values(self, chances: Floats) -> Floats:
         """The values of all factors, with these chances in the uncertain tables."""
         values = self._values.copy()
-        values[self.entries] = chances
+        values[self._entries] = chances[self._parameters]
         return values
 
     def drawn(self, counts: Floats, rng: np.random.Generator) -> Floats:

@@ -1,8 +1,11 @@
-"""Learning from rows with gaps: EM finds the posterior, and data augmentation measures it."""
+"""Learning from rows with gaps.
+
+EM gives a point estimate; data augmentation estimates the posterior's mean and variance.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,11 +19,11 @@ from posteriori.errors import DataError
 from posteriori.learning.counting import informed
 from posteriori.learning.dirichlet_rows import DirichletAverage, DirichletRows
 from posteriori.learning.measurement_average import MeasurementAverage, shared_out
+from posteriori.model.findings import Findings, describe
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Node
 from posteriori.model.tables import Table
 from posteriori.printing.progress import tracked
-from posteriori.queries.impossible import describe
 
 MOST_ITERATIONS = 500
 TOLERANCE = 0.002
@@ -34,7 +37,7 @@ _PRODUCTS_TO_SPARE = 2e10
 _ROW_BY_ROW_PRODUCTS = 10**6
 
 
-class Filling(NamedTuple):
+class ExpectedStatistics(NamedTuple):
     """What the rows hold, with their gaps filled in."""
 
     counts: Floats  # for `DirichletRows`
@@ -64,40 +67,39 @@ class _Copies(NamedTuple):
         return cls(copied, source, in_tables.ravel(), (each - weights) * copies)
 
 
-class Gaps:
+class ExpectationMaximisation:
     """`model` has seen every row but `cases`."""
 
     def __init__(self, model: CompiledModel, cases: Cases) -> None:
         assert model.network is not None
-        self._model, self._cases, self._nodes = model, cases, list(model.network.nodes.values())
+        self._model, self._cases, self._nodes = model, cases, model.nodes
         self._factors = factors = model.solver.factors
-        _require_room(cases.rows, len(self._nodes) + int(factors.sizes[list(cases.values)].sum()))
-        self._measured = {
-            v: node for v in cases.values if isinstance(node := self._nodes[v], Measurement)
-        }
-        tables = {
-            t: n for t, n in enumerate(self._nodes) if isinstance(n, Table) and n.is_uncertain
-        }
-        self._tables, self._rows = list(tables), DirichletRows(factors, list(tables))
-        self._prior = np.concatenate([[], *[node.counts for node in tables.values()]], axis=None)
+        self._groups = {v: model.numeric[v].size for v in cases.values}
+        _require_room(cases.rows, len(self._nodes) + sum(self._groups.values()))
+        self._measured = {v: cast(Measurement, self._nodes[v]) for v in cases.values}
+        uncertain = [t for t, node in enumerate(self._nodes) if node.is_uncertain]
+        self._tables = [t for t in uncertain if t not in model.numeric]
+        self._rows = DirichletRows(factors, {t: model.owners[t] for t in self._tables})
+        self._owners = {t: cast(Table, self._nodes[t]) for t in self._rows.owners}
+        self._prior = np.concatenate([[], *[n.counts for n in self._owners.values()]], axis=None)
         self._counted = informed(model.network, cases.observed())[self._tables]
         self._lanes = Lanes(factors, _numbers(self._measured), _numbers(self._tables))
         self._lanes.compile(cases.rows * _LEAST_SWEEPS, draws=True)
         evenly = {
-            v: np.tile(cases.weights / factors.sizes[v], (factors.sizes[v], 1))
+            v: np.tile(cases.weights / self._groups[v], (self._groups[v], 1))
             for v, node in self._measured.items()
             if node.pooled  # it needs a first look at the data for its scale
         }
-        self._filling = Filling(np.zeros(len(self._prior)), evenly)
+        self._statistics = ExpectedStatistics(np.zeros(len(self._prior)), evenly)
 
     def maximise(self, most: int = MOST_ITERATIONS) -> tuple[int, bool]:
         """Run EM, and return its iterations and whether it converged."""
         for iteration in tracked(range(1, most + 1), None, "Filling gaps"):
-            before, counts = self._filling, self._prior + self._filling.counts
+            before, counts = self._statistics, self._prior + self._statistics.counts
             chances = self._rows.means(counts)
             predictives = {v: node.variable("").predictives for v, node in self._learnt().items()}
             batch = batch_of(self._cases, predictives)
-            self._filling = after = self._expected(batch, chances, self._cases.weights)
+            self._statistics = after = self._expected(batch, chances, self._cases.weights)
             counts = self._prior + after.counts
             moves = [abs(self._rows.means(counts) - chances) * np.sqrt(self._rows.totals(counts))]
             for v, shares in after.shares.items():
@@ -109,7 +111,7 @@ class Gaps:
 
     def estimate(self) -> dict[str, Node]:
         """The nodes as EM leaves them. They take expected counts for real, and so are too sure."""
-        return self._with(self._prior + self._filling.counts, self._learnt())
+        return self._with(self._prior + self._statistics.counts, self._learnt())
 
     def sweeps_after(self, iterations: int) -> int:
         program = self._lanes.program
@@ -122,15 +124,15 @@ class Gaps:
     def augment(self, sweeps: int, rng: np.random.Generator) -> dict[str, Node]:
         """Draw the tables and the gaps in turn, and return the nodes that sum the draws up."""
         copies, values = _Copies.of(self._cases, self._counted), self._cases.values
-        tables = DirichletAverage(self._rows, self._prior + self._filling.counts)
+        tables = DirichletAverage(self._rows, self._prior + self._statistics.counts)
         measurements = {v: MeasurementAverage(n, values[v]) for v, n in self._measured.items()}
         turns = range(-sweeps // 10, sweeps)  # the first let the chain forget its start
         for turn in tracked(turns, len(turns), "Weighing gaps"):
-            self._filling = filling = self._swept(copies, rng)
+            self._statistics = statistics = self._swept(copies, rng)
             if turn >= 0:
-                tables.add(self._prior + filling.counts)
+                tables.add(self._prior + statistics.counts)
                 for v, average in measurements.items():
-                    average.add(filling.shares[v])
+                    average.add(statistics.shares[v])
         return self._with(tables.counts(), {v: each.node() for v, each in measurements.items()})
 
     def completed(self, copies: int, rng: np.random.Generator) -> Cases:
@@ -139,17 +141,17 @@ class Gaps:
         batch = batch_of(
             cases, {v: node.variable("").predictives for v, node in self._learnt().items()}
         )
-        values = self._rows.values(self._rows.means(self._prior + self._filling.counts))
+        values = self._rows.values(self._rows.means(self._prior + self._statistics.counts))
         entries = self._lanes.completions(batch, values, int(rng.integers(2**63)))
         for v, variable in enumerate(self._model.variables):
             if variable.states:
                 cases.codes[v] = self._states(entries, v)
         return cases._replace(weights=cases.weights / copies)
 
-    def _swept(self, copies: _Copies, rng: np.random.Generator) -> Filling:
-        """One draw of the parameters given the filling, and of a new filling given those."""
+    def _swept(self, copies: _Copies, rng: np.random.Generator) -> ExpectedStatistics:
+        """One draw of the parameters given the completed rows, and of the gaps given those."""
         rows, count = self._rows, self._cases.rows
-        chances = rows.drawn(self._prior + self._filling.counts, rng)
+        chances = rows.drawn(self._prior + self._statistics.counts, rng)
         likelihoods = {v: _drawn_likelihood(node, rng) for v, node in self._learnt().items()}
         batch, seed = batch_of(copies.cases, likelihoods), int(rng.integers(2**63))
         entries = self._lanes.completions(batch, rows.values(chances), seed)
@@ -158,27 +160,28 @@ class Gaps:
         )
         shares = {}
         for v in self._measured:
-            cells, size = self._states(entries, v) * count + copies.source, self._factors.sizes[v]
+            groups = entries[v] - self._factors.value_start[len(self._factors.sizes) + v]
+            cells, size = groups * count + copies.source, self._groups[v]
             shares[v] = weighted_counts(cells, copies.cases.weights, size * count).reshape(
                 size, count
             )
         if not copies.rest.any():
-            return Filling(counts[rows.entries], shares)
+            return ExpectedStatistics(rows.pooled(counts), shares)
         rest = self._expected(batch_of(self._cases, likelihoods), chances, copies.rest)
         both = {v: own + rest.shares[v] for v, own in shares.items()}
-        return Filling(counts[rows.entries] + rest.counts, both)
+        return ExpectedStatistics(rows.pooled(counts) + rest.counts, both)
 
-    def _expected(self, batch: Batch, chances: Floats, weights: Floats) -> Filling:
+    def _expected(self, batch: Batch, chances: Floats, weights: Floats) -> ExpectedStatistics:
         found = self._lanes.posteriors(batch, self._rows.values(chances), weights, self._counted)
         if found.log_weights.min() == -math.inf:
             raise self._impossible(int(found.log_weights.argmin()))
-        ends = np.cumsum(self._factors.sizes[list(self._measured)])
+        ends = np.cumsum([*self._groups.values()], dtype=int)
         shares = dict(zip(self._measured, np.split(found.marginals * weights, ends), strict=False))
-        return Filling(found.counts[self._rows.entries], shares)
+        return ExpectedStatistics(self._rows.pooled(found.counts), shares)
 
     def _learnt(self) -> dict[int, Measurement]:
         """The measurements after the rows as they are now filled in."""
-        shares, values = self._filling.shares, self._cases.values
+        shares, values = self._statistics.shares, self._cases.values
         return {
             v: shared_out(node, values[v], shares[v]) if v in shares else node
             for v, node in self._measured.items()
@@ -192,22 +195,27 @@ class Gaps:
 
     def _with(self, counts: Floats, measurements: Mapping[int, Node]) -> dict[str, Node]:
         nodes, values = dict(enumerate(self._nodes)) | dict(measurements), self._rows.values(counts)
-        for number in self._tables:
-            table = nodes[number]
-            assert isinstance(table, Table)
+        for number, table in self._owners.items():
             nodes[number] = table.with_counts(self._factors.table(number, values))
-        return dict(zip(self._model.numbers, nodes.values(), strict=True))
+        return sharing(self._model, list(nodes.values()))
 
     def _impossible(self, row: int) -> DataError:
         pairs = zip(self._model.variables, self._cases.codes[:, row].tolist(), strict=True)
         cells = {variable.name: variable.states[code] for variable, code in pairs if code >= 0}
-        return impossible_rows(describe(cells))
+        return impossible_rows(cells)
 
 
-def impossible_rows(cells: str) -> DataError:
+def sharing(model: CompiledModel, learnt: list[Node]) -> dict[str, Node]:
+    """The nodes by name, each with the parameters that its owner has learnt."""
+    pairs = enumerate(zip(model.nodes, model.owners, strict=True))
+    nodes = [learnt[n] if owner == n else node.sharing(learnt[owner]) for n, (node, owner) in pairs]
+    return dict(zip(model.numbers, nodes, strict=True))
+
+
+def impossible_rows(cells: Findings) -> DataError:
     return DataError(
-        f"The data have a row with {cells}, which the network holds to be impossible. Correct "
-        "the row, or replace the zero in the table by a small probability."
+        f"The data have a row with {describe(cells)}, which the network holds to be impossible. "
+        "Correct the row, or replace the zero in the table by a small probability."
     )
 
 

@@ -9,21 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Seed
+from posteriori.compilation.batches import warn_of_lacking
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
 from posteriori.data.datasets import Dataset, MemoryDataset, open_dataset
 from posteriori.errors import DataError, ModelError
-from posteriori.learning.counting import informed, tally
-from posteriori.learning.em import Gaps, impossible_rows
-from posteriori.model.bound import bind
-from posteriori.model.measurement import Measurement
+from posteriori.learning.counting import batch_statistics, informed
+from posteriori.learning.em import ExpectationMaximisation, impossible_rows, sharing
 from posteriori.model.node import Node
-from posteriori.model.tables import Table
 from posteriori.model.training import Training
 from posteriori.printing.progress import tracked
-from posteriori.queries.impossible import describe
-from posteriori.queries.sampling import Seed
 from posteriori.variables import listing
 
 _WEIGHTS = "(weights)"
@@ -52,30 +48,26 @@ def weight_column(rows: Dataset, weights: Any) -> str | None:
     return _WEIGHTS
 
 
-def model_of(nodes: dict[str, Node]) -> CompiledModel:
-    bound = bind(nodes)
-    return CompiledModel(bound.variables, bound)
-
-
 def fitted(
     model: CompiledModel, rows: Dataset, weights: str | None, rng: np.random.Generator
 ) -> tuple[dict[str, Node], Training]:
     """The nodes after the rows, and what to remember of those."""
-    assert model.network is not None
     names = rows.matching(model.numbers)
-    nodes, counts = dict(model.network.nodes), np.zeros(len(model.solver.factors.values))
-    unsettled, filled, total, marked = [], np.zeros(len(nodes), np.int64), 0, 0
-    tallies = rows.map(partial(tally, model, weights), [*names, weights] if weights else names)
-    for part in tracked(tallies, None, "Counting"):
-        counts += part.counts
+    used = [*names, weights] if weights else names
+    warn_of_lacking(rows, used, model.numbers)
+    learnt, unsettled = list(model.nodes), []
+    filled, total, marked = np.zeros(len(learnt), np.int64), 0, 0
+    for part in tracked(
+        rows.map(partial(batch_statistics, model, weights), used), None, "Counting"
+    ):
         filled += part.filled
         total, marked = total + part.rows, marked + part.marked
         unsettled.append(part.unsettled)
-        for name, summary in part.summaries.items():
-            node = nodes[name]
-            assert isinstance(node, Measurement)
-            nodes[name] = node.having_seen(summary)
-    nodes |= _counted_tables(model, counts)
+        for number, statistics in enumerate(part.statistics):
+            if statistics is not None:
+                _require_possible(model, number, statistics)
+                learnt[model.owners[number]] = learnt[model.owners[number]].updated(statistics)
+    nodes = sharing(model, learnt)
     unobserved = [name for name, own in zip(nodes, filled, strict=True) if total and not own]
     gaps = total * (len(nodes) - len(unobserved)) - int(filled.sum())
     training = Training(rows=total, gaps=gaps, marked=marked, unobserved=tuple(unobserved))
@@ -85,39 +77,31 @@ def fitted(
 
     _require_anchors(model, unobserved)
     _require_smooth(model, cases)
-    filling = Gaps(model_of(nodes), cases)
-    iterations, converged = filling.maximise()
-    sweeps = filling.sweeps_after(iterations)
-    nodes = filling.augment(sweeps, rng)
+    em = ExpectationMaximisation(CompiledModel.of(nodes), cases)
+    iterations, converged = em.maximise()
+    sweeps = em.sweeps_after(iterations)
+    nodes = em.augment(sweeps, rng)
     return nodes, replace(training, iterations=iterations, converged=converged, sweeps=sweeps)
 
 
-def _counted_tables(model: CompiledModel, counts: Floats) -> dict[str, Node]:
-    assert model.network is not None
-    factors, tables = model.solver.factors, {}
-    for number, (name, node) in enumerate(model.network.nodes.items()):
-        own = factors.table(number, counts)
-        for cell in np.argwhere((own > 0) & (factors.table(number) == 0))[:1].tolist():
-            family = [model.variables[variable] for variable in factors.scope(number)]
-            cells = {v.name: v.states[at] for v, at in zip(family, cell, strict=True)}
-            raise impossible_rows(describe(cells))
-        if isinstance(node, Table) and node.is_uncertain and own.any():
-            tables[name] = node.with_counts(node.counts + own)
-    return dict(tables)
+def _require_possible(model: CompiledModel, number: int, statistics: Any) -> None:
+    if (cell := model.nodes[number].impossible_cell(statistics)) is not None:
+        family = [*map(model.variable, model.nodes[number].parents), model.variables[number]]
+        raise impossible_rows({v.name: v.states[at] for v, at in zip(family, cell, strict=True)})
 
 
 def _require_anchors(model: CompiledModel, unobserved: Sequence[str]) -> None:
     """If the prior treats two hidden states alike, the posterior's mean blurs them."""
     assert model.network is not None
-    nodes = list(model.network.nodes.values())
+    nodes = model.nodes
     seen = np.array([[name not in unobserved] for name in model.numbers])
     matters = informed(model.network, seen)[:, 0]
     for name in unobserved:
         children = [n for n, own in zip(nodes, matters, strict=True) if own and name in n.parents]
         if not any(child.is_uncertain for child in children):
             continue
-        variable = model.variables[model.number(name)]
-        effects = np.hstack([_effects(child, name) for child in children])
+        variable = model.variable(name)
+        effects = np.hstack([child.effects_of(name) for child in children])
         for one, other in itertools.combinations(range(variable.size), 2):
             if np.allclose(effects[one], effects[other], rtol=1e-9, atol=0):
                 pair = listing([variable.states[one], variable.states[other]])
@@ -128,24 +112,11 @@ def _require_anchors(model: CompiledModel, unobserved: Sequence[str]) -> None:
                 )
 
 
-def _effects(child: Any, parent: str) -> Floats:
-    """Numbers that describe the child's distribution, in a row for each state of the parent."""
-    axis = child.parents.index(parent)
-    if isinstance(child, Measurement):
-        predictive = child.model.predictive()
-        table = np.stack([predictive.ppf(q) for q in (0.01, 0.25, 0.5, 0.75, 0.99)], axis=-1)
-    elif isinstance(child, Table):
-        table = child.rows
-    else:
-        table, axis = child.effects[axis], 0
-    return np.moveaxis(table, axis, 0).reshape(table.shape[axis], -1)
-
-
 def _require_smooth(model: CompiledModel, cases: Cases) -> None:
     """A largest value cannot be shared out among groups, as sums can."""
     assert model.network is not None
     for number, values in cases.values.items():
-        variable: Any = model.variables[number]
+        variable: Any = model.numeric[number]
         has_gaps = (cases.codes[list(model.network.parents[number])][:, values == values] < 0).any()
         if has_gaps and "largest" in variable.model.summary_type._fields:
             raise DataError(

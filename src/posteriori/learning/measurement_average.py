@@ -9,7 +9,7 @@ from posteriori.model.measurement import Measurement
 def shared_out(node: Measurement, values: Floats, shares: Floats) -> Measurement:
     """The node after each value has joined each group, with weights of shape (groups, values)."""
     groups, rows = np.nonzero(shares)
-    return node.having_seen(node.summary_of(values[rows], groups, shares[groups, rows]))
+    return node.updated(node.statistics(values[rows], groups, shares[groups, rows]))
 
 
 class MeasurementAverage:

@@ -8,12 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.errors import ModelError
+from posteriori.compilation.compiled import CompiledModel
+from posteriori.engine.limits import Limits
+from posteriori.errors import ModelError, TooLarge
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Node
 from posteriori.model.rows import table_shape
 from posteriori.model.tables import Table
 from posteriori.variables import Variable, listing
+
+MOST_LEARNT_CELLS = 2**24
+
+_CELL_BYTES = 100  # counts, rows, priors and their copies
 
 
 @dataclass(frozen=True)
@@ -56,13 +62,23 @@ class Blueprint:
         variable, own = self.variables[number], [self.variables[parent] for parent in parents]
         names = [parent.name for parent in own]
         if measurement := self.measurements.get(variable.name):
-            return measurement._with(parents=tuple(names))
+            return measurement.replace(parents=tuple(names))
         shape = table_shape(variable.name, [*own, variable])
+        if math.prod(shape) > MOST_LEARNT_CELLS:
+            raise TooLarge(
+                f"The table of {variable.name!r} would have {math.prod(shape):,} entries to learn, "
+                f"and the limit is {MOST_LEARNT_CELLS:,}. Give it fewer parents."
+            )
         counts = np.full(shape, self.prior.of_cell(math.prod(shape)))
         return Table.already_checked(variable, own, counts).with_counts(counts)
 
-    def nodes(self, parents: Sequence[Sequence[int]]) -> dict[str, Node]:
-        return {v.name: self.node(n, parents[n]) for n, v in enumerate(self.variables)}
+    def model(self, parents: Sequence[Sequence[int]]) -> CompiledModel:
+        sizes = [variable.size or 1 for variable in self.variables]
+        cells = [sizes[n] * math.prod(sizes[p] for p in own) for n, own in enumerate(parents)]
+        needed = _CELL_BYTES * sum(min(own, MOST_LEARNT_CELLS) for own in cells)
+        Limits().check_memory(needed, "Learning these tables")
+        nodes = {v.name: self.node(n, parents[n]) for n, v in enumerate(self.variables)}
+        return CompiledModel.of(nodes)
 
 
 def measurement_nodes(given: str | Iterable[str] | Mapping[str, Any]) -> dict[str, Measurement]:

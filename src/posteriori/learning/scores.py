@@ -1,6 +1,7 @@
 """The log marginal likelihood of a variable given its parents, and what one more or fewer adds."""
 
 import math
+from typing import cast
 
 import numpy as np
 from numpy import uint64
@@ -77,9 +78,8 @@ class Scores:
         variables = self._blueprint.variables
         node = self._blueprint.node(child, parents)
         node = node.bound(variables[child], [variables[parent] for parent in parents])
-        assert isinstance(node, Measurement)
-        summary = node.summary_of(cases.values[child], groups, cases.weights)
-        return float(node.having_seen(summary).model.log_evidence.sum())
+        learnt = node.updated(node.statistics(cases.values[child], groups, cases.weights))
+        return float(cast(Measurement, learnt).model.log_evidence.sum())
 
     def _with_one_more(self, child: int, parents: ParentSet) -> Floats:
         scores, size = np.full(len(self.sizes), -math.inf), int(self.sizes[child])

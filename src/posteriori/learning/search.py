@@ -123,7 +123,7 @@ def _ancestors(parents: Sequence[ParentSet]) -> Flags:
     """Two arrays by child and ancestor: of any path, and of a path of two arcs or more."""
     count = len(parents)
     near, far = [0] * count, [0] * count  # as bits, which are quicker to join
-    for child in parents_first(parents, ()):
+    for child in parents_first(parents):
         for parent in parents[child]:
             far[child] |= near[parent]
             near[child] |= near[parent] | 1 << parent

@@ -11,8 +11,7 @@ from posteriori.data.cases import Cases
 from posteriori.data.datasets import Columns, Dataset
 from posteriori.errors import ModelError
 from posteriori.learning.counting import checked_cases
-from posteriori.learning.em import Gaps
-from posteriori.learning.fitting import model_of
+from posteriori.learning.em import ExpectationMaximisation
 from posteriori.learning.priors import Blueprint, CellPrior
 from posteriori.learning.scores import ParentSet, Scores
 from posteriori.learning.search import Rules, best_arcs
@@ -37,7 +36,7 @@ def checked_rules(
             f"Arcs are learnt among at most {MOST_VARIABLES:,} variables, not "
             f"{len(blueprint.variables):,}. Choose some columns, or give the parents."
         )
-    model = model_of(blueprint.nodes([()] * len(blueprint.variables)))
+    model = blueprint.model([()] * len(blueprint.variables))
     needed, barred = _arcs(model, required), _arcs(model, forbidden)
     number = None if target is None else model.discrete(target)
     if number is not None:
@@ -53,7 +52,7 @@ def checked_rules(
             f"{names[child]!r} must have more than {max_parents} parents. Raise the limit."
         )
     rules = Rules(needed, barred, max_parents, number)
-    model_of(blueprint.nodes(rules.fewest()))  # refuses a cycle, or a measurement as a parent
+    blueprint.model(rules.fewest())  # refuses a cycle, or a measurement as a parent
     return rules
 
 
@@ -73,7 +72,7 @@ def learnt_arcs(
 ) -> list[ParentSet]:
     """The parents of each variable. With gaps, the search alternates with EM until they agree."""
     parents = rules.fewest()
-    model = model_of(blueprint.nodes(parents))
+    model = blueprint.model(parents)
     sample = partial(_sampled, model, weights, share, int(rng.integers(2**63)))
     cases = Cases.joined(
         list(rows.map(sample, [*model.numbers, *filter(None, [weights])]))
@@ -88,9 +87,9 @@ def learnt_arcs(
     worth = np.average((cases.codes[discrete] >= 0).mean(axis=0) ** 3, weights=cases.weights)
     for _ in tracked(range(_MOST_ROUNDS), None, "Searching for arcs"):
         tried.append(parents)
-        gaps = Gaps(model_of(blueprint.nodes(parents)), cases)
-        gaps.maximise(_ITERATIONS_PER_ROUND)
-        completed = gaps.completed(copies, rng).merged()
+        em = ExpectationMaximisation(blueprint.model(parents), cases)
+        em.maximise(_ITERATIONS_PER_ROUND)
+        completed = em.completed(copies, rng).merged()
         scores = Scores(blueprint, prior, completed._replace(weights=completed.weights * worth))
         if (parents := best_arcs(scores, rules, parents)) in tried:
             break

@@ -1,12 +1,11 @@
-"""Nodes checked against each other and numbered, and the tables that they stand for."""
+"""Nodes checked against each other and numbered."""
 
-import itertools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from posteriori.errors import ModelError
 from posteriori.model.graph import parents_first, with_ancestors
-from posteriori.model.node import Conditional, Node
+from posteriori.model.node import Node
 from posteriori.variables import Variable, checked_name, suggestion
 
 
@@ -16,16 +15,6 @@ class BoundNodes(NamedTuple):
     nodes: dict[str, Node]
     variables: list[Variable]
     parents: list[tuple[int, ...]]
-
-    def conditionals(self) -> list[Conditional]:
-        """Table v is that of variable v. Helper variables are numbered after the named ones."""
-        own, helpers = [], []
-        new_variable = itertools.count(len(self.nodes)).__next__
-        for number, node in enumerate(self.nodes.values()):
-            *links, table = node.conditionals(number, self.parents[number], new_variable)
-            own.append(table)
-            helpers += links
-        return own + helpers
 
     def above(self, numbers: Iterable[int]) -> "BoundNodes":
         """The network of these variables and their ancestors, which is all that bears on them."""
@@ -54,8 +43,9 @@ def bind(nodes: Mapping[str, Node]) -> BoundNodes:
                 )
             if isinstance(nodes[parent], Node) and not nodes[parent].states:
                 raise ModelError(
-                    f"{name!r} has the parent {parent!r}, but a measurement has no children. "
-                    "Turn the arc round, or cut the measurement into states."
+                    f"{name!r} has the parent {parent!r}, but a "
+                    f"{type(nodes[parent]).__name__.lower()} has no children. Turn the arc round, "
+                    "or cut it into states."
                 )
     parents = [tuple([numbers[parent] for parent in node.parents]) for node in nodes.values()]
     parents_first(parents, list(numbers))  # refuses a cycle
@@ -64,6 +54,10 @@ def bind(nodes: Mapping[str, Node]) -> BoundNodes:
         variable.name: node.bound(variable, [variables[parent] for parent in own_parents])
         for variable, node, own_parents in zip(variables, nodes.values(), parents, strict=True)
     }
-    # A measurement has its groups only once it is bound.
+    owners: dict[str, Node] = {}
+    for name, node in bound.items():
+        if node.shared is not None and not node.is_copy_of(owners.setdefault(node.shared, node)):
+            raise ModelError(f"{name!r} shares the table {node.shared!r}, but has other rows.")
+    # A number has its groups only once it is bound.
     variables = [v if v.states else bound[v.name].variable(v.name) for v in variables]
     return BoundNodes(bound, variables, parents)

@@ -9,7 +9,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import DataError
-from posteriori.variables import Label, Variable, listing
+from posteriori.variables import Label, Variable, as_name, listing
 
 
 class SoftFinding(ABC):
@@ -22,6 +22,36 @@ class SoftFinding(ABC):
 
 Finding = Label | float | SoftFinding
 Findings = Mapping[str, Finding]
+
+_MOST_SHOWN = 12
+
+
+def checked_findings(findings: Findings | None) -> dict[str, Any]:
+    """A copy of the caller's findings. A row of a frame will do for a mapping."""
+    if findings is None:
+        return {}
+    if not hasattr(findings, "items"):
+        raise DataError(f"Findings map names to states, as in {{'rain': 'yes'}}, not {findings!r}.")
+    return {as_name(name): finding for name, finding in findings.items()}
+
+
+def describe(findings: Findings) -> str:
+    """As "a=1, b='yes'", cut short where there are many."""
+    shown = [f"{name}={finding!r}" for name, finding in list(findings.items())[:_MOST_SHOWN]]
+    if len(findings) > _MOST_SHOWN:
+        shown.append(f"and {len(findings) - _MOST_SHOWN:,} more")
+    return ", ".join(shown)
+
+
+def heading(findings: Findings) -> str:
+    return f"Beliefs given {describe(findings)}" if findings else "Prior beliefs"
+
+
+def plain(finding: Finding) -> object:
+    """A finding as JSON can hold it."""
+    if isinstance(finding, np.generic):
+        return finding.item()
+    return repr(finding) if isinstance(finding, SoftFinding) else finding
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -44,14 +74,26 @@ class _Choice(SoftFinding):
 
 
 class OneOf(_Choice):
-    """The variable is in one of these states."""
+    """The variable is in one of these states.
+
+    Parameters
+    ----------
+    *labels
+        One or more states, or one list of them. With none, it raises `DataError`.
+    """
 
     def weights(self, variable: Variable) -> Floats:
         return self._listed(variable)
 
 
 class Not(_Choice):
-    """The variable is in none of these states."""
+    """The variable is in none of these states.
+
+    Parameters
+    ----------
+    *labels
+        One or more states, or one list of them. With none, it raises `DataError`.
+    """
 
     def weights(self, variable: Variable) -> Floats:
         return 1 - self._listed(variable)
@@ -62,6 +104,16 @@ class Likelihood(SoftFinding):
     """An uncertain report: how likely it would be in each state. Every state is listed.
 
     These are not the probabilities that the states end up with, which depend on the prior too.
+
+    Parameters
+    ----------
+    weights
+        A mapping or a Series from each state to P(the report given that state).
+
+    Raises
+    ------
+    DataError
+        If a weight is negative or not finite.
     """
 
     pairs: tuple[tuple[Label, float], ...]

@@ -1,6 +1,6 @@
 """The arcs between numbered variables. Nothing here recurses, so depth is no limit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from posteriori.errors import ModelError
 
@@ -26,7 +26,23 @@ def with_ancestors(parents: Parents, variables: Iterable[int]) -> list[int]:
     return sorted(reached)
 
 
-def parents_first(parents: Parents, names: Sequence[str]) -> list[int]:
+def linked(
+    parents: Parents, families: Iterable[int], starts: Iterable[int], blocked: Collection[int]
+) -> set[int]:
+    """What the starts reach, within the families of these children, avoiding `blocked`."""
+    children, unvisited, found = children_of(parents), set(families), set(starts)
+    waiting = list(found)
+    while waiting:
+        variable = waiting.pop()
+        for child in unvisited.intersection([variable, *children[variable]]):
+            unvisited.remove(child)
+            new = [v for v in (child, *parents[child]) if v not in found and v not in blocked]
+            found.update(new)
+            waiting += new
+    return found
+
+
+def parents_first(parents: Parents, names: Sequence[str] = ()) -> list[int]:
     """The variables in an order in which each follows its parents."""
     children = children_of(parents)
     waiting = [len(own_parents) for own_parents in parents]

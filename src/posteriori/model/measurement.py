@@ -3,86 +3,55 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from numbers import Real
-from typing import TYPE_CHECKING, Any, NoReturn, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
-from posteriori.arrays import Floats
-from posteriori.errors import DataError, ModelError
+from posteriori.arrays import Floats, Ints
+from posteriori.errors import ModelError
+from posteriori.model.frames import Frame, levels_of
 from posteriori.model.node import (
     Annotations,
     Conditional,
-    Node,
+    Cut,
     checked_annotations,
     checked_parents,
 )
-from posteriori.model.rows import reordering
+from posteriori.model.numeric import NumericVariable
+from posteriori.model.rows import cells
+from posteriori.model.tabular import Tabular
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, columns, more
-from posteriori.variables import Label, Variable
+from posteriori.variables import Variable
 
 if TYPE_CHECKING:
-    from posteriori.distributions.univariate import Univariate
     from posteriori.forecasting.model import ConjugateModel
 
 MOST_GROUPS = 4096
-"""The most combinations of a Measurement's parents' states. Its table has their square."""
+"""The most combinations of a Measurement's parents' states."""
 
 
-class Measured(Variable):
-    """A variable whose value is a number.
-
-    It has no states of its own. The engine sees its groups: the joint states of its parents.
-    """
-
-    def __init__(self, name: str, model: "ConjugateModel[Any, Any]") -> None:
-        super().__init__(name, ())
-        self.model = model
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.model.batch_shape)
-
-    @cached_property
-    def predictives(self) -> "Univariate":
-        """The predictive of each group, along one axis."""
-        each: Univariate = self.model.predictive().rearranged(self.model.batch_shape, np.ravel)
-        return each
-
-    def log_weights(self, finding: object) -> Floats:
-        """The log predictive density of a number in each group."""
-        if not isinstance(finding, Real) or not math.isfinite(finding):
-            self.index(finding)
-        logs: Floats = self.predictives.log_density(float(finding))
-        if not (logs < math.inf).all():
-            raise DataError(
-                f"{self.name!r} has an infinite density at {finding!r}, so that value cannot be "
-                "weighed. Give it with more digits."
-            )
-        return logs
-
-    def index(self, value: object) -> NoReturn:
-        raise DataError(
-            f"{self.name!r} is a measurement: it takes a finite number and has no states, so "
-            f"{value!r} does not fit."
-        )
-
-
-class Measurement(Node):
+class Measurement(Tabular):
     """A number that depends on its parents, and has no children.
 
-    `model` is a conjugate model with a proper prior: one for all, or a batch with the parents'
-    axes. In `net.nodes` it always has those axes, and `parent_states` labels them.
+    Parameters
+    ----------
+    model
+        A conjugate model with a proper prior: one for all, or a batch with the parents' axes. In
+        `net.nodes` it always has those axes, and `parent_states` labels them.
+    parents
+        The parents' names.
+    pooled
+        Marks the weak prior that `learn` takes from the data, and renews at each update.
 
-    `pooled` marks the weak prior that `learn` takes from the data, and renews at each update.
+    Raises
+    ------
+    ModelError
+        If the model is not one of a single number, or has no proper prior.
     """
 
     model: "ConjugateModel[Any, Any]"
     pooled: bool
-    parent_states: tuple[tuple[Label, ...], ...] | None = None
 
     def __init__(
         self,
@@ -104,8 +73,8 @@ class Measurement(Node):
     def is_uncertain(self) -> bool:
         return True
 
-    def variable(self, name: str) -> Measured:
-        return Measured(name, self.model)
+    def variable(self, name: str) -> NumericVariable:
+        return NumericVariable(name, self.model)
 
     def bound(self, variable: Variable, parents: Sequence[Variable]) -> "Measurement":
         name, model = variable.name, self.model
@@ -115,37 +84,39 @@ class Measurement(Node):
                 f"The parents of the measurement {name!r} have {math.prod(shape):,} combinations "
                 f"of states, and the limit is {MOST_GROUPS:,}. Give it fewer parents."
             )
-        if self.parent_states:
-            orders = map(reordering, itertools.repeat(name), parents, self.parent_states)
-            model = model[np.ix_(*orders)]
+        if self.parent_states is not None:
+            return self._rebound(name, parents)
+        if model.batch_shape and -len(model.batch_shape) in model._axes:
+            model = _by_label(model, parents, f"The model of {name!r}")
         if model.batch_shape not in ((), shape):
             raise ModelError(
                 f"The model of {name!r} has groups of shape {model.batch_shape}, but needs one "
                 f"group, or the shape {shape}: an axis for each parent."
             )
         parent_states = tuple([parent.states for parent in parents])
-        return self._with(model=model.broadcast_to(shape), parent_states=parent_states)
+        return self.replace(model=model.broadcast_to(shape), parent_states=parent_states)
 
     def conditionals(
         self, own: int, parents: tuple[int, ...], new_variable: Callable[[], int]
     ) -> list[Conditional]:
-        shape = self.model.batch_shape
-        return [((*parents, own), np.eye(math.prod(shape)).reshape(*shape, -1))]
+        """Its density integrates to 1. A finding brings the likelihood of its value."""
+        return [((*parents, own), np.ones((*self.group_shape, 1)))]
 
-    def summary_of(self, values: Floats, groups: NDArray[np.int64], weights: Floats) -> Any:
-        """The sufficient statistics of values, given the flat number of each one's group."""
-        blank = self._before_data()
-        return blank.update(
-            values, weights=weights, groups=groups if self.parents else None
-        ).summary
+    def effects_of(self, parent: str) -> Floats:
+        predictive = self.model.predictive()
+        quantiles = [predictive.ppf(q) for q in (0.01, 0.25, 0.5, 0.75, 0.99)]
+        return self._by_state_of(parent, np.stack(quantiles, axis=-1))
 
-    def having_seen(self, summary: Any) -> "Measurement":
-        """The node after the data that these sufficient statistics stand for too."""
+    def statistics(self, values: Any, groups: Ints, weights: Floats | None) -> Any:
+        own_groups = groups if self.parents else None
+        return self._before_data().update(values, weights=weights, groups=own_groups).summary
+
+    def updated(self, statistics: Any) -> Self:
         from posteriori.model.pooled_priors import repooled
 
         with np.errstate(all="ignore"):  # an empty group has no best fit
-            model = self.model.including(summary)
-        return self._with(model=repooled(model) if self.pooled else model)
+            model = self.model.including(statistics)
+        return self.replace(model=repooled(model) if self.pooled else model)
 
     def discounted(self, trust: Floats) -> "Measurement":
         """The node as if each observation in a group had had that much weight."""
@@ -155,9 +126,57 @@ class Measurement(Node):
         alone = type(summary)(*[np.asarray(field)[None] for field in summary])
         with np.errstate(all="ignore"):  # an empty group has no best fit
             pooled = alone.pooled(Pool(weights=trust[None]))
-        return self._with(model=self._before_data()).having_seen(pooled)
+        return self.replace(model=self._before_data()).updated(pooled)
 
-    def after(self, value: Any) -> "ConjugateModel[Any, Any]":
+    def drawn(
+        self, draws: int, cut: Cut, cases: list[list[Ints]], finding: Any, rng: Any
+    ) -> Floats:
+        """The density of the finding, relative to each draw's largest."""
+        model, is_own = self.model, np.zeros((draws, *self.group_shape), bool)
+        before, after = (m.draw_parameters(draws, rng) for m in (model, self._after(finding)))
+        for *parents, _ in cases:
+            is_own[np.arange(draws), *parents] = True
+        parameters = {name: np.where(is_own, after[name], before[name]) for name in before}
+        logs = model.likelihood(parameters).log_density(finding).reshape(draws, -1)
+        relative: Floats = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return relative.reshape(is_own.shape)[:, *cut[:-1]]
+
+    def row_variances(self, derivatives: Floats, finding: Any) -> tuple[Floats, Floats]:
+        if finding is None:
+            return self.model.count, np.zeros(self.group_shape)
+        # The density's mean square is the predictive density of seeing the value twice.
+        once, again = (
+            model.predictive().log_density(finding) for model in (self.model, self._after(finding))
+        )
+        excess = np.expm1(again - np.where(once > -math.inf, once, 0))
+        return self.model.count, derivatives.sum(axis=-1) ** 2 * excess.clip(0, 1e300)
+
+    def _take(self, groups: Ints) -> Self:
+        if self.parents:
+            model = self.model[np.unravel_index(groups, self.group_shape)]
+        else:
+            model = self.model.broadcast_to(groups.shape)
+        # A prior that is renewed from repeated groups would count their data twice.
+        is_permuted = groups.size == math.prod(self.group_shape)
+        return self.replace(model=model, pooled=self.pooled and is_permuted)
+
+    def _averaged(self, axis: int, weights: Floats) -> Self:
+        """A mixture is no conjugate model, so the groups share their data instead."""
+        from posteriori.forecasting.saving import to_data
+
+        parts = [self.model[(slice(None),) * axis + (at,)] for at in range(weights.shape[axis])]
+        first, *others = map(to_data, parts)
+        if any(other["arguments"] != first["arguments"] for other in others):
+            raise ModelError(
+                f"A measurement whose prior differs by {self.parents[axis]!r} has no average of "
+                "the same kind. Give it a new model with with_node."
+            )
+        node = self.replace(model=parts[0])
+        for part in parts[1:] if any(other != first for other in others) else ():
+            node = node.updated(part.summary)
+        return node
+
+    def _after(self, value: Any) -> "ConjugateModel[Any, Any]":
         """The model after the value has joined every group in which it is possible."""
         possible = self.model.predictive().log_density(value) > -math.inf
         return self.model.update([value], weights=np.asarray(possible, float)[..., None])
@@ -168,7 +187,7 @@ class Measurement(Node):
 
     def _cells(self) -> tuple[list[list[object]], str, str]:
         """The printed grid, its alignment, and a note on the rows that are left out."""
-        shown = Measured("", self.model).predictives[:MOST_ROWS]
+        shown = NumericVariable("", self.model).predictives[:MOST_ROWS]
         figures = np.ravel(self.model.count), shown.median(), *shown.interval(0.95)
         groups = zip(itertools.product(*self.parent_states or ()), *figures, strict=False)
         lines: list[list[object]] = [
@@ -188,6 +207,20 @@ class Measurement(Node):
             return f"Measurement({self.model!r}, parents={list(self.parents)})"
         grid, align, note = self._cells()
         return f"{type(self.model).__name__}\n{columns(grid, align)}{note}"
+
+
+def _by_label(
+    model: "ConjugateModel[Any, Any]", parents: Sequence[Variable], place: str
+) -> "ConjugateModel[Any, Any]":
+    """A model that was built from a Series or a frame, with its groups in the parents' order."""
+    shape = model.batch_shape
+    index, *columns = (levels_of(model._axes[axis]) for axis in range(-len(shape), 0))
+    numbers = 1 + np.arange(math.prod(shape)).reshape(shape[0], -1)
+    groups = cells(Frame(index, columns[0] if columns else [], numbers.tolist()), parents, place)
+    for missing in np.argwhere(groups == 0)[:1]:
+        labels = [parent.states[at] for parent, at in zip(parents, missing, strict=True)]
+        raise ModelError(f"{place} has no group for {labels}.")
+    return model[np.unravel_index(groups.astype(int) - 1, shape)]
 
 
 def _checked_model(model: object, pooled: bool) -> "ConjugateModel[Any, Any]":

@@ -1,18 +1,24 @@
-"""What every kind of node has, and what a network asks of it."""
+"""What every kind of node has, and what the layers above ask of it."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NoReturn, Self, TypedDict, Unpack
+from typing import Any, NamedTuple, NoReturn, Self, TypedDict, Unpack
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Floats, Ints
 from posteriori.errors import ModelError
 from posteriori.variables import Label, Variable, as_name, checked_states
 
 Conditional = tuple[tuple[int, ...], Floats]
 """Variable numbers, the child last, and P(child given the others) with an axis for each."""
+
+Cut = tuple[int | slice, ...]
+"""An index into a node's table: the observed state of each parent and its own, or else `:`."""
+
+Marginal = Callable[[Sequence[str]], Floats]
+"""From some variables' names to their joint probabilities, with an axis for each."""
 
 
 class Annotations(TypedDict, total=False):
@@ -21,6 +27,22 @@ class Annotations(TypedDict, total=False):
     title: str
     description: str
     position: tuple[float, float] | None
+
+
+class ParameterBlock(NamedTuple):
+    """Rows of probabilities as a node's author wrote them, and how they enter a conditional.
+
+    Entry `entries[i]` of that conditional owes the fraction `shares[i]` of itself to entry
+    `parameters[i]` of `rows`. Both are flat positions.
+    """
+
+    kind: str  # "table", "cause" or "leak"
+    parents: tuple[str, ...]  # one for each axis of `rows` but the last
+    rows: Floats
+    conditional: int  # its position among the node's conditionals
+    parameters: Ints
+    entries: Ints
+    shares: Floats
 
 
 class Immutable:
@@ -36,6 +58,12 @@ class Immutable:
         vars(self).update(fields)
         _freeze(tuple(fields.values()))  # arrays come out of a pickle writable
 
+    def replace(self, **fields: object) -> Self:
+        """A copy with other fields, which are not checked."""
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **fields)
+        return changed
+
 
 def _freeze(item: object) -> None:
     if isinstance(item, np.ndarray):
@@ -46,13 +74,25 @@ def _freeze(item: object) -> None:
 
 
 class Node(Immutable, ABC):
-    """How one variable depends on its parents."""
+    """How one variable depends on its parents. Every method but `bound` needs a bound node.
+
+    Attributes
+    ----------
+    states
+        The labels of its states. A number has none.
+    parents
+        The names of its parents.
+    title, description, position
+        What people read, and where it is drawn. Every constructor takes these as keywords.
+    """
 
     states: tuple[Label, ...]
     parents: tuple[str, ...]
     title: str = ""
     description: str = ""
     position: tuple[float, float] | None = None
+    learnt_arcs: bool = False  # whether a search chose its parents, which need not be causes
+    shared: str | None = None  # nodes with the same key have one set of parameters
 
     def __init__(
         self, states: Iterable[Label], parents: Iterable[str], **annotations: Unpack[Annotations]
@@ -65,11 +105,6 @@ class Node(Immutable, ABC):
     def annotations(self) -> Annotations:
         return {"title": self.title, "description": self.description, "position": self.position}
 
-    @property
-    def is_uncertain(self) -> bool:
-        """Whether its parameters have a distribution, which data can revise."""
-        return False
-
     def variable(self, name: str) -> Variable:
         """The variable that this node defines under that name."""
         return Variable(name, self.states)
@@ -81,29 +116,99 @@ class Node(Immutable, ABC):
     def conditionals(
         self, own: int, parents: tuple[int, ...], new_variable: Callable[[], int]
     ) -> list[Conditional]:
-        """The tables that a bound node stands for, in the order of their variables' making.
+        """One table for each helper variable that `new_variable` numbers, then one for `own`."""
+        raise NotImplementedError
 
-        One is for each helper variable that it numbers with `new_variable`, and the last for `own`.
+    def parameter_blocks(self) -> list[ParameterBlock]:
+        """The probabilities that a sensitivity analysis varies."""
+        return []
+
+    def effects_of(self, parent: str) -> Floats:
+        """Numbers that describe its distribution, in a row for each state of this parent."""
+        raise NotImplementedError
+
+    def table_html(self, titles: Sequence[str], most_cells: int) -> str | None:
+        """Its parameters for a page, where its parents go by these titles."""
+        return self._repr_html_()
+
+    def _repr_html_(self) -> str | None:
+        return None
+
+    # Learning. A "group" is a joint state of the parents, numbered with the last varying fastest.
+
+    @property
+    def is_uncertain(self) -> bool:
+        """Whether its parameters have a distribution, which data can revise."""
+        return False
+
+    def is_copy_of(self, other: "Node") -> bool:
+        """Whether both have the same parameters, and so may share them."""
+        return self is other
+
+    def sharing(self, owner: "Node") -> "Node":
+        """This node with the parameters of another, with which it shares them."""
+        return owner.replace(parents=self.parents, **self.annotations)
+
+    def with_strength(self, strength: float) -> Self:
+        """With each certain row worth so many observations, if it has such rows."""
+        return self
+
+    def statistics(self, values: Any, groups: Ints, weights: Floats | None) -> Any:
+        """The sufficient statistics of rows with these states or numbers, or None."""
+        return None
+
+    def impossible_cell(self, statistics: Any) -> list[int] | None:
+        """States of its parents and its own that the statistics have seen, but it rules out."""
+        return None
+
+    def updated(self, statistics: Any) -> Self:
+        """The node after the rows that these statistics stand for too."""
+        return self
+
+    def drawn(
+        self, draws: int, cut: Cut, cases: list[list[Ints]], finding: Any, rng: Any
+    ) -> Floats:
+        """Draws of its table at `cut`, along a first axis.
+
+        Each draw has also seen each of `cases`: the states of the parents and its own, by draw.
         """
         raise NotImplementedError
 
-    def _with(self, **fields: object) -> Self:
-        changed = object.__new__(type(self))
-        vars(changed).update(vars(self), **fields)
-        return changed
+    def row_variances(self, derivatives: Floats, finding: Any) -> tuple[Floats, Floats]:
+        """By group, the cases that it rests on and the variance that it adds to an answer.
 
+        `derivatives` are those of the answer with respect to the log of each entry of its table.
+        """
+        raise NotImplementedError
 
-def snapshot(given: object) -> object:
-    """A copy of the caller's rows, which their later changes cannot reach."""
-    if given is None or isinstance(given, float | int):
-        return given
-    if isinstance(given, np.ndarray):
-        return given.copy()
-    if isinstance(given, list | tuple):
-        return [snapshot(item) for item in given]
-    if isinstance(given, Mapping):
-        return {key: snapshot(item) for key, item in given.items()}
-    return given
+    # Editing. Each result is bound again by the network that takes it.
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        return self.replace(parents=tuple([names.get(name, name) for name in self.parents]))
+
+    def with_parent(self, parent: Variable) -> Self:
+        """With one more parent, which has no effect."""
+        raise NotImplementedError
+
+    def without_parent(self, parent: str, marginal: Marginal) -> Self:
+        """Averaged over this parent."""
+        raise NotImplementedError
+
+    def with_parent_state(self, parent: Variable, like: int) -> Self:
+        """For a parent that has gained a last state, which acts as the one at `like` does."""
+        raise NotImplementedError
+
+    def with_state(self, name: str, label: Label) -> Self:
+        """With one more state, which has probability zero."""
+        raise ModelError(
+            f"{name!r} is a {type(self).__name__}, which cannot gain a state. Use with_node."
+        )
+
+    def with_row(self, variable: Variable, given: Mapping[str, Any], row: Any) -> Self:
+        """With another row for the parents' states in `given`."""
+        raise ModelError(
+            f"{variable.name!r} is a {type(self).__name__}, which has no rows. Use with_node."
+        )
 
 
 def checked_parents(parents: Iterable[str], what: str = "Parents") -> tuple[str, ...]:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError, UnknownName
-from posteriori.variables import Label, Variable, listing
+from posteriori.model.frames import Frame
+from posteriori.variables import Variable
 
 Row = ArrayLike | Mapping[Any, float]
 
@@ -56,41 +57,45 @@ def position_of(key: object, variables: Sequence[Variable], place: str) -> tuple
         raise ModelError(f"{place} has the key {key!r}, but {error}") from None
 
 
-def reordering(name: str, parent: Variable, before: Sequence[Label]) -> NDArray[np.intp]:
-    """Where each of a parent's states stood in the network that a node was taken from."""
-    place = f"The table of {name!r}"
-    positions = [position_of(label, [parent], place)[0] for label in before]
-    if sorted(positions) != list(range(parent.size)):
-        raise ModelError(
-            f"{place} has rows for {listing(before)} of {parent.name!r}, "
-            f"whose states are now {listing(parent.states)}."
-        )
-    return np.argsort(positions)
+def cells(given: Any, variables: Sequence[Variable], place: str) -> Floats:
+    """An array with an axis for each variable. What has labels is read by them.
+
+    A mapping or a frame may leave zeros out. A list may hold those, or plain numbers.
+    """
+    shape = tuple([variable.size for variable in variables])
+    if isinstance(given, Mapping | Frame):
+        pairs = given.cells(variables, place) if isinstance(given, Frame) else given.items()
+        array, seen = np.zeros(shape), set()
+        for key, value in pairs:
+            position = position_of(key, variables, place)
+            number = numbers(value, place)
+            if position in seen or number.ndim:
+                raise ModelError(f"{place} must give one number for {key!r}, once.")
+            seen.add(position)
+            array[position] = number
+        return array
+    try:
+        return numbers(given, place)
+    except ModelError:
+        if not (isinstance(given, list) and len(variables) > 1):
+            raise
+    inner = variables[1:] if len(given) == shape[0] else variables[-1:]
+    return numbers([cells(item, inner, place) for item in given], place)
 
 
-def cells_by_label(cells: Mapping[Any, float], variables: Sequence[Variable], place: str) -> Floats:
-    """An array from a mapping of labels to numbers. What is not listed is zero."""
-    array = np.zeros([variable.size for variable in variables])
-    seen = set()
-    for key, value in cells.items():
-        position = position_of(key, variables, place)
-        number = numbers(value, place)
-        if position in seen or number.ndim:
-            raise ModelError(f"{place} must give one number for {key!r}, once.")
-        seen.add(position)
-        array[position] = number
-    return array
-
-
-def row_of(row: Row, variable: Variable, place: str) -> Floats:
-    """One row, from a list in the order of the states or from a mapping by label."""
-    if isinstance(row, Mapping):
-        return cells_by_label(row, [variable], place)
-    array = numbers(row, place)
+def row_of(row: Any, variable: Variable, place: str) -> Floats:
+    """One row, from a list in the order of the states, or by label."""
+    array = cells(row, [variable], place)
     if array.shape != (variable.size,):
         raise ModelError(
             f"{place} must hold {variable.size} numbers, one for each state, not {row!r}."
         )
+    return array
+
+
+def read_only(array: Floats) -> Floats:
+    array = np.asarray(array)
+    array.flags.writeable = False
     return array
 
 
@@ -125,8 +130,7 @@ def normalised(rows: Floats, describe: Callable[[tuple[int, ...]], str]) -> Floa
     last_bits = 4e-16 * flat.shape[1]
     if worst > last_bits:
         rows = (flat / np.where(errors > last_bits, sums, 1)[:, None]).reshape(rows.shape)
-    rows.flags.writeable = False
-    return rows
+    return read_only(rows)
 
 
 def _rounding_allowance(rows: Floats) -> Floats:

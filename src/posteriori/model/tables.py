@@ -1,52 +1,75 @@
-"""Nodes that hold one row of probabilities for each combination of their parents' states."""
+"""A node that holds one row of probabilities for each combination of its parents' states."""
 
-import itertools
-import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Floats, Ints, weighted_counts
 from posteriori.errors import ModelError
-from posteriori.model.node import Annotations, Conditional, Node, checked_annotations, snapshot
+from posteriori.model.frames import snapshot
+from posteriori.model.node import (
+    Annotations,
+    Conditional,
+    Cut,
+    Node,
+    ParameterBlock,
+    checked_annotations,
+)
 from posteriori.model.rows import (
     Row,
+    cells,
     describe_row,
     normalised,
-    numbers,
     position_of,
-    reordering,
+    read_only,
     row_of,
     table_shape,
 )
+from posteriori.model.tabular import Tabular
 from posteriori.printing.html import conditional_html
 from posteriori.printing.text import conditional_text
-from posteriori.variables import Label, Variable
+from posteriori.variables import Label, Variable, listing
+
+_ROUNDING = 1e-12
 
 
-class Table(Node):
+class Table(Tabular):
     """P(variable given parents), written out.
 
-    `rows` is a mapping from parent labels (a tuple for several) to a row, or an array with the
-    parents' axes first. `strength` is how many observations each row is worth: one number, or an
-    array with the parents' axes. Without it the rows are certain.
+    Parameters
+    ----------
+    states
+        The labels, in order.
+    rows
+        A mapping from parent labels (a tuple for several) to a row, an array with the parents'
+        axes first, or a Series, frame or crosstab, which is read by its labels.
+    parents
+        The parents' names.
+    strength
+        How many observations each row is worth: one number, or one for each row. Without it the
+        rows are certain.
 
-    In `net.nodes`, `rows` is a read-only array of shape (*parent sizes, states), `strength` is
-    None or an array of shape (*parent sizes), and `parent_states` labels those axes.
+    Attributes
+    ----------
+    rows, strength, parent_states
+        In `net.nodes`, read-only arrays of shapes (*parent sizes, states) and (*parent sizes),
+        and the labels of those axes. A network raises `ModelError` for rows that break a rule.
+    prior
+        Once it has learnt, the Dirichlet parameters from before any data. `seen` is the rest.
     """
 
     rows: Floats
     strength: Floats | None
-    parent_states: tuple[tuple[Label, ...], ...] | None = None
+    prior: Floats | None = None
 
     def __init__(
         self,
         states: Iterable[Label],
         rows: ArrayLike | Mapping[Any, Row],
         parents: Iterable[str] = (),
-        strength: ArrayLike | None = None,
+        strength: ArrayLike | Mapping[Any, float] | None = None,
         **annotations: Unpack[Annotations],
     ) -> None:
         super().__init__(states, parents, **annotations)
@@ -84,55 +107,138 @@ class Table(Node):
             raise ModelError("A table without a strength is certain, and has no counts.")
         return self.rows * self.strength[..., None]
 
-    def with_counts(self, counts: Floats) -> "Table":
-        """This bound table with other Dirichlet parameters."""
-        strength = np.array(counts.sum(axis=-1))
-        rows = counts / strength[..., None]
-        rows.flags.writeable = strength.flags.writeable = False
-        return self._with(rows=rows, strength=strength)
+    @property
+    def seen(self) -> Floats:
+        """The part of `counts` that came from data. After gaps, it is an effective count."""
+        return np.zeros(self.rows.shape) if self.prior is None else self.counts - self.prior
+
+    def with_counts(self, counts: Floats) -> Self:
+        """With other Dirichlet parameters, which data have led to."""
+        prior = read_only(self.counts) if self.prior is None and self.is_uncertain else self.prior
+        strength = read_only(counts.sum(axis=-1))
+        rows = read_only(counts / strength[..., None])
+        return self.replace(rows=rows, strength=strength, prior=prior)
 
     def bound(self, variable: Variable, parents: Sequence[Variable]) -> "Table":
         name = variable.name
-        parent_states = tuple([parent.states for parent in parents])
         if self.parent_states is not None:
-            if all(map(operator.is_, self.parent_states, parent_states)):
-                return self
-            return self._rebound(name, parents, self.parent_states)
+            return self._rebound(name, parents)
         shape = table_shape(name, [*parents, variable])
         given: object = self.rows
         if not isinstance(given, dict):
-            rows = _shaped(numbers(given, f"The table of {name!r}"), shape, name)
+            rows = _shaped(
+                cells(given, [*parents, variable], f"The table of {name!r}"), shape, name
+            )
         elif parents or () in given:
             rows = _rows_by_label(given, variable, parents)
         else:
             rows = row_of(given, variable, describe_row(name, (), ()))
-        return self._with(
+        return self.replace(
             rows=normalised(rows, lambda position: describe_row(name, parents, position)),
-            strength=None if self.strength is None else _strength(self.strength, shape[:-1], name),
-            parent_states=parent_states,
+            strength=None if self.strength is None else _strength(self.strength, parents, name),
+            parent_states=tuple([parent.states for parent in parents]),
         )
-
-    def _rebound(
-        self, name: str, parents: Sequence[Variable], before: Sequence[tuple[Label, ...]]
-    ) -> "Table":
-        """A table taken from another network, whose parents may list their states differently."""
-        rows, strength = self.rows, self.strength
-        for axis, (parent, states) in enumerate(zip(parents, before, strict=True)):
-            if parent.states is states:
-                continue
-            order = reordering(name, parent, states)
-            rows = rows.take(order, axis)
-            strength = None if strength is None else strength.take(order, axis)
-        for array in rows, strength:
-            if array is not None:
-                array.flags.writeable = False
-        parent_states = tuple([parent.states for parent in parents])
-        return self._with(rows=rows, strength=strength, parent_states=parent_states)
 
     def conditionals(
         self, own: int, parents: tuple[int, ...], new_variable: Callable[[], int]
     ) -> list[Conditional]:
         return [((*parents, own), self.rows)]
+
+    def parameter_blocks(self) -> list[ParameterBlock]:
+        own = np.flatnonzero(self.rows)
+        return [ParameterBlock("table", self.parents, self.rows, 0, own, own, np.ones(len(own)))]
+
+    def effects_of(self, parent: str) -> Floats:
+        return self._by_state_of(parent, self.rows)
+
+    def is_copy_of(self, other: Node) -> bool:
+        return (
+            isinstance(other, Table)
+            and (self.states, self.parent_states) == (other.states, other.parent_states)
+            and np.array_equal(self.rows, other.rows)
+            and np.array_equal(np.asarray(self.strength), np.asarray(other.strength))
+        )
+
+    def with_strength(self, strength: float) -> Self:
+        if self.is_uncertain:
+            return self
+        return self.replace(strength=np.broadcast_to(_strength(strength, (), ""), self.group_shape))
+
+    def statistics(self, values: Any, groups: Ints, weights: Floats | None) -> Floats:
+        """The count of each entry."""
+        entries = groups * len(self.states)
+        entries += values
+        return weighted_counts(entries, weights, self.rows.size).reshape(self.rows.shape)
+
+    def impossible_cell(self, statistics: Floats) -> list[int] | None:
+        return next(iter(np.argwhere((statistics > 0) & (self.rows == 0)).tolist()), None)
+
+    def updated(self, statistics: Floats) -> Self:
+        learns = self.is_uncertain and statistics.any()
+        return self.with_counts(self.counts + statistics) if learns else self
+
+    def drawn(
+        self, draws: int, cut: Cut, cases: list[list[Ints]], finding: Any, rng: Any
+    ) -> Floats:
+        from posteriori.distributions.dirichlet import Dirichlet
+
+        counts = np.repeat(self.counts[cut[:-1]][None], draws, axis=0)
+        for *parents, own in cases:
+            free = [states for states, at in zip(parents, cut, strict=False) if at == slice(None)]
+            counts[np.arange(draws), *free, own] += 1
+        return np.asarray(Dirichlet.unchecked(counts).rvs(rng=rng)[..., cut[-1]])
+
+    def row_variances(self, derivatives: Floats, finding: Any) -> tuple[Floats, Floats]:
+        assert self.strength is not None
+        linear = derivatives / np.where(self.rows, self.rows, 1)
+        spread = linear - derivatives.sum(axis=-1, keepdims=True)
+        spread[abs(spread) <= _ROUNDING * abs(linear)] = 0
+        return self.strength, (self.rows * spread**2).sum(axis=-1) / (self.strength + 1)
+
+    def with_state(self, name: str, label: Label) -> Self:
+        def widened(array: Floats) -> Floats:
+            return read_only(np.insert(array, len(self.states), 0, axis=-1))
+
+        prior = None if self.prior is None else widened(self.prior)
+        return self.replace(states=(*self.states, label), rows=widened(self.rows), prior=prior)
+
+    def with_row(self, variable: Variable, given: Mapping[str, Any], row: Any) -> Self:
+        if given.keys() != set(self.parents):
+            raise ModelError(
+                f"A row of {variable.name!r} is named by a state of each of its parents "
+                f"({listing(self.parents) or 'it has none'}), not by {dict(given)}."
+            )
+        parents = list(map(Variable, self.parents, self.parent_states or ()))
+        at = tuple([parent.index(given[parent.name]) for parent in parents])
+        place, rows = describe_row(variable.name, parents, at), self.rows.copy()
+        rows[at] = normalised(row_of(snapshot(row), variable, place), lambda _: place)
+        changed = self.replace(rows=read_only(rows))
+        if self.prior is None:
+            return changed
+        prior = self.prior.copy()
+        prior[at] = changed.counts[at]  # the new row owes nothing to the data
+        return changed.replace(prior=read_only(prior))
+
+    def _take(self, groups: Ints) -> Self:
+        def taken(array: Floats | None, *own_axis: int) -> Floats | None:
+            return None if array is None else read_only(array.reshape(-1, *own_axis)[groups])
+
+        width = len(self.states)
+        # Rows that are repeated must not claim the same data twice.
+        prior = taken(self.prior, width) if groups.size * width == self.rows.size else None
+        return self.replace(
+            rows=taken(self.rows, width), strength=taken(self.strength), prior=prior
+        )
+
+    def _averaged(self, axis: int, weights: Floats) -> Self:
+        rows = read_only((self.rows * weights[..., None]).sum(axis))
+        strength = None if self.strength is None else read_only((self.strength * weights).sum(axis))
+        return self.replace(rows=rows, strength=strength, prior=None)
+
+    def table_html(self, titles: Sequence[str], most_cells: int) -> str:
+        heads, most = [f"P({state})" for state in self.states], 1 + most_cells // len(self.states)
+        parent_states = self.parent_states or ()
+        return conditional_html(titles, parent_states, heads, self.rows, self.strength, most)
 
     def _repr_html_(self) -> str | None:
         if self.parent_states is None:
@@ -145,41 +251,6 @@ class Table(Node):
         if self.parent_states is None:
             return f"Table({list(self.states)}, {self.rows!r}, parents={list(self.parents)})"
         return conditional_text(self.parents, self.parent_states, self.states, self.rows)
-
-
-class Function(Node):
-    """A variable computed from its parents.
-
-    `f(*parent_labels)` returns a label, or a mapping from labels to probabilities. A network
-    turns it into a `Table`, and does not keep it.
-    """
-
-    f: Callable[..., Label | Mapping[Any, float]]
-
-    def __init__(
-        self,
-        states: Iterable[Label],
-        f: Callable[..., Label | Mapping[Any, float]],
-        parents: Iterable[str],
-        **annotations: Unpack[Annotations],
-    ) -> None:
-        super().__init__(states, parents, **annotations)
-        vars(self).update(f=f)
-
-    def bound(self, variable: Variable, parents: Sequence[Variable]) -> Table:
-        rows = np.zeros(table_shape(variable.name, [*parents, variable]))
-        combinations = itertools.product(*[parent.states for parent in parents])
-        for position, labels in zip(np.ndindex(rows.shape[:-1]), combinations, strict=True):
-            try:
-                result = self.f(*labels)
-                if isinstance(result, Mapping):
-                    rows[position] = row_of(result, variable, "its result")
-                else:
-                    rows[position][variable.index(result)] = 1
-            except Exception as error:
-                place = describe_row(variable.name, parents, position)
-                raise ModelError(f"{place} cannot be computed: {error}") from error
-        return Table(self.states, rows, self.parents, **self.annotations).bound(variable, parents)
 
 
 def _shaped(rows: Floats, shape: tuple[int, ...], name: str) -> Floats:
@@ -211,9 +282,9 @@ def _rows_by_label(
     return rows
 
 
-def _strength(given: object, shape: tuple[int, ...], name: str) -> Floats:
-    place = f"The strength of {name!r}"
-    strength = numbers(given, place)
+def _strength(given: object, parents: Sequence[Variable], name: str) -> Floats:
+    place = f"The strength of {name!r}" if name else "The strength"
+    strength, shape = cells(given, parents, place), tuple([parent.size for parent in parents])
     if strength.shape not in ((), shape):
         raise ModelError(f"{place} is one number or has shape {shape}, not {strength.shape}.")
     wrong = strength[~(np.isfinite(strength) & (strength > 0))]

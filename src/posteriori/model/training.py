@@ -1,5 +1,6 @@
 """What a learnt network remembers of its data: a few totals, and never a row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from posteriori.printing.text import count
@@ -34,9 +35,15 @@ class Training:
             converged=self.converged and later.converged,
         )
 
+    def renamed(self, names: Mapping[str, str]) -> "Training":
+        def each(listed: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple([names.get(name, name) for name in listed])
+
+        return replace(self, unobserved=each(self.unobserved), joined=each(self.joined))
+
     def notes(self) -> list[str]:
         gaps = f" with {count(self.gaps, 'gap')}" if self.gaps else ""
-        marked = f", {self.marked:,} of them marked '?' or 'NA'" if self.marked else ""
+        marked = f", {self.marked:,} of them marked 'NA', '?' or the like" if self.marked else ""
         notes = [f"Learnt from {count(self.rows, 'row')}{gaps}{marked}."]
         if self.unobserved:
             notes.append(f"No row had a value for {listing(self.unobserved)}.")

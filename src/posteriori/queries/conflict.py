@@ -7,14 +7,11 @@ than they would be if independent, one may be wrong, or the case lies outside th
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from posteriori.model.findings import Finding
-from posteriori.queries.impact import plain
+from posteriori.inference.case import Case
+from posteriori.model.findings import Finding, plain
 from posteriori.queries.ranking import Ranking, from_log
-
-if TYPE_CHECKING:
-    from posteriori.queries.beliefs import Beliefs
 
 _ROUNDING = 1e-9
 
@@ -60,13 +57,13 @@ class Conflict(Ranking[FindingFit]):
         return {"measure": self.measure, "in_conflict": self.in_conflict}
 
 
-def conflict(beliefs: "Beliefs") -> Conflict:
-    log_all, prior = beliefs.log_evidence, beliefs.without(*beliefs.findings)
+def conflict(case: Case) -> Conflict:
+    log_all, prior = case.log_evidence, case.without(*case.findings)
     log_total = prior.log_evidence  # not zero for a factor graph
     rows = []
-    for name, finding in beliefs.findings.items():
+    for name, finding in case.findings.items():
         alone = prior.given({name: finding}).log_evidence - log_total
-        given_others = log_all - beliefs.without(name).log_evidence
+        given_others = log_all - case.without(name).log_evidence
         rows.append(FindingFit(name, finding, alone, given_others, _cleaned(alone - given_others)))
     # Two findings always tie, and then the rarer is the likelier to be wrong.
     rows.sort(key=lambda row: (-round(row.conflict, 9), row.log_given_others))

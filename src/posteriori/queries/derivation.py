@@ -7,15 +7,13 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from posteriori.display.working import Formula, Piece, SumOver, Word
+from posteriori.inference.case import Case
 from posteriori.model.findings import Likelihood, SoftFinding
-
-if TYPE_CHECKING:
-    from posteriori.queries.beliefs import Beliefs
 
 MOST_FACTORS = 12
 """In one written product."""
@@ -42,10 +40,10 @@ def _joined(parts: Iterable[Formula], sign: str) -> Formula:
 class Terms:
     """Speaks of one model and its findings."""
 
-    def __init__(self, beliefs: "Beliefs") -> None:
-        self.model = model = beliefs._model
-        self.findings = {model.number(name): f for name, f in beliefs.findings.items()}
-        self._soft = beliefs._soft
+    def __init__(self, case: Case) -> None:
+        self.model = model = case.model
+        self.findings = {model.number(name): f for name, f in case.findings.items()}
+        self._soft = case.evidence.soft
         self.observed = {
             v: model.variables[v].index(f) for v, f in self.findings.items() if v not in self._soft
         }
@@ -71,14 +69,15 @@ class Terms:
             return Decimal(self._soft[own][at[own]]).exp()
         assert network is not None
         node, parents = network.nodes[self.model.variables[own].name], network.parents[own]
+        if own in self.model.numeric:
+            shape = [self.model.variables[parent].size for parent in parents]
+            return Decimal(self._soft[own].reshape(shape)[*map(at.__getitem__, parents)]).exp()
         row = np.ones(1)
         # A noisy node has several tables, each linked to the last by a helper variable.
         for scope, table in node.conditionals(own, parents, itertools.count(-1, -1).__next__):
             part = table[tuple(at.get(variable, slice(None)) for variable in scope[:-1])]
             row = row @ part.reshape(len(row), -1)
-        return (
-            Decimal(row[at[own]]) if node.states else Decimal(self._soft[own][row.argmax()]).exp()
-        )
+        return Decimal(row[at[own]])
 
     def stated(self, variables: Iterable[int], at: Positions) -> Formula:
         """As "A=1, B", with a state for those that have one in `at`."""

@@ -13,14 +13,12 @@ from posteriori.compilation.compiled import CompiledModel
 from posteriori.display.cards import Bars, Curve, Reading
 from posteriori.display.drawing import Drawing, Subject
 from posteriori.errors import Error, TooLarge
-from posteriori.model.findings import Finding, SoftFinding
-from posteriori.model.measurement import Measured
+from posteriori.inference.case import Case
+from posteriori.inference.marginals import Marginals
+from posteriori.model.findings import Finding, SoftFinding, heading
+from posteriori.model.numeric import NumericVariable
 from posteriori.printing.html import paragraph
-from posteriori.queries.beliefs import Beliefs
-from posteriori.queries.impossible import describe
 from posteriori.queries.intervals import all_intervals
-from posteriori.queries.marginals import Marginals
-from posteriori.queries.remembered import per_model
 from posteriori.variables import Variable
 
 Intervals = Mapping[str, Floats] | None
@@ -33,24 +31,24 @@ _CURVE_SHARE = 0.99  # of each group's values, which the axis spans
 _FAINT = 0.02  # a group this much lighter than the heaviest does not stretch the axis
 
 
-def beliefs_svg(beliefs: Beliefs) -> str:
-    drawing = drawing_of(beliefs._model)  # refuses a huge model before anything is computed
-    beliefs.marginals()  # under the caller's own limits
+def beliefs_svg(case: Case) -> str:
+    drawing = drawing_of(case.model)  # refuses a huge model before anything is computed
+    case.marginals()  # under the caller's own limits
     try:
-        intervals, remark = all_intervals(_at_a_glance(beliefs)), ""
+        intervals, remark = all_intervals(_at_a_glance(case)), ""
     except TooLarge:
         intervals, remark = None, "intervals left out: past the work limit"
-    return drawing.svg(readings(beliefs, prior_of(beliefs), intervals), _heading(beliefs), remark)
+    return drawing.svg(readings(case, prior_of(case), intervals), heading(case.findings), remark)
 
 
-def beliefs_html(beliefs: Beliefs) -> str:
+def beliefs_html(case: Case, is_solved: bool) -> str:
     """For a notebook, which must be able to show any object, and soon."""
     try:
-        drawing = drawing_of(beliefs._model)
+        drawing = drawing_of(case.model)
     except TooLarge as error:
         return paragraph(error)
     try:
-        svg, note = beliefs_svg(beliefs if beliefs._all else _at_a_glance(beliefs)), ""
+        svg, note = beliefs_svg(case if is_solved else _at_a_glance(case)), ""
     except Error as error:
         svg, note = drawing.svg([None] * len(drawing.cards), "Network"), paragraph(error)
     least = 0.6 * drawing.layout.size[0]  # narrower, it could not be read
@@ -61,46 +59,45 @@ def beliefs_html(beliefs: Beliefs) -> str:
 
 
 def drawing_of(model: CompiledModel) -> Drawing:
-    return per_model(_drawing, model)
+    return model.derived(_drawing)
 
 
-def prior_of(beliefs: Beliefs) -> Marginals | None:
+def prior_of(case: Case) -> Marginals | None:
     """None if it would take long: findings can make easy a network that is not so without them."""
     try:
-        unaware = _at_a_glance(beliefs).without(*beliefs.findings) if beliefs.findings else beliefs
+        unaware = _at_a_glance(case).without(*case.findings) if case.findings else case
         return unaware.marginals()
     except TooLarge:
         return None
 
 
-def readings(beliefs: Beliefs, prior: Marginals | None, intervals: Intervals) -> list[Reading]:
+def readings(case: Case, prior: Marginals | None, intervals: Intervals) -> list[Reading]:
     """What to draw on each card."""
-    beliefs.marginals()  # all in one pass
+    case.marginals()  # all in one pass
+    numeric = case.model.numeric
     return [
-        _curve(v, beliefs, prior) if isinstance(v, Measured) else bars(v, beliefs, prior, intervals)
-        for v in beliefs._model.variables
+        _curve(numeric[n], case, prior) if n in numeric else bars(v, case, prior, intervals)
+        for n, v in enumerate(case.model.variables)
     ]
 
 
-def bars(
-    variable: Variable, beliefs: Beliefs, prior: Marginals | None, intervals: Intervals
-) -> Bars:
-    name, findings = variable.name, beliefs.findings
+def bars(variable: Variable, case: Case, prior: Marginals | None, intervals: Intervals) -> Bars:
+    name, findings = variable.name, case.findings
     return Bars(
-        beliefs[name].array.tolist(),
+        case[name].array.tolist(),
         None if prior is None else prior[name].array.tolist(),
         intervals[name].tolist() if intervals else None,
         _allowed(variable, findings[name]) if name in findings else None,
     )
 
 
-def _curve(variable: Measured, beliefs: Beliefs, prior: Marginals | None) -> Curve:
+def _curve(variable: NumericVariable, case: Case, prior: Marginals | None) -> Curve:
     """What the other findings predict. Each curve is a mixture over the parents' joint states."""
     name, groups, discrete = variable.name, variable.predictives, variable.model.discrete
-    value: Any = beliefs.findings.get(name)
+    value: Any = case.findings.get(name)
     weights = np.array(
         [
-            (beliefs if value is None else beliefs.without(name))[name].array,
+            (case if value is None else case.without(name))[name].array,
             *([] if prior is None else [prior[name].array]),
         ]
     )
@@ -146,10 +143,6 @@ def _titles(model: CompiledModel) -> list[str]:
     return [title if uses[title] == 1 else name for name, title in titles.items()]
 
 
-def _at_a_glance(beliefs: Beliefs) -> Beliefs:
-    limits = replace(beliefs._limits, work=beliefs._limits.work or GLANCE_WORK, track=None)
-    return Beliefs(beliefs._model, beliefs.findings, limits)
-
-
-def _heading(beliefs: Beliefs) -> str:
-    return f"Beliefs given {describe(beliefs.findings)}" if beliefs.findings else "Prior beliefs"
+def _at_a_glance(case: Case) -> Case:
+    limits = replace(case.limits, work=case.limits.work or GLANCE_WORK, track=None)
+    return Case(case.model, case.findings, limits)

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from posteriori.compilation.compiled import CompiledModel, checked_findings
+from posteriori.arrays import Seed
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine.limits import Limits
 from posteriori.engine.sampling.estimation import LEAST_EFFECTIVE, sampled
 from posteriori.errors import TooFewSamples
-from posteriori.model.findings import Findings
+from posteriori.inference.case import Case
+from posteriori.inference.marginals import Belief, Marginals, MarginalsGiven
+from posteriori.model.findings import Findings, checked_findings, describe
 from posteriori.model.graph import Parents, parents_first
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, bar, columns, more, printable
-from posteriori.queries.beliefs import Beliefs
-from posteriori.queries.impossible import describe
-from posteriori.queries.marginals import Belief, Marginals, MarginalsGiven
-from posteriori.queries.sampling import Seed, checked_count
+from posteriori.queries.sampling import checked_count
 from posteriori.variables import Label
 
 _HEADING: list[object] = ["variable", "state", "estimate", "error", ""]
@@ -51,7 +51,7 @@ class Estimate:
 
     def standard_error(self, name: str, label: Label) -> float:
         """The standard error of `estimate[name][label]`."""
-        self._marginals._model.discrete(name)
+        self._marginals.model.discrete(name)
         return self.standard_errors[name][label]
 
     def printed_errors(self, name: str) -> list[str]:
@@ -84,7 +84,7 @@ class Estimate:
         return [_HEADING, *itertools.islice(lines, MOST_ROWS)]
 
     def _more(self) -> str:
-        return more(self._marginals._model.printed_lines, "states")
+        return more(self._marginals.model.printed_lines, "states")
 
 
 def _plus_minus(error: float) -> str:
@@ -103,9 +103,9 @@ def estimate(
         factors.scope(v)[:-1].tolist() if factors.directed else [] for v in variables
     ]
     seed = int(np.random.default_rng(rng).integers(2**63))
-    found = sampled(problem, parents_first(parents, ()), samples, seed, limits)
+    found = sampled(problem, parents_first(parents), samples, seed, limits)
     if found.log_weight == -math.inf:
-        Beliefs(model, findings, limits)._refuse()
+        Case(model, findings, limits).refuse()
     errors = Marginals(model, found.errors)
     return Estimate(
         MarginalsGiven(model, found.marginals, findings),

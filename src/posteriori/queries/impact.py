@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from posteriori.model.findings import Finding, SoftFinding
+from posteriori.inference.case import Case
+from posteriori.inference.marginals import Belief
+from posteriori.model.findings import Finding, plain
 from posteriori.printing.text import printable, probability
-from posteriori.queries.marginals import Belief
 from posteriori.queries.ranking import Ranking
 from posteriori.variables import Label
-
-if TYPE_CHECKING:
-    from posteriori.queries.beliefs import Beliefs
 
 
 @dataclass(frozen=True)
@@ -52,18 +48,11 @@ class Impact(Ranking[FindingImpact]):
         return {"name": self.belief.name, "belief": dict(self.belief)}
 
 
-def plain(finding: Finding) -> object:
-    """A finding as JSON can hold it."""
-    if isinstance(finding, np.generic):
-        return finding.item()
-    return repr(finding) if isinstance(finding, SoftFinding) else finding
-
-
-def impact(beliefs: "Beliefs", name: str) -> Impact:
-    beliefs._model.discrete(name)
-    belief, rows = beliefs[name], []
-    for retracted, finding in beliefs.findings.items():
-        without = beliefs.without(retracted)[name]
+def impact(case: Case, name: str) -> Impact:
+    case.model.discrete(name)
+    belief, rows = case[name], []
+    for retracted, finding in case.findings.items():
+        without = case.without(retracted)[name]
         changes = belief.array - without.array
         # Two states move equally far, so name the likelier one in every row.
         moved = int(belief.array.argmax() if len(belief) == 2 else abs(changes).argmax())

@@ -3,25 +3,22 @@
 import math
 from collections.abc import Iterable, Iterator
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Floats, Seed
+from posteriori.engine.factors import Evidence
 from posteriori.errors import DataError
-from posteriori.model.measurement import Measurement
-from posteriori.model.node import Node
-from posteriori.model.tables import Table
+from posteriori.inference.case import Case
+from posteriori.inference.mixture import drawn_marginals
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, bar, columns, more
-from posteriori.queries.sampling import Seed, checked_count
+from posteriori.queries.sampling import checked_count
 from posteriori.variables import Label
 
 if TYPE_CHECKING:
     from posteriori.distributions.univariate import Univariate
-    from posteriori.queries.beliefs import Beliefs
-
-NextCases: TypeAlias = "Univariate"
 
 _ROUNDING = 1e-12  # a change in a posterior, relative to it, that is no change
 
@@ -61,15 +58,15 @@ class UncertainRows(tuple[UncertainRow, ...]):
 
 
 def interval(
-    beliefs: "Beliefs", name: str, label: Label, level: float, draws: int, rng: Seed
+    case: Case, name: str, label: Label, level: float, draws: int, rng: Seed
 ) -> tuple[float, float]:
     tails = _tails(level)
-    low, high = np.quantile(_drawn(beliefs, name, label, draws, rng), tails).tolist()
+    low, high = np.quantile(_drawn(case, name, label, draws, rng), tails).tolist()
     return low, high
 
 
 def all_intervals(
-    beliefs: "Beliefs",
+    case: Case,
     level: float = 0.95,
     draws: int = 1000,
     rng: Seed = 0,
@@ -79,84 +76,64 @@ def all_intervals(
 
     Measurements are left out. The draws are those that `interval` makes from the same seed.
     """
-    model, tails = beliefs._model, _tails(level)
+    model, tails = case.model, _tails(level)
     asked = dict.fromkeys(model.numbers if names is None else names)
     discrete = [name for name in asked if model.variables[model.number(name)].states]
     if not model.is_uncertain:
         return None
     if not discrete:
         return {}
-    from posteriori.queries.table_draws import drawn_marginals
-
-    drawn = drawn_marginals(beliefs, discrete, _checked_draws(draws), rng)
+    drawn = drawn_marginals(case, discrete, _checked_draws(draws), rng)
     return {name: np.quantile(own, tails, axis=0).T for name, own in drawn.items()}
 
 
-def next_cases(
-    beliefs: "Beliefs", name: str, label: Label, m: int, draws: int, rng: Seed
-) -> NextCases:
+def next_cases(case: Case, name: str, label: Label, m: int, draws: int, rng: Seed) -> "Univariate":
     from posteriori.distributions.counts import Binomial
-    from posteriori.forecasting.mixture import from_draws
+    from posteriori.distributions.mixture import from_draws
 
-    cases, chances = checked_count(m, "cases"), _drawn(beliefs, name, label, draws, rng)
-    if beliefs._model.is_uncertain:
+    cases, chances = checked_count(m, "cases"), _drawn(case, name, label, draws, rng)
+    if case.model.is_uncertain:
         return from_draws(Binomial, cases, chances)
     return Binomial(cases, chances[0])
 
 
-def uncertain_rows(beliefs: "Beliefs", name: str, label: Label) -> UncertainRows:
+def uncertain_rows(case: Case, name: str, label: Label) -> UncertainRows:
     """By the delta method, as in Van Allen, Singh, Greiner and Hooper (2008)."""
-    beliefs._model.discrete(name)
-    p, findings, limits = beliefs[name][label], beliefs._findings, beliefs._limits
-    if not (beliefs._model.is_uncertain and p):
+    case.model.discrete(name)
+    if not ((p := case[name][label]) and case.model.is_uncertain):
         return UncertainRows()
-    model = beliefs._model.above([name, *findings])
-    solver, evidence = model.solver, model.evidence(findings)
-    before = solver.entries(evidence, limits)[1]
-    after = solver.entries(solver.product.both(evidence, model.evidence({name: label})), limits)[1]
+    case = case.narrowed([name])
+    model = case.model
+    before = case.expected_statistics(Evidence())[1]
+    after = case.expected_statistics(model.evidence({name: label}))[1]
     # The derivative of p with respect to the log of each entry.
-    slopes = p * np.where(abs(after - before) > _ROUNDING * before, after - before, 0)
-    assert model.network is not None
+    derivatives = p * np.where(abs(after - before) > _ROUNDING * before, after - before, 0)
     rows = [
         row
-        for table, (own, node) in enumerate(model.network.nodes.items())
-        for row in _rows(own, node, solver.factors.table(table, slopes), findings.get(own))
+        for number, node in enumerate(model.nodes)
+        if node.is_uncertain
+        for row in _rows(case, number, model.solver.factors.table(number, derivatives))
     ]
     total = math.fsum(row.variance for row in rows)
     ranked = sorted(rows, key=lambda row: -row.variance)
     return UncertainRows(row._replace(share=row.variance / total) for row in ranked)
 
 
-def _rows(name: str, node: Node, slopes: Floats, finding: Any) -> Iterator[UncertainRow]:
-    if isinstance(node, Table) and node.strength is not None:
-        linear = slopes / np.where(node.rows, node.rows, 1)
-        spread = linear - slopes.sum(axis=-1, keepdims=True)
-        spread[abs(spread) <= _ROUNDING * abs(linear)] = 0
-        cases, variances = node.strength, (node.rows * spread**2).sum(axis=-1) / (node.strength + 1)
-    elif isinstance(node, Measurement) and finding is not None:
-        # The density's mean square is the predictive density of seeing the value twice.
-        once, again = (
-            m.predictive().log_density(finding) for m in (node.model, node.after(finding))
-        )
-        excess = np.expm1(again - np.where(once > -math.inf, once, 0))
-        cases, variances = node.model.count, slopes.sum(axis=-1) ** 2 * excess.clip(0, 1e300)
-    else:
-        return
+def _rows(case: Case, number: int, derivatives: Floats) -> Iterator[UncertainRow]:
+    name, node = case.model.variables[number].name, case.model.nodes[number]
+    cases, variances = node.row_variances(derivatives, case.findings.get(name))
     for at in map(tuple, np.argwhere(variances > 0).tolist()):
-        labels = [states[i] for states, i in zip(node.parent_states or (), at, strict=True)]
-        given = dict(zip(node.parents, labels, strict=True))
+        given = {p: case.model.variable(p).states[i] for p, i in zip(node.parents, at, strict=True)}
         yield UncertainRow(name, given, float(cases[at]), float(variances[at]), math.nan)
 
 
-def _drawn(beliefs: "Beliefs", name: str, label: Label, draws: int, rng: Seed) -> Floats:
+def _drawn(case: Case, name: str, label: Label, draws: int, rng: Seed) -> Floats:
     """Draws of P(name = label given the findings and the tables)."""
-    model, draws = beliefs._model, _checked_draws(draws)
+    model, draws = case.model, _checked_draws(draws)
     position = model.variables[model.discrete(name)].index(label)
     if not model.is_uncertain:
-        return np.array([beliefs[name][label]])
-    from posteriori.queries.table_draws import drawn_marginals
-
-    return drawn_marginals(beliefs, [name], draws, rng)[name][:, position]
+        return np.array([case[name][label]])
+    return drawn_marginals(case, [name], draws, rng)[name][:, position]
 
 
 def _tails(level: object) -> list[float]:

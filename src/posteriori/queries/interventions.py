@@ -10,14 +10,13 @@ from posteriori.errors import DataError, ModelError
 from posteriori.model.findings import SoftFinding
 from posteriori.model.node import Node
 from posteriori.model.tables import Table
-from posteriori.queries.names import arcs_of
 
 
 def intervened(
     model: CompiledModel, actions: Mapping[str, Any], are_causal: bool
 ) -> dict[str, Node]:
     """The nodes, with a root in place of each variable that is set."""
-    nodes = dict(arcs_of(model, "An intervention").nodes)
+    nodes = dict(model.directed("An intervention").nodes)
     if not are_causal:
         raise ModelError(
             "The arcs of this network were learnt from data, so they need not point from cause to "
@@ -32,7 +31,7 @@ def intervened(
                 f"{action!r} is a finding. Set {name!r} to a state, or to a distribution such as "
                 f"{{{variable.states[0]!r}: 1}}."
             )
-        is_distribution = isinstance(action, Mapping | list | tuple | np.ndarray)
+        is_distribution = isinstance(action, Mapping) or np.ndim(action) > 0
         row = action if is_distribution else np.arange(variable.size) == variable.index(action)
         nodes[name] = Table(variable.states, row, **nodes[name].annotations)
     return nodes

@@ -8,15 +8,11 @@ from typing import Any
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.compilation.compiled import CompiledModel
-from posteriori.engine.factors import Evidence
-from posteriori.engine.limits import Limits
 from posteriori.errors import DataError, ImpossibleFindings, UnknownName
+from posteriori.inference.case import Case
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, columns, more, probability
 from posteriori.variables import Label, Variable
-
-_FAINT = 1e-200  # a condition this unlikely has lost digits in plain sums
 
 
 class JointTable(Mapping[tuple[Label, ...], float]):
@@ -111,28 +107,11 @@ def _with_sum(row: Floats, exists: bool) -> list[str]:
     return [probability(p) if exists else "–" for p in (*row, total)]
 
 
-def joint_table(
-    model: CompiledModel,
-    evidence: Evidence,
-    limits: Limits,
-    names: Sequence[str],
-    given: Sequence[str],
-) -> JointTable | None:
-    """None if the findings are impossible."""
-    numbers = [model.discrete(name) for name in (*names, *given)]
+def joint_table(case: Case, names: Sequence[str], given: Sequence[str]) -> JointTable:
+    numbers = [case.model.discrete(name) for name in (*names, *given)]
     if not names or len(set(numbers)) < len(numbers):
         raise DataError(
             f"A joint table needs one or more names, each once, not {[*names, *given]}."
         )
-    own = tuple(range(len(names)))
-    log_weight, table = model.solver.joint(evidence, numbers, limits, logs=False)
-    if log_weight == -math.inf:
-        return None
-    if table.sum(axis=own).min() < _FAINT:
-        _, logs = model.solver.joint(evidence, numbers, limits, logs=True)
-        top = logs.max(axis=own, keepdims=True)
-        table = np.exp(logs - np.where(top > -math.inf, top, 0))
-    sums = table.sum(axis=own, keepdims=True)
-    return JointTable(
-        [model.variables[n] for n in numbers], len(given), table / np.where(sums, sums, 1)
-    )
+    array = case.joint_array(numbers[: len(names)], numbers[len(names) :])
+    return JointTable([case.model.variables[number] for number in numbers], len(given), array)

@@ -4,21 +4,17 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from posteriori.compilation.compiled import CompiledModel
+from posteriori.compilation.compiled import CompiledModel, Names
 from posteriori.engine.map.best_states import best_states
 from posteriori.errors import DataError
+from posteriori.inference.case import Case
 from posteriori.printing.text import count, printable
-from posteriori.queries.names import Names, numbers_of
 from posteriori.queries.ranking import Ranking, from_log
-from posteriori.queries.remembered import per_model
 from posteriori.variables import Label
-
-if TYPE_CHECKING:
-    from posteriori.queries.beliefs import Beliefs
 
 _MOST_STATED = 8
 
@@ -99,30 +95,28 @@ class _Labels:
             first = model.first_slots[number]
             self.labels[first : first + len(variable.states)] = variable.states
             self.has_states[number] = bool(variable.states)
-            # A measurement's own variable only numbers its parents' states, so they settle it.
-            self.settled[number] |= not variable.states
 
 
-def most_probable(beliefs: "Beliefs", k: int, over: Names | None) -> Explanations:
+def most_probable(case: Case, k: int, over: Names | None) -> Explanations:
     if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
         raise DataError(f"k is the number of explanations, a whole number from 1, not {k!r}.")
-    model, evidence = beliefs._model, beliefs._evidence
-    solver, labels = model.solver, per_model(_Labels, model)
+    model, evidence = case.model, case.evidence
+    solver, labels = model.solver, model.derived(_Labels)
     observed = solver.product.owner[evidence.slots]
     if over is None:
         unobserved = labels.has_states.copy()
         unobserved[observed] = False
         variables = unobserved.nonzero()[0]
     else:
-        variables = np.array(numbers_of(model.discrete, over), dtype=np.int64)
+        variables = np.array(model.each(over, discrete=True), dtype=np.int64)
         if not len(variables):
             raise DataError("`over` needs one or more names. Leave it out to explain everything.")
     settled = labels.settled.copy()
     settled[observed] = settled[variables] = True
-    best = best_states(solver, evidence, variables, settled, int(k), beliefs._limits)
+    best = best_states(solver, evidence, variables, settled, int(k), case.limits)
     if not best.slots:
-        beliefs._refuse()
-    names, log_evidence = tuple(labels.names[variables].tolist()), beliefs.log_evidence
+        case.refuse()
+    names, log_evidence = tuple(labels.names[variables].tolist()), case.log_evidence
     rows = [
         Explanation(names, tuple(labels.labels[slots].tolist()), min(weight - log_evidence, 0.0))
         for slots, weight in zip(best.slots, best.log_weights, strict=True)

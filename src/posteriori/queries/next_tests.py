@@ -1,34 +1,39 @@
-"""What to observe next: the variables that are expected to tell the most about the targets."""
+"""What to observe next: the variables that are expected to tell the most about the targets.
 
-import itertools
+A test X tells I(X; T) = H(X) - E[H(X given T)] bits about the targets' joint state T. Supposing one
+joint state gives that term for every test at once.
+"""
+
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Floats
-from posteriori.compilation.compiled import CompiledModel
+from posteriori.arrays import Floats, Ints
+from posteriori.compilation.compiled import CompiledModel, Names
 from posteriori.engine.map.suppositions import supposing
 from posteriori.errors import DataError
+from posteriori.inference.case import Case
 from posteriori.printing.text import MOST_ROWS, count
-from posteriori.queries.names import Names, numbers_of
 from posteriori.queries.ranking import Ranking
 
-if TYPE_CHECKING:
-    from posteriori.queries.beliefs import Beliefs
-
-_ROUNDING_BITS = 1e-14  # what one pair of independent variables can seem to share
+_LEAST_STATES, _MOST_STATES = 256, 4096  # of the targets, that are supposed
+_ENTRIES_IN_ALL = 2**19  # so a small model gets more of them
+_ROUNDING_BITS = 1e-13  # what independent variables can seem to share
 
 
 @dataclass(frozen=True)
 class NextTest:
+    """A variable that could be observed, and what that is expected to tell."""
+
     name: str
-    information: float  # bits: the sum, over the targets, of its mutual information with each
+    information: float  # bits: its mutual information with the targets' joint state
     cost: float
     score: float  # the information for each unit of cost
+    error: float  # the standard error of the information, where that rests on draws
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -36,10 +41,19 @@ class NextTest:
 
 @dataclass(frozen=True, repr=False)
 class NextTests(Ranking[NextTest]):
-    """The best first. `entropy` is the sum of the targets' entropies, which no test exceeds."""
+    """The best first.
+
+    Attributes
+    ----------
+    targets, entropy
+        The targets, and the bits that are unknown about their joint state.
+    draws
+        How many seeded draws of that state the figures rest on. It is 0 where they are exact.
+    """
 
     targets: tuple[str, ...]
     entropy: float
+    draws: int
 
     _NOUN, _HEADING, _ALIGN = "tests", ("observe", "bits", "cost", "per cost"), "<>>>"
 
@@ -50,48 +64,56 @@ class NextTests(Ranking[NextTest]):
 
     def caption(self) -> str:
         about = self.targets[0] if len(self.targets) == 1 else count(len(self.targets), "target")
-        return f"Expected information about {about}, out of {self.entropy:.4g} bits"
+        drawn = f", from {self.draws:,} seeded draws" if self.draws else ""
+        return f"Expected information about {about}, out of {self.entropy:.4g} bits{drawn}"
 
     def _cells(self, row: NextTest) -> Sequence[object]:
-        return row.name, f"{row.information:#.4g}", f"{row.cost:g}", f"{row.score:#.4g}"
+        bits = f"{row.information:#.4g}" + (f" ± {row.error:.4f}" if self.draws else "")
+        return row.name, bits, f"{row.cost:g}", f"{row.score:#.4g}"
 
     def _summary(self) -> dict[str, Any]:
-        return {"targets": list(self.targets), "entropy": self.entropy}
+        return {"targets": list(self.targets), "entropy": self.entropy, "draws": self.draws}
 
 
 def next_tests(
-    beliefs: "Beliefs", targets: Names, candidates: Names | None, costs: Mapping[str, float] | None
+    case: Case, targets: Names, candidates: Names | None, costs: Mapping[str, float] | None
 ) -> NextTests:
-    model, solver = beliefs._model, beliefs._model.solver
-    aims = numbers_of(model.discrete, targets)
-    if not aims:
+    model = case.model
+    if not (aims := model.each(targets, discrete=True)):
         raise DataError("next_tests needs one or more targets.")
     if candidates is None:
-        candidates = [variable.name for variable in model.variables if variable.states]
-    excluded = {*aims, *solver.product.owner[beliefs._evidence.slots].tolist()}
-    tests = [v for v in numbers_of(model.discrete, candidates) if v not in excluded]
+        tests = sorted({*range(len(model.variables))} - {*aims})
+    else:
+        tests = model.each(candidates)
+    observed = {*model.solver.product.owner[case.evidence.slots].tolist()}
+    observed |= model.numeric.keys() & case.evidence.soft.keys()
+    tests = [number for number in tests if number not in observed]
     cost_of = _checked_costs(model, {} if costs is None else costs)
 
-    posterior = beliefs._compute(np.array(aims + tests), beliefs._limits)._array
-    aim_slots, test_slots = (
-        _open_slots(model, posterior, aims),
-        _open_slots(model, posterior, tests),
-    )
-    # Mutual information is symmetric, so suppose the states of whichever side has fewer.
-    if _suppositions(aim_slots) < _suppositions(test_slots):
-        bits = _shared_bits(beliefs, posterior, aim_slots, test_slots)[1]
-    else:
-        bits = _shared_bits(beliefs, posterior, test_slots, aim_slots)[0]
-    bits[bits < _ROUNDING_BITS * len(aims)] = 0
+    before = case.slot_marginals(aims + tests)
+    slots, weights, draws = _joint_states(case, aims, before)
+    outcomes = _Outcomes(model, tests, before)
+    log_weights, falls, moves = [], [], []
+    for logs, after in supposing(
+        model.solver, case.evidence, slots, np.array(tests, int), case.limits
+    ):
+        fall, move = outcomes.bits(after)
+        log_weights += logs.tolist()
+        falls.append(fall)
+        moves.append(move)
+    bits, errors = _averaged(np.vstack(falls), np.vstack(moves), weights, draws)
+    bits = np.where(bits < _ROUNDING_BITS, 0, np.minimum(bits, outcomes.entropies))
+    if draws:  # a state too rare to have been drawn could leave a bit unknown
+        errors = np.hypot(errors, np.minimum(outcomes.entropies, 1 / draws))
 
     rows = []
-    for number in tests:
-        information, cost = bits.item(number), cost_of.get(number, 1.0)
-        rows.append(NextTest(model.variables[number].name, information, cost, information / cost))
+    for number, information, error in zip(tests, bits.tolist(), errors.tolist(), strict=True):
+        name, cost = model.variables[number].name, cost_of.get(number, 1.0)
+        rows.append(NextTest(name, information, cost, information / cost, error))
     rows.sort(key=lambda row: -float(f"{row.score:.10e}"))  # ties keep the order they came in
-    chances = posterior[list(itertools.chain(*aim_slots.values()))]
-    names = tuple(model.variables[number].name for number in aims)
-    return NextTests(tuple(rows), names, abs(float(chances @ np.log2(chances))))
+    entropy = float(weights @ (case.log_evidence - np.array(log_weights))) / math.log(2)
+    entropy = max(entropy, bits.max(initial=0)) if entropy > _ROUNDING_BITS else 0.0
+    return NextTests(tuple(rows), tuple(model.variables[v].name for v in aims), entropy, draws)
 
 
 def _checked_costs(model: CompiledModel, costs: Mapping[str, float]) -> dict[int, float]:
@@ -103,44 +125,67 @@ def _checked_costs(model: CompiledModel, costs: Mapping[str, float]) -> dict[int
     return {model.number(name): float(cost) for name, cost in costs.items()}
 
 
-def _open_slots(
-    model: CompiledModel, posterior: Floats, variables: list[int]
-) -> dict[int, list[int]]:
-    """The possible slots of each variable that has several, the likeliest last."""
-    chances, first = posterior.tolist(), model.first_slots
-    possible = {v: [s for s in range(first[v], first[v + 1]) if chances[s]] for v in variables}
-    return {v: sorted(own, key=chances.__getitem__) for v, own in possible.items() if len(own) > 1}
+def _joint_states(case: Case, aims: list[int], before: Floats) -> tuple[Ints, Floats, int]:
+    """The open targets' joint states as rows of slots, their weights, and the number of draws."""
+    model, first = case.model, case.model.first_slots
+    aims = [v for v in aims if np.count_nonzero(before[first[v] : first[v + 1]]) > 1]
+    first_slots = np.array([first[v] for v in aims], np.int64)
+    most = _ENTRIES_IN_ALL // len(model.solver.factors.values)
+    most = min(max(most, _LEAST_STATES), _MOST_STATES)
+    if len(aims) < 2 or math.prod(model.variables[v].size for v in aims) <= most:
+        joint = case.joint_array(aims) if aims else np.ones(())
+        return first_slots + np.argwhere(joint), joint[joint > 0], 0
+    states, uses = np.unique(case.drawn_states(most, seed=0)[aims].T, axis=0, return_counts=True)
+    return first_slots + states, uses / most, most
 
 
-def _suppositions(slots: Mapping[int, list[int]]) -> int:
-    return sum(len(own) - 1 for own in slots.values())
+class _Outcomes:
+    """What the tests can show, side by side: a variable's states, or narrow bins of a number."""
+
+    def __init__(self, model: CompiledModel, tests: list[int], before: Floats) -> None:
+        first = model.first_slots
+        self._slots = [np.arange(first[v], first[v + 1]) for v in tests]
+        self._bins = {
+            i: model.numeric[v].binned() for i, v in enumerate(tests) if v in model.numeric
+        }
+        lengths = [
+            self._bins[i].shape[1] if i in self._bins else len(own)
+            for i, own in enumerate(self._slots)
+        ]
+        self._starts = np.cumsum([0, *lengths])[:-1]
+        self._log_before = _log2(chances := self._chances(before[None]))
+        self.entropies = -self._by_test(chances * self._log_before)[0]
+
+    def bits(self, after: Floats) -> tuple[Floats, Floats]:
+        """For each row of marginals and each test, the fall in entropy and the divergence."""
+        chances = self._chances(after)
+        own = self._by_test(chances * _log2(chances))
+        return self.entropies + own, own - self._by_test(chances * self._log_before)
+
+    def _chances(self, marginals: Floats) -> Floats:
+        parts = [marginals[:, own] for own in self._slots]
+        for test, bins in self._bins.items():
+            parts[test] = parts[test] @ bins
+        return np.hstack([marginals[:, :0], *parts])
+
+    def _by_test(self, terms: Floats) -> Floats:
+        return np.add.reduceat(terms, self._starts, axis=1) if terms.size else terms
 
 
-def _shared_bits(
-    beliefs: "Beliefs",
-    posterior: Floats,
-    supposed: Mapping[int, list[int]],
-    watched: Mapping[int, list[int]],
-) -> tuple[Floats, Floats]:
-    """By variable, the bits that each of one side shares with all of the other; for both sides."""
-    solver = beliefs._model.solver
-    of_supposed, of_watched = np.zeros((2, len(solver.product.variables)))
-    if not supposed or not watched:
-        return of_supposed, of_watched
-    seen = np.array(list(itertools.chain(*watched.values())))
-    before, by_slot = posterior[seen], np.zeros(len(seen))
-    log_before = np.log2(before)
-    slots = np.array([slot for own in supposed.values() for slot in own[:-1]])
-    answers = supposing(solver, beliefs._evidence, slots, np.array([*watched]), beliefs._limits)
-    for variable, own in supposed.items():
-        chances = posterior[own]
-        after = np.empty((len(own), len(seen)))
-        for row in after[:-1]:
-            row[:] = next(answers)[seen]
-        # The likeliest state accounts for what the others leave, so it needs no pass.
-        after[-1] = (before - chances[:-1] @ after[:-1]) / chances[-1]
-        bits = chances @ (after * (np.log2(np.maximum(after, 1e-300)) - log_before))
-        of_supposed[variable] = bits.sum()
-        by_slot += bits
-    np.add.at(of_watched, solver.product.owner[seen], by_slot)
-    return of_supposed, of_watched
+def _log2(chances: Floats) -> Floats:
+    return np.log2(np.where(chances > 0, chances, 1))
+
+
+def _averaged(falls: Floats, moves: Floats, weights: Floats, draws: int) -> tuple[Floats, Floats]:
+    """Each test's information and its error. Falls in entropy and divergences have the same mean.
+
+    Falls vary less where the targets nearly settle the test, and they cannot miss a rare outcome.
+    Divergences vary less where the targets hardly bear on it.
+    """
+    if not draws:
+        return weights @ moves, np.zeros(moves.shape[1])
+    both = np.stack([falls, moves])
+    means = weights @ both
+    errors = np.sqrt(weights @ (both - means[:, None]) ** 2 / (draws - 1))
+    is_steadier = 2 * errors[1] + _ROUNDING_BITS < errors[0]
+    return np.where(is_steadier, means[1], means[0]), np.where(is_steadier, errors[1], errors[0])

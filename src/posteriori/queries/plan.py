@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from posteriori.compilation.compiled import CompiledModel
-from posteriori.engine import machine
 from posteriori.engine.factors import Evidence
 from posteriori.engine.limits import Limits, in_bytes, in_time
 from posteriori.model.graph import is_forest
@@ -13,7 +12,7 @@ from posteriori.printing.text import columns, count
 
 @dataclass(frozen=True, repr=False)
 class Plan:
-    """What it takes to compute every marginal."""
+    """What it takes to compute every marginal. Made by `net.plan`."""
 
     variables: int
     singly_connected: bool  # at most one path joins any two variables
@@ -67,7 +66,7 @@ def plan_for(model: CompiledModel, evidence: Evidence, limits: Limits) -> Plan:
         table_entries=len(factors.values) - factors.slots,
         log10_joint_entries=math.fsum(math.log10(variable.size) for variable in model.variables),
         work=work,
-        seconds=seconds * (machine.slowness() if seconds > 1 else 1),
+        seconds=seconds,
         memory=memory,
         largest_table=max(plan.cost.largest for plan in plans),
         slices=max(plan.slices for plan in plans),

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
+from functools import lru_cache, partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Self
 
+from posteriori.arrays import Seed
 from posteriori.compilation.compiled import CompiledModel
+from posteriori.engine.limits import Limits
 from posteriori.model.findings import Findings
 from posteriori.model.node import Immutable
-from posteriori.queries.beliefs import DEFAULT_LIMITS, Beliefs, limits_of
+from posteriori.printing.progress import tracked
+from posteriori.queries.beliefs import Beliefs
 from posteriori.queries.plan import Plan, plan_for
-from posteriori.queries.sampling import Seed
 from posteriori.variables import Label
 
 if TYPE_CHECKING:
@@ -18,8 +21,13 @@ if TYPE_CHECKING:
 
 DEFAULT_SAMPLES = 100_000
 
+_DEFAULT_LIMITS = Limits(track=tracked)
+_limits = lru_cache(typed=True)(partial(Limits, track=tracked))  # checking takes a query's time
+
 
 class Reasoner(Immutable):
+    """A model that takes findings."""
+
     _model: CompiledModel
     _states: dict[str, tuple[Label, ...]]
 
@@ -41,14 +49,26 @@ class Reasoner(Immutable):
     ) -> Beliefs:
         """Beliefs given these findings, which are checked now and used when a belief is read.
 
-        A finding is a label, `OneOf`, `Not` or `Likelihood`. A question that needs more than
-        `memory_limit` bytes is answered in slices, on `executor` if there is one. One that needs
-        more than `work_limit` products raises `TooLarge`. The defaults are half of the available
-        memory, and about ten minutes.
+        Parameters
+        ----------
+        findings
+            For each of some variables a label, a number, `OneOf`, `Not` or `Likelihood`.
+        memory_limit, executor
+            A question that needs more bytes is answered in slices, on the executor if there is
+            one. The default is half of the available memory.
+        work_limit
+            A question that needs more products raises `TooLarge`. The default is about ten minutes.
+
+        Raises
+        ------
+        DataError
+            If a finding or a limit does not fit.
         """
         if memory_limit is None and work_limit is None and executor is None:
-            return Beliefs(self._model, findings, DEFAULT_LIMITS)
-        return Beliefs(self._model, findings, limits_of(memory_limit, work_limit, executor))
+            return Beliefs(self._model, findings, _DEFAULT_LIMITS)
+        if executor is None:
+            return Beliefs(self._model, findings, _limits(memory_limit, work_limit))
+        return Beliefs(self._model, findings, Limits(memory_limit, work_limit, executor, tracked))
 
     def estimate(
         self,
@@ -60,11 +80,23 @@ class Reasoner(Immutable):
     ) -> "Estimate":
         """Sampled marginals with standard errors, for a model that is too wide to solve.
 
-        Raises `TooFewSamples` where a few samples hold nearly all of the weight.
+        Parameters
+        ----------
+        findings, memory_limit
+            As for `given`.
+        samples, rng
+            How many samples to draw, and their seed.
+
+        Raises
+        ------
+        TooFewSamples
+            Where the errors could not be trusted.
+        ImpossibleFindings
+            If the findings are found to have probability zero.
         """
         from posteriori.queries.estimates import estimate
 
-        return estimate(self._model, findings, samples, rng, limits_of(memory_limit, None, None))
+        return estimate(self._model, findings, samples, rng, _limits(memory_limit))
 
     def plan(
         self,
@@ -73,11 +105,17 @@ class Reasoner(Immutable):
         memory_limit: float | None = None,
         work_limit: float | None = None,
     ) -> Plan:
-        """What every marginal would cost with these findings. Nothing large is allocated."""
+        """What every marginal would cost with these findings. Nothing large is allocated.
+
+        Parameters
+        ----------
+        findings, memory_limit, work_limit
+            As for `given`, and checked alike.
+        """
         evidence = self._model.evidence({} if findings is None else findings)
-        return plan_for(self._model, evidence, limits_of(memory_limit, work_limit, None))
+        return plan_for(self._model, evidence, _limits(memory_limit, work_limit))
 
     def prepare(self) -> Self:
-        """Do now the planning and compiling that repeated use would trigger."""
+        """Do now the planning and compiling that repeated use would trigger. Returns itself."""
         self._model.prepare()
         return self

@@ -1,23 +1,20 @@
 """Simulated rows: from a network by following its arcs, and given findings from the engine."""
 
-from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from posteriori.arrays import Ints
+from posteriori.arrays import Ints, Seed
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine.limits import Limits
 from posteriori.errors import DataError
-from posteriori.model.bound import BoundNodes
+from posteriori.inference.case import Case
 from posteriori.model.findings import Findings
 from posteriori.model.graph import parents_first
-from posteriori.model.measurement import Measured
 from posteriori.variables import Variable
 
-Seed: TypeAlias = "int | np.random.Generator | None"  # quoted, as numpy.random is slow to import
 Columns = dict[str, NDArray[Any]]
 """Rows of labels, as one array for each variable. `pandas.DataFrame` and `po.learn` take this."""
 
@@ -28,12 +25,19 @@ def checked_count(count: object, what: str = "rows") -> int:
     return int(count)
 
 
-def forward_states(network: BoundNodes, count: int, rng: "np.random.Generator") -> list[Ints]:
-    """The position of each named variable's state in each row, however wide the network is."""
-    Limits().check_memory(16.0 * count * len(network.variables), f"Drawing {count:,} rows")
+def sample_given(case: Case, n: int, rng: Seed) -> Columns:
+    generator = np.random.default_rng(rng)
+    states = case.drawn_states(checked_count(n), int(generator.integers(2**63)))
+    return _labelled(case.model, list(states), generator, case.findings)
+
+
+def sample_forward(model: CompiledModel, n: int, seed: Seed) -> Columns:
+    """Each variable after its parents, however wide the network is."""
+    count, rng = checked_count(n), np.random.default_rng(seed)
+    Limits().check_memory(16.0 * count * len(model.variables), f"Drawing {count:,} rows")
     states: dict[int, Ints] = {}
-    tables = network.conditionals()
-    for number in parents_first([scope[:-1] for scope, _ in tables], ()):
+    tables, _ = model.conditionals()
+    for number in parents_first([scope[:-1] for scope, _ in tables]):
         (*parents, child), rows = tables[number]
         size = rows.shape[-1]
         row = np.zeros(count, np.int64)
@@ -42,7 +46,7 @@ def forward_states(network: BoundNodes, count: int, rng: "np.random.Generator") 
         bounds = rows.reshape(-1, size).cumsum(axis=1)
         bounds /= bounds[:, -1:]  # so that rounding never reaches a last state of probability zero
         states[child] = _first_above(bounds.ravel(), row * size, size, rng.random(count))
-    return [states[number] for number in range(len(network.variables))]
+    return _labelled(model, [states[number] for number in range(len(model.variables))], rng, {})
 
 
 def _first_above(
@@ -57,24 +61,19 @@ def _first_above(
     return found - starts
 
 
-def labelled(
-    model: CompiledModel,
-    states: Sequence[Ints] | Ints,
-    rng: Seed = None,
-    findings: Findings | None = None,
-) -> Columns:
-    """Columns of labels, from one array of positions for each variable.
-
-    A measurement gets the value that was found, or else a draw from each row's group.
-    """
+def _labelled(model: CompiledModel, states: list[Ints], rng: Seed, findings: Findings) -> Columns:
+    """Columns of labels. A number gets the value that was found, or a draw from its group."""
     rows: Columns = {}
-    for variable, positions in zip(model.variables, states, strict=False):
-        if not isinstance(variable, Measured):
+    for number, (variable, positions) in enumerate(zip(model.variables, states, strict=False)):
+        if number not in model.numeric:
             rows[variable.name] = _labels(variable)[positions]
-        elif findings and variable.name in findings:
+        elif variable.name in findings:
             rows[variable.name] = np.full(len(positions), findings[variable.name])
         else:
-            rows[variable.name] = variable.predictives[positions].rvs(rng=rng)
+            groups = np.zeros_like(positions)
+            for parent in model.directed("A number").parents[number]:
+                groups = groups * model.variables[parent].size + states[parent]
+            rows[variable.name] = model.numeric[number].predictives[groups].rvs(rng=rng)
     return rows
 
 

@@ -8,27 +8,62 @@ efficient", 2000).
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Flags, Floats, Ints
+from posteriori.compilation.parameters import Parameters
 from posteriori.engine.factors import Evidence
-from posteriori.engine.map.suppositions import with_slot
 from posteriori.errors import DataError, ImpossibleFindings
+from posteriori.inference.case import Case
 from posteriori.printing.text import printable, probability
-from posteriori.queries.parameters import Parameters
 from posteriori.queries.ranking import Ranking
-from posteriori.queries.remembered import per_model
 from posteriori.variables import Label
 
-if TYPE_CHECKING:
-    from posteriori.queries.beliefs import Beliefs
-
 _ROUNDING = 1e-12
+
+
+class _Lines:
+    """P(findings and the state) and P(findings and another state), as lines in each entry."""
+
+    def __init__(self, case: Case, number: int, position: int) -> None:
+        self.parameters = case.model.derived(Parameters)
+        self._case = case
+        # The state and its complement, rather than all states, keep the digits of an answer near 1.
+        is_so = np.arange(case.model.variables[number].size) == position
+        self._halves = [_among(case, number, states) for states in (is_so, ~is_so)]
+        (log_so, if_so), (log_not, if_not) = map(self._derivatives, self._halves)
+        if (log_evidence := float(np.logaddexp(log_so, log_not))) == -math.inf:
+            case.refuse()
+        self.answer, rest = math.exp(log_so - log_evidence), math.exp(log_not - log_evidence)
+        self.derivatives = self.answer * rest * (if_so - if_not)
+
+    @cached_property
+    def ends(self) -> Floats:
+        """Their logs, with shape (2 lines, 2 ends, entries): with each entry at 0, and at 1."""
+        ends = np.full((2, 2, len(self.derivatives)), -math.inf)
+        for line, half in enumerate(self._halves):
+            log_weight, entries = self._case.expected_statistics(half, logs=True)
+            if log_weight > -math.inf:
+                ends[line] = log_weight + self.parameters.at_ends(entries)
+        return ends
+
+    def _derivatives(self, half: Evidence) -> tuple[float, Floats]:
+        log_weight, entries = self._case.expected_statistics(half)
+        if log_weight == -math.inf:
+            return log_weight, 0 * self.parameters.values
+        return log_weight, self.parameters.derivatives(entries)
+
+
+def _among(case: Case, number: int, states: Flags) -> Evidence:
+    if np.count_nonzero(states) == 1:
+        variable = case.model.variables[number]
+        return Evidence(case.model.encode({variable.name: variable.states[states.argmax()]})[0], {})
+    return Evidence(soft={number: np.where(states, 0, -math.inf)})
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,8 +76,8 @@ class Entry:
     state: Label
     value: float
     derivative: float  # of the answer
-    _answer: float
-    _evidence_slope: float  # the derivative of log P(findings)
+    _lines: _Lines = field(compare=False)
+    _number: int
 
     @property
     def given(self) -> dict[str, Label]:
@@ -57,12 +92,17 @@ class Entry:
         return f"P({self.variable}={self.state}{' | ' if row else ''}{row})"
 
     def answer_at(self, value: float) -> float:
-        """The exact answer if this entry had that value."""
-        step = _checked_probability(value, "An entry") - self.value
-        evidence = 1 + step * self._evidence_slope
-        if evidence <= _ROUNDING:
+        """The exact answer if this entry had that value, from 0 to 1.
+
+        Raises `ImpossibleFindings` if the findings could then not be.
+        """
+        value = _checked_probability(value, "An entry")
+        with np.errstate(divide="ignore"):
+            ends = self._lines.ends[..., self._number] + np.log([1 - value, value])
+        log_so, log_not = np.logaddexp.reduce(ends, axis=1)
+        if (log_evidence := np.logaddexp(log_so, log_not)) == -math.inf:
             raise ImpossibleFindings(f"With {self.name} = {value}, the findings are impossible.")
-        return min(max(self._answer + step * self.derivative / evidence, 0.0), 1.0)
+        return math.exp(log_so - log_evidence)
 
     def to_dict(self) -> dict[str, Any]:
         fields = "kind", "variable", "given", "state", "value", "derivative"
@@ -93,11 +133,8 @@ class Change:
 class _Entries(Sequence[Entry]):
     """Ranked and named when read, since a large network has a hundred thousand."""
 
-    def __init__(
-        self, parameters: Parameters, answer: float, derivatives: Floats, evidence_slopes: Floats
-    ) -> None:
-        self.parameters, self.answer = parameters, answer
-        self.derivatives, self.evidence_slopes = derivatives, evidence_slopes
+    def __init__(self, lines: _Lines) -> None:
+        self.lines, self.derivatives = lines, lines.derivatives
 
     @cached_property
     def _order(self) -> Ints:
@@ -106,9 +143,9 @@ class _Entries(Sequence[Entry]):
         return np.argsort(-(sizes / (sizes.max(initial=0) or 1)).astype(np.float32), kind="stable")
 
     def entry(self, number: int) -> Entry:
-        arrays = self.parameters.values, self.derivatives, self.evidence_slopes
-        value, derivative, slope = (array.item(number) for array in arrays)
-        return Entry(*self.parameters.place(number), value, derivative, self.answer, slope)
+        parameters = self.lines.parameters
+        value, derivative = parameters.values.item(number), self.derivatives.item(number)
+        return Entry(*parameters.place(number), value, derivative, self.lines, number)
 
     def __getitem__(self, index: Any) -> Any:
         numbers = self._order[index].tolist()
@@ -130,22 +167,28 @@ class Sensitivity(Ranking[Entry]):
 
     @property
     def probability(self) -> float:
-        return self.rows.answer
+        return self.rows.lines.answer
 
     def smallest_change(self, to: float) -> Change | None:
         """The least change to one entry that makes the answer `to`, or None if none can."""
-        rows, gap = self.rows, _checked_probability(to, "An answer") - self.probability
-        if not gap:
+        if _checked_probability(to, "An answer") == self.probability:
             return Change(self[0], self[0].value) if self else None
+        lines = self.rows.lines
+        # The answer is `to` where the line (1 - to) P(so) - to P(not) crosses zero.
         with np.errstate(all="ignore"):
-            steps = gap / (rows.derivatives - gap * rows.evidence_slopes)
-            stays_possible = 1 + steps * rows.evidence_slopes > _ROUNDING
-        values = rows.parameters.values + steps
-        will_do = np.flatnonzero(stays_possible & (abs(values - 0.5) <= 0.5 + _ROUNDING))
-        if not len(will_do):
+            so, other = lines.ends + np.log([1 - to, to])[:, None, None]
+            excess = np.where(so == other, 0, so - other)
+            excess[abs(excess) < _ROUNDING] = 0
+            at_0, at_1 = np.maximum(so, other) + np.log(-np.expm1(-abs(excess)))
+            values = np.exp(at_0 - np.logaddexp(at_0, at_1))
+        is_possible = lines.ends.max(axis=0) > -math.inf
+        crosses = (np.sign(excess[0]) != np.sign(excess[1])) & is_possible.all(axis=0)
+        if not len(found := np.flatnonzero(crosses)):
             return None
-        best = int(will_do[abs(steps[will_do]).argmin()])
-        return Change(rows.entry(best), min(max(values.item(best), 0.0), 1.0))
+        # Of two equal changes, a value near 0 keeps more digits than one near 1.
+        steps = abs(values - lines.parameters.values)[found].astype(np.float32)
+        best = int(found[np.lexsort((values[found] > 1 - 1e-6, steps))[0]])
+        return Change(self.rows.entry(best), values.item(best))
 
     def caption(self) -> str:
         return f"Sensitivity of P({self.name}={self.label}) = {probability(self.probability)}"
@@ -158,35 +201,10 @@ class Sensitivity(Ranking[Entry]):
         return {"name": self.name, "label": self.label, "probability": self.probability}
 
 
-def sensitivity(beliefs: "Beliefs", name: str, label: Label) -> Sensitivity:
-    model = beliefs._model
-    parameters, number = per_model(Parameters, model), model.discrete(name)
-    variable, solver = model.variables[number], model.solver
-    position = variable.index(label)
-
-    evidence, first = beliefs._evidence, model.first_slots[number]
-
-    def slopes_if(states: list[int]) -> tuple[float, Floats]:
-        if len(states) == 1 and name not in beliefs._findings:
-            narrowed = with_slot(evidence, first + states[0])
-        else:
-            logs = np.full(variable.size, -math.inf)
-            logs[states] = 0
-            narrowed = solver.product.both(evidence, Evidence(soft={number: logs}))
-        log_weight, entries = solver.entries(narrowed, beliefs._limits)
-        is_possible = log_weight > -math.inf
-        return log_weight, parameters.slopes(entries) if is_possible else 0 * parameters.values
-
-    # The state and its complement, rather than all states, keep the digits of an answer near 1.
-    log_so, if_so = slopes_if([position])
-    log_not, if_not = slopes_if([state for state in range(variable.size) if state != position])
-    log_evidence = float(np.logaddexp(log_so, log_not))
-    if log_evidence == -math.inf:
-        beliefs._refuse()
-    answer, rest = math.exp(log_so - log_evidence), math.exp(log_not - log_evidence)
-    derivatives = answer * rest * (if_so - if_not)
-    rows = _Entries(parameters, answer, derivatives, answer * if_so + rest * if_not)
-    return Sensitivity(rows, name, variable.states[position])
+def sensitivity(case: Case, name: str, label: Label) -> Sensitivity:
+    number = case.model.discrete(name)
+    position = (variable := case.model.variables[number]).index(label)
+    return Sensitivity(_Entries(_Lines(case, number, position)), name, variable.states[position])
 
 
 def _checked_probability(value: float, what: str) -> float:

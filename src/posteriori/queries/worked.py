@@ -5,20 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from posteriori.display import working
 from posteriori.display.phrases import PHRASES
 from posteriori.display.working import Formula, Step
 from posteriori.errors import DataError
-from posteriori.model.graph import parents_first
+from posteriori.inference.case import Case
+from posteriori.inference.marginals import Belief
+from posteriori.model.graph import linked, parents_first, with_ancestors
 from posteriori.queries.derivation import MOST_FACTORS, Factor, Positions, Terms, chance
-from posteriori.queries.marginals import Belief
-from posteriori.queries.structure import ancestors, linked
+from posteriori.queries.joint import joint_table
 from posteriori.variables import listing
-
-if TYPE_CHECKING:
-    from posteriori.queries.beliefs import Beliefs
 
 MOST_TERMS = 32
 """Past this many terms, or `MOST_FACTORS` in each, a solution is summarised."""
@@ -55,10 +53,10 @@ class Solution:
     _repr_markdown_ = markdown
 
 
-def explain(beliefs: "Beliefs", name: str, method: str | None, language: str) -> Solution:
+def explain(case: Case, name: str, method: str | None, language: str) -> Solution:
     if language not in list(PHRASES):
         raise DataError(f"The language is {listing(list(PHRASES), 'or')}, not {language!r}.")
-    work = _Working(beliefs, name, PHRASES[language])
+    work = _Working(case, name, PHRASES[language])
     methods = work.methods()
     if method is not None and method not in methods:
         raise DataError(
@@ -72,10 +70,10 @@ def explain(beliefs: "Beliefs", name: str, method: str | None, language: str) ->
 
 
 class _Working:
-    def __init__(self, beliefs: "Beliefs", name: str, words: dict[str, str]) -> None:
-        self.beliefs, self.words, self.model = beliefs, words, beliefs._model
-        self.target, self.posterior = self.model.discrete(name), beliefs[name]
-        self.terms = Terms(beliefs)
+    def __init__(self, case: Case, name: str, words: dict[str, str]) -> None:
+        self.case, self.words, self.model = case, words, case.model
+        self.target, self.posterior = self.model.discrete(name), case[name]
+        self.terms = Terms(case)
         self.steps: list[Step] = []
         self.summarised = False
         self._sums: dict[int, list[Decimal]] = {s: [] for s in self.terms.possible(self.target)}
@@ -107,12 +105,12 @@ class _Working:
     def by_chain(self) -> None:
         terms, words, network = self.terms, self.words, self.model.network
         assert network is not None
-        order = parents_first(network.parents, list(network.nodes))
+        order = parents_first(network.parents)
         own = [Factor(variable) for variable in order]
         rule = (*chance(terms.stated(order, {})), " = ", *terms.product(own, {}))
         self._step("chain", words["parents"], rule, *[words["likelihood"]] * bool(terms.weighed))
 
-        relevant = ancestors(network.parents, [self.target, *terms.findings])
+        relevant = set(with_ancestors(network.parents, [self.target, *terms.findings]))
         near = linked(network.parents, relevant, [self.target], terms.observed)
         every = own + [Factor(variable, True) for variable in terms.weighed]
         barren, common, left = [], [], []
@@ -150,7 +148,7 @@ class _Working:
     def by_joint(self) -> None:
         terms, variables = self.terms, self.model.variables
         if self._fits(math.prod(variable.size for variable in variables), 1):
-            table = self.beliefs.without(*self.beliefs.findings).joint(*self.model.numbers)
+            table = joint_table(self.case.without(*self.case.findings), [*self.model.numbers], ())
             heading = [*self.model.numbers, self.words["probability"]]
             rows: list[Sequence[str | Decimal]] = [
                 [*map(str, k), Decimal(p)] for k, p in table.items()
@@ -174,8 +172,8 @@ class _Working:
             return True
         many = f"{count:,}" if count < 10**9 else f"{Decimal(count):.2e}"
         self._step("summary", self.words["too many"].format(many, f"{factors:,}"))
-        self.summarised, prior = True, self.beliefs.without(*self.beliefs.findings)
-        evidence = Decimal(self.beliefs.log_evidence - prior.log_evidence).exp()
+        self.summarised, prior = True, self.case.without(*self.case.findings)
+        evidence = Decimal(self.case.log_evidence - prior.log_evidence).exp()
         for state, parts in self._sums.items():
             parts.append(evidence * Decimal(self.posterior.array[state]))
         return False

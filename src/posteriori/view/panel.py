@@ -1,11 +1,8 @@
 """The words and numbers of the side panel, and of the drawer that shows one variable."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from posteriori.display.lettering import percent
-from posteriori.model.tables import Table
-from posteriori.printing import html
 from posteriori.printing.text import printable
 from posteriori.queries.beliefs import Beliefs
 from posteriori.variables import Label
@@ -52,6 +49,8 @@ def next_tests(scene: Scene, address: str) -> Json:
         if test.information
     ]
     remark = f"Expected information, of {tests.entropy:#.3g} bits unknown."
+    if tests.draws:
+        remark += f" It is estimated from {tests.draws:,} draws."
     return {"parts": [_part(remark if rows else "Nothing else would tell more.", rows)]}
 
 
@@ -69,20 +68,12 @@ def impact(scene: Scene, address: str) -> Json:
 
 def variable(scene: Scene, name: str) -> Json:
     model = scene.model._model
-    model.number(name)
+    number = model.number(name)
     if not model.network:
         return {}
-    node: Any = model.network.nodes[name]
-    if isinstance(node, Table):  # longer than in a notebook, since the drawer scrolls
-        most = 1 + _MOST_TABLE_CELLS // len(node.states)
-        parents = [scene.titles[parent] for parent in node.parents]
-        heads = [f"P({state})" for state in node.states]
-        table = html.conditional_html(
-            parents, node.parent_states or (), heads, node.rows, node.strength, most
-        )
-    else:
-        table = node._repr_html_()
-    return {"description": node.description, "table": table}
+    node = model.nodes[number]
+    titles = [scene.titles[parent] for parent in node.parents]
+    return {"description": node.description, "table": node.table_html(titles, _MOST_TABLE_CELLS)}
 
 
 def _impact_on(scene: Scene, beliefs: Beliefs, target: str) -> Json:

@@ -5,8 +5,8 @@ from typing import Any
 from posteriori.display.cards import Reading, key
 from posteriori.model.findings import Finding, Likelihood, OneOf
 from posteriori.printing.text import printable
-from posteriori.queries import drawing as pictures
 from posteriori.queries.beliefs import Beliefs
+from posteriori.queries.drawing import drawing_of, prior_of, readings
 from posteriori.queries.intervals import all_intervals
 from posteriori.queries.ranking import from_log
 from posteriori.queries.reasoner import Reasoner
@@ -20,9 +20,9 @@ class Scene:
 
     def __init__(self, model: Reasoner, title: str, work_limit: float) -> None:
         self.model, self.title, self.work_limit = model, title, work_limit
-        self.drawing = pictures.drawing_of(model._model)
+        self.drawing = drawing_of(model._model)
         self.titles = {card.name: card.title for card in self.drawing.cards}
-        self.prior = pictures.prior_of(model.given(work_limit=work_limit))
+        self.prior = prior_of(model.given(work_limit=work_limit))
 
     def read(self, address: str) -> tuple[Address, Beliefs]:
         asked = parse(address, self.model.variables)
@@ -54,7 +54,7 @@ class Scene:
     def beliefs(self, address: str) -> Json:
         """The readings without their intervals, which take longer."""
         asked, beliefs = self.read(address)
-        return self._painted(pictures.readings(beliefs, self.prior, None)) | {
+        return self._painted(readings(beliefs, self.prior, None)) | {
             "address": render(asked, self.model.variables),
             "status": _status(beliefs),
             "findings": [
@@ -64,21 +64,21 @@ class Scene:
 
     def intervals(self, address: str) -> Json:
         _, beliefs = self.read(address)
-        return self._painted(pictures.readings(beliefs, self.prior, all_intervals(beliefs)))
+        return self._painted(readings(beliefs, self.prior, all_intervals(beliefs)))
 
     def export(self, address: str) -> Json:
         return {"svg": self.read(address)[1].to_svg()}
 
-    def _painted(self, readings: list[Reading]) -> Json:
-        pairs = zip(self.drawing.cards, readings, strict=True)
-        return {"readings": [card.reading_svg(each) for card, each in pairs], "key": key(readings)}
+    def _painted(self, shown: list[Reading]) -> Json:
+        pairs = zip(self.drawing.cards, shown, strict=True)
+        return {"readings": [card.reading_svg(each) for card, each in pairs], "key": key(shown)}
 
 
 def _status(beliefs: Beliefs) -> str:
     findings = beliefs.findings.values()
     if not findings:
         return ""
-    if beliefs._model.network and not any(isinstance(f, Likelihood | float) for f in findings):
+    if beliefs.model.network and not any(isinstance(f, Likelihood | float) for f in findings):
         return f"P(findings) = {from_log(min(beliefs.log_evidence, 0))}"
     return f"log evidence = {beliefs.log_evidence:.6g}"  # a density or a weight
 

@@ -1,52 +1,46 @@
-"""The marginals of some variables, supposing each of many further findings in turn."""
+"""The marginals of some variables, supposing each of many joint states in turn."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.engine import jit
 from posteriori.engine.dense.contraction import Question
 from posteriori.engine.factors import Evidence
 from posteriori.engine.limits import Limits
 from posteriori.engine.map.cluster_passes import Sweep, most_lanes
 from posteriori.engine.map.clusters import CELL_SECONDS, Clusters
+from posteriori.engine.planning.plans import check_work
 from posteriori.engine.solver import Solver
 
 _CLUSTER_CELLS = 16
-_COMPILING_SECONDS = 1.0
+_MOST_SWEEP_SECONDS = 1.0
 
 
 def supposing(
     solver: Solver, evidence: Evidence, slots: Ints, variables: Ints, limits: Limits
-) -> Iterator[Floats]:
-    """For each slot, which must be possible, the marginals by slot. Only uncertain ones are right.
+) -> Iterator[tuple[Floats, Floats]]:
+    """For batches of the rows of `slots`, their log weights, and their marginals by slot.
 
-    A process that has not compiled answers them together in lanes, if that beats compiling.
+    A row is a possible joint state of variables without a hard finding. Only the marginals of
+    `variables` are right. Short jobs are swept together in NumPy, and so need no compiler.
     """
-    product = solver.product
-    if not jit.active and limits.are_default:
-        chosen = np.isin(product.variables, [*variables, *product.owner[slots]])
-        plan = solver.plan(evidence, Question(chosen.nonzero()[0]), limits)
-        if 4 * CELL_SECONDS * plan.products * len(slots) < _COMPILING_SECONDS and not plan.sliced:
-            yield from _in_lanes(Clusters(plan, chosen, _CLUSTER_CELLS, limits), slots)
-            return
-    for slot in slots.tolist():
-        if product.owner[slot] in evidence.soft:
-            supposed = product.both(evidence, with_slot(Evidence(), slot))
-        else:
-            supposed = with_slot(evidence, slot)
-        yield solver.marginals(*supposed, limits, variables)[1]
-
-
-def with_slot(evidence: Evidence, slot: int) -> Evidence:
-    """The evidence with one more state observed, of a variable that has no finding yet."""
-    return Evidence(evidence.hard + slot.to_bytes(4, "little"), evidence.soft)
-
-
-def _in_lanes(tree: Clusters, slots: Ints) -> Iterator[Floats]:
-    owner, lanes = tree.problem.product.owner, most_lanes(tree)
-    for first in range(0, len(slots), lanes):
-        own = slots[first : first + lanes, None]
-        sweep = Sweep(tree, (owner != owner[own]) | (np.arange(len(owner)) == own), np.logaddexp)
-        yield from np.exp(sweep.by_slot() - sweep.log_weights[:, None])
+    product, owner = solver.product, solver.product.owner
+    supposed = np.isin(product.variables, owner[slots[0]])
+    chosen = supposed | np.isin(product.variables, variables)
+    plan = solver.plan(evidence, Question(chosen.nonzero()[0]), limits)
+    check_work([plan], limits)
+    if 4 * CELL_SECONDS * plan.products * len(slots) < _MOST_SWEEP_SECONDS and not plan.sliced:
+        tree = Clusters(plan, chosen, _CLUSTER_CELLS, limits)
+        for own in np.array_split(slots, -(-len(slots) // most_lanes(tree))):
+            allowed = np.tile(~supposed[owner], (len(own), 1))
+            np.put_along_axis(allowed, own, True, axis=1)
+            sweep = Sweep(tree, allowed, np.logaddexp)
+            marginals = np.exp(sweep.by_slot() - sweep.log_weights[:, None])
+            marginals[:, plan.problem.fixed_slots()] = 1
+            yield sweep.log_weights, marginals
+        return
+    for own in limits.tracked(slots, len(slots), plan.seconds * len(slots)):
+        both = product.both(evidence, Evidence(own.astype("<u4").tobytes()))
+        log_weight, marginals, _ = solver.marginals(*both, limits, variables)
+        yield np.array([log_weight]), marginals[None]

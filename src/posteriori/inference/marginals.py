@@ -10,7 +10,7 @@ from posteriori.arrays import Floats
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.errors import DataError
 from posteriori.model.findings import Findings
-from posteriori.model.measurement import Measured
+from posteriori.model.numeric import NumericVariable
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, bar, columns, more, probability
 from posteriori.variables import Label, Variable
@@ -18,26 +18,15 @@ from posteriori.variables import Label, Variable
 if TYPE_CHECKING:
     from posteriori.distributions.univariate import Univariate
 
-_PASSED_ON = frozenset(
-    [
-        "pdf",
-        "pmf",
-        "logpdf",
-        "logpmf",
-        "log_density",
-        "cdf",
-        "sf",
-        "logcdf",
-        "logsf",
-        "ppf",
-        "isf",
-        "rvs",
-    ]
-)
+_PASSED_ON = {"pdf", "pmf", "logpdf", "logpmf", "log_density", "rvs"}
+_PASSED_ON |= {"cdf", "sf", "logcdf", "logsf", "ppf", "isf"}
 
 
 class Belief(Mapping[Label, float]):
-    """P(each state of one variable given the findings)."""
+    """P(each state of one variable given the findings), as a mapping from its labels.
+
+    A label that names no state raises `DataError`.
+    """
 
     __slots__ = ("_array", "_variable")
 
@@ -85,9 +74,9 @@ class NumericBelief(Belief):
     """
 
     __slots__ = ("value",)
-    _variable: Measured
+    _variable: NumericVariable
 
-    def __init__(self, variable: Measured, array: Floats, value: float | None) -> None:
+    def __init__(self, variable: NumericVariable, array: Floats, value: float | None) -> None:
         super().__init__(variable, array)
         self.value = value
 
@@ -98,7 +87,7 @@ class NumericBelief(Belief):
     @property
     def distribution(self) -> "Univariate":
         """The mixture of the predictives of the parents' states."""
-        from posteriori.model.mixture import mixture
+        from posteriori.distributions.mixture import mixture
 
         if self.value is not None:
             raise DataError(
@@ -132,6 +121,13 @@ class NumericBelief(Belief):
     def __len__(self) -> int:
         return 0
 
+    def __bool__(self) -> bool:
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        """As a mapping it is empty, so compare what it says of the number."""
+        return isinstance(other, NumericBelief) and self.summary() == other.summary()
+
     def __contains__(self, label: object) -> bool:
         return False
 
@@ -154,43 +150,44 @@ class NumericBelief(Belief):
 class Marginals(Mapping[str, Belief]):
     """The belief about every variable, in the declared order."""
 
-    __slots__ = ("_array", "_model")
+    __slots__ = ("by_slot", "model")
     _findings: Findings = MappingProxyType({})
 
     def __init__(self, model: CompiledModel, array: Floats) -> None:
-        self._model = model
-        self._array = array
+        self.model = model
+        self.by_slot = array
 
     def __getitem__(self, name: str) -> Belief:
-        model = self._model
+        model = self.model
         number = model.number(name)
-        own = self._array[model.first_slots[number] : model.first_slots[number + 1]]
-        variable = model.variables[number]
-        if isinstance(variable, Measured):
-            return NumericBelief(variable, own, cast("float | None", self._findings.get(name)))
-        return Belief(variable, own)
+        own = self.by_slot[model.first_slots[number] : model.first_slots[number + 1]]
+        if number in model.numeric:
+            return NumericBelief(
+                model.numeric[number], own, cast("float | None", self._findings.get(name))
+            )
+        return Belief(model.variables[number], own)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._model.numbers)
+        return iter(self.model.numbers)
 
     def __len__(self) -> int:
-        return len(self._model.numbers)
+        return len(self.model.numbers)
 
     def to_dict(self) -> dict[str, dict[Any, float]]:
         """Plain dictionaries, as `json.dumps` wants them. A measurement gives its `summary`."""
-        values = self._array.tolist()
+        values = self.by_slot.tolist()
         return {
             v.name: dict(zip(v.states, values[first : first + v.size], strict=True))
             if v.states
             else cast(NumericBelief, self[v.name]).summary()
-            for v, first in zip(self._model.variables, self._model.first_slots, strict=False)
+            for v, first in zip(self.model.variables, self.model.first_slots, strict=False)
         }
 
     def _repr_html_(self) -> str:
-        return _html_bars(self.values(), self._model.printed_lines)
+        return _html_bars(self.values(), self.model.printed_lines)
 
     def __repr__(self) -> str:
-        return bars(self.values(), self._model.printed_lines)
+        return bars(self.values(), self.model.printed_lines)
 
 
 class MarginalsGiven(Marginals):

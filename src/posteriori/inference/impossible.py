@@ -6,9 +6,8 @@ from dataclasses import replace
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine.limits import Limits
 from posteriori.errors import Error, ImpossibleFindings, ModelError, TooLarge
-from posteriori.model.findings import Findings
+from posteriori.model.findings import Findings, describe
 
-_MOST_SHOWN = 12
 _MOST_WORK = 1e10  # for one subset: fewer findings can be far harder than all of them
 
 
@@ -50,11 +49,3 @@ def impossibility(model: CompiledModel, findings: Findings, limits: Limits) -> E
         f"These findings are impossible together: {shown}. Retract or correct one of them.{caveat}",
         needed,
     )
-
-
-def describe(findings: Findings) -> str:
-    """As "a=1, b='yes'", cut short where there are many."""
-    shown = [f"{name}={finding!r}" for name, finding in list(findings.items())[:_MOST_SHOWN]]
-    if len(findings) > _MOST_SHOWN:
-        shown.append(f"and {len(findings) - _MOST_SHOWN:,} more")
-    return ", ".join(shown)

@@ -1,0 +1,195 @@
+"""Inference for one set of findings. Each read computes what it needs, and remembers it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.compilation.compiled import CompiledModel
+from posteriori.engine.dense.contraction import NOTHING, Question
+from posteriori.engine.factors import Evidence
+from posteriori.engine.limits import Limits
+from posteriori.errors import TooLarge
+from posteriori.inference.impossible import impossibility
+from posteriori.inference.marginals import Belief, Marginals, MarginalsGiven
+from posteriori.model.findings import Finding, Findings, checked_findings
+
+_READS_BEFORE_ALL = 3
+_WORK_PER_READ = 1e7
+_IMPOSSIBLE = -math.inf
+_FAINT = 1e-200  # a condition this unlikely has lost digits in plain sums
+
+
+class Case:
+    """A model, findings and limits. A read raises `ImpossibleFindings` or `TooLarge` if it must."""
+
+    _all: Marginals | None = None
+    _some: Mapping[str, Belief] = MappingProxyType({})
+    _log_evidence: float | None = None
+
+    def __init__(self, model: CompiledModel, findings: Findings | None, limits: Limits) -> None:
+        self.model = model
+        self.limits = limits
+        self._findings = own = (
+            findings.copy() if type(findings) is dict else checked_findings(findings)
+        )
+        self._hard, self._soft = model.encode(own)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self._findings, replace(self.limits, executor=None))
+
+    @property
+    def findings(self) -> Mapping[str, Finding]:
+        """The finding on each variable that has one."""
+        return MappingProxyType(self._findings)
+
+    @property
+    def evidence(self) -> Evidence:
+        """The findings in the engine's numbers."""
+        return Evidence(self._hard, self._soft)
+
+    def given(self, findings: Findings) -> Self:
+        """Beliefs with more findings.
+
+        Parameters
+        ----------
+        findings
+            As for `net.given`. A new finding on a variable replaces the old one.
+
+        Raises
+        ------
+        DataError
+            If a finding does not fit the model.
+        """
+        return type(self)(self.model, self._findings | checked_findings(findings), self.limits)
+
+    def without(self, *names: str) -> Self:
+        """Beliefs with some findings retracted.
+
+        Parameters
+        ----------
+        *names
+            Variables, which need not have a finding. An unknown name raises `DataError`.
+        """
+        for name in names:
+            self.model.number(name)
+        kept = {name: finding for name, finding in self._findings.items() if name not in names}
+        return type(self)(self.model, kept, self.limits)
+
+    def marginals(self) -> Marginals:
+        """The belief about every variable, the observed too, from one pass."""
+        if self._all is not None:
+            return self._all
+        log_weight, array, _ = self.model.solver.marginals(self._hard, self._soft, self.limits)
+        if log_weight == _IMPOSSIBLE:
+            self.refuse()
+        self._log_evidence = log_weight
+        everything = self._named(array) if self._soft else Marginals(self.model, array)
+        self._all = everything
+        return everything
+
+    def __getitem__(self, name: str) -> Belief:
+        """The belief about one variable. What cannot affect it is not computed."""
+        number = self.model.number(name)
+        if self._all is not None:
+            return self._all[name]
+        if name not in self._some:
+            marginals = self._all_if_cheap() or self._compute(np.array([number]), self.limits)
+            self._some = {**self._some, name: marginals[name]}
+        return self._some[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.model.numbers)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.model.numbers
+
+    @property
+    def log_evidence(self) -> float:
+        """The natural log of P(findings); for a factor graph, of the weight that they leave."""
+        if self.model.network and not self._findings:
+            return 0.0
+        if self._log_evidence is None:
+            self._compute(NOTHING, self.limits)
+        assert self._log_evidence is not None
+        return self._log_evidence
+
+    def log_evidence_with(self, more: Evidence) -> float:
+        """The log of P(findings and more), which may be minus infinity."""
+        solver = self.model.solver
+        return solver.marginals(*solver.product.both(self.evidence, more), self.limits, NOTHING)[0]
+
+    def slot_marginals(self, variables: Sequence[int]) -> Floats:
+        """Posteriors by slot, which are right for at least these variables."""
+        return self._compute(np.array(variables), self.limits).by_slot
+
+    def joint_array(self, variables: list[int], given: Sequence[int] = ()) -> Floats:
+        """P(variables given `given` and the findings), an axis for each; zero where undefined."""
+        solver, own = self.model.solver, tuple(range(len(variables)))
+        log_weight, table = solver.joint(self.evidence, [*variables, *given], self.limits, False)
+        if log_weight == _IMPOSSIBLE:
+            self.refuse()
+        if table.sum(axis=own).min() < _FAINT:
+            _, logs = solver.joint(self.evidence, [*variables, *given], self.limits, True)
+            top = logs.max(axis=own, keepdims=True)
+            table = np.exp(logs - np.where(top > -math.inf, top, 0))
+        sums = table.sum(axis=own, keepdims=True)
+        return np.asarray(table / np.where(sums, sums, 1))
+
+    def expected_statistics(self, more: Evidence, logs: bool = False) -> tuple[float, Floats]:
+        """The log of P(findings and more), and the posterior of each table entry given both."""
+        solver = self.model.solver
+        evidence = solver.product.both(self.evidence, more)
+        if not logs:
+            return solver.entries(evidence, self.limits)
+        question = Question(tables=np.arange(solver.factors.tables), logs=True)
+        answer = solver.answer(evidence, question, self.limits)
+        return answer.log_weight, answer.entries
+
+    def drawn_states(self, draws: int, seed: int) -> Ints:
+        """Exact draws of the position of each variable's state, shape (variables, draws)."""
+        question = Question(draws=max(draws, 1), seed=(seed,))
+        answer = self.model.solver.answer(self.evidence, question, self.limits)
+        if answer.log_weight == _IMPOSSIBLE:
+            self.refuse()
+        return answer.states[:draws].T
+
+    def narrowed(self, names: Sequence[str]) -> "Case":
+        """The same findings in the part of a network that bears on them and on these names."""
+        return Case(self.model.above([*names, *self._findings]), self._findings, self.limits)
+
+    def refuse(self) -> NoReturn:
+        """Raise the error that names the conflict, once the findings are known to be impossible."""
+        raise impossibility(self.model, self._findings, self.limits)
+
+    def _compute(self, variables: Ints | None, limits: Limits) -> Marginals:
+        """Marginals that are right for at least these variables."""
+        log_weight, array, is_all = self.model.solver.marginals(
+            self._hard, self._soft, limits, variables
+        )
+        if log_weight == _IMPOSSIBLE:
+            self.refuse()
+        self._log_evidence, marginals = log_weight, self._named(array)
+        if is_all:
+            self._all = marginals
+        return marginals
+
+    def _named(self, array: Floats) -> Marginals:
+        if self._soft:  # a measurement's value is among the findings
+            return MarginalsGiven(self.model, array, self._findings)
+        return Marginals(self.model, array)
+
+    def _all_if_cheap(self) -> Marginals | None:
+        """Someone who reads variable after variable is better served by one pass for them all."""
+        reads = len(self._some) + 1
+        if reads < _READS_BEFORE_ALL or (reads + 1) & reads:  # try at 3, 7, 15 and so on
+            return None
+        work = min(reads * _WORK_PER_READ, self.limits.work or math.inf)
+        try:
+            return self._compute(None, replace(self.limits, work=work))
+        except TooLarge:
+            return None
