@@ -16,7 +16,7 @@ from posteriori.learning.priors import Blueprint, CellPrior, measurement_nodes
 from posteriori.learning.variables import chosen_names, found_variables
 from posteriori.model.node import checked_parents
 from posteriori.network import Network
-from posteriori.variables import Label
+from posteriori.variables import Label, as_name
 
 DEFAULT_MAX_PARENTS = 5
 
@@ -83,6 +83,8 @@ def learn(
             "With the parents given, there are no arcs to search for. Leave out the parents, or "
             "else the target, the required and forbidden arcs, and the limit on parents."
         )
+    if isinstance(parents, Mapping):
+        parents = {as_name(child): own for child, own in parents.items()}
     if not isinstance(states, Mapping | None):
         raise ModelError(f"States are a mapping from each name to a list, not {states!r:.80}.")
     prior = CellPrior.chosen(pseudo_count, equivalent_sample_size)

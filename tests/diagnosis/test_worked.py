@@ -103,7 +103,8 @@ def test_every_question_with_a_measurement():
         [best] = given.most_probable()
         assert best.states == {"ill": 0, "cough": 0}
         assert best.probability == pytest.approx(0.8 * given["ill"][0])
-        assert [test.name for test in given.next_tests("ill")] == ["heat", "cough"]
+    assert [test.name for test in beliefs.next_tests("ill")] == ["cough"]
+    assert [test.name for test in net.given().next_tests("ill")] == ["heat", "cough"]
     assert beliefs.impact("ill")[0].distance == pytest.approx(ill - 0.1)
     assert not beliefs.given({"cough": 1}).conflict().in_conflict
     assert beliefs.sensitivity("ill", 1)[0].derivative ** 2 == pytest.approx(
