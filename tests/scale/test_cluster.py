@@ -60,6 +60,40 @@ def test_a_worker_may_die(client, limit):
     assert len(submitted) > 3
 
 
+@pytest.mark.parametrize("submitted_before", [0, 2])
+@pytest.mark.parametrize("cause", ["closed", "lost its workers"])
+def test_a_cluster_that_goes_away_is_one_message(
+    capfd, monkeypatch, tmp_path, limit, cause, submitted_before
+):
+    import dask
+    from distributed.cfexecutor import ClientExecutor
+
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(cluster, "RESTART_SECONDS", 0.2)
+    model, submit, count = (
+        write_quietly(NET, tmp_path / "a.uai"),
+        ClientExecutor.submit,
+        itertools.count(),
+    )
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": 0.5}),  # to tidy up what is closed
+        local_client(workers=1, processes=False, protocol="tcp") as own,
+    ):
+        local, address = own.cluster, own.scheduler.address
+        own.close()
+
+        def fail_and_submit(*arguments):
+            if next(count) == submitted_before:
+                local.sync(local.scheduler.close if cause == "closed" else local.workers[0].close)
+            return submit(*arguments)
+
+        monkeypatch.setattr(ClientExecutor, "submit", fail_and_submit)
+        options = ["--memory-limit", str(limit), "--scheduler", address]
+        status, out, err = run(capfd, str(model), *options)
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert f"{address} {cause} during the run" in err
+
+
 def test_a_scheduler_that_does_not_answer_is_one_message(capsys, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
