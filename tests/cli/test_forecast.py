@@ -96,10 +96,10 @@ def test_yes_and_no_are_outcomes(run):
 
 
 def test_a_group_with_too_little_spoils_no_other(run):
-    table = "site,x\nNA,1\nna,2\nsolo\x1b[31m,5\n,7\nNA,4\n"
+    table = "site,x\nEU,1\neu,2\nsolo\x1b[31m,5\nN/A,7\nEU,4\n"
     report = run(table, "--column x --by site --above 9 --next 2 --json")
     first, second = report["groups"]
-    assert (first["group"], first["count"], report["left_out"]) == ("NA", 3, 1)
+    assert (first["group"], first["count"], report["left_out"]) == ("EU", 3, 1)
     assert_allclose(
         first["predictive"]["above"], po.NormalModel().update([1, 2, 4]).predictive().sf(9)
     )
@@ -108,6 +108,24 @@ def test_a_group_with_too_little_spoils_no_other(run):
     assert "No forecast for 1 group" in text
     assert "Left out: 1 row" in text
     assert "\x1b" not in text
+
+
+def test_it_says_what_it_read(run):
+    table = "Report\n\nsite,x\na,1\nb,N/A\nc,4\n"
+    text = run(table, "--column x")
+    assert "Read 3 rows with 1 gap" in text
+    assert "Passed over line 1" in text
+    read = run(table, "--column x --json")["read"]
+    assert (read["rows"], read["gaps"], read["passed_over"]) == (3, 1, [1])
+
+
+def test_numbers_as_people_write_them(run):
+    for trials in "n", "10,000":
+        options = f"--column x --model binomial --trials {trials} --json"
+        assert run('x,n\n500,"10,000"\n', options)["details"] == {"trials": 10_000}
+    [group] = run("x\n5.0%\n6.5%\n4.0%\n", "--above 7% --json")["groups"]
+    expected = po.NormalModel().update([5, 6.5, 4]).predictive().sf(7)
+    assert_allclose(group["predictive"]["above"], expected)
 
 
 def test_a_prior_forecasts_where_the_plug_in_cannot(run):

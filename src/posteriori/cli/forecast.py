@@ -1,10 +1,12 @@
 """`posteriori forecast`: what the next values will be, beside what a plug-in would claim."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 from posteriori.cli.arguments import Json, print_json
-from posteriori.cli.forecast_options import CovariateOptions, ModelName, PriorOptions
+from posteriori.cli.forecast_options import CovariateOptions, ModelName, Number, PriorOptions
 from posteriori.cli.table_options import TableOptions
+from posteriori.printing.text import printable
 
 
 def forecast(
@@ -14,7 +16,7 @@ def forecast(
     column: str | None = None,
     model: ModelName = "normal",
     by: str | None = None,
-    above: float | None = None,
+    above: Number = None,
     next: int = 1,
     level: float = 0.95,
     plot: Path | None = None,
@@ -51,12 +53,14 @@ def forecast(
     question = Question(level, above, next)
     start = (prior or PriorOptions()).build(model)
     past, future = (covariates or CovariateOptions()).given(model, start)
-    sample = read_sample((table or TableOptions()).open(data), column, by, past, model)
+    file = (table or TableOptions()).open(data)
+    sample = read_sample(file, column, by, past, model, start.discrete)
     result = Forecast(model, start, sample, future, question)
     report = result.report()
     if plot is not None:
         forecast_plot.save(plot, report, result.panels(forecast_plot.MOST_PANELS))
     if json:
-        print_json(report)
+        print_json(report | {"read": asdict(file.reading) | {"gaps": sample.gaps}})
     else:
         print(forecast_text.render(report))
+        print(printable(file.reading.text(sample.gaps)))

@@ -1,7 +1,7 @@
 """The options of `posteriori forecast` that choose a model, and say more of each observation."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -40,18 +40,29 @@ _MODELS = {
 }
 
 
+def _number(_: type, tokens: Any) -> float:
+    """As a cell would be read, so that a limit on a column of percentages can be 5%."""
+    from posteriori.data.numerals import number_of
+
+    number = number_of(tokens[0].value)
+    return float(tokens[0].value) if number is None else number
+
+
+Number = Annotated[float | None, Parameter(converter=_number)]
+
+
 @Parameter(name="*", group="Prior and known parameters")
 @dataclass(frozen=True, kw_only=True)
 class PriorOptions:
-    prior_mean: float | None = None
+    prior_mean: Number = None
     """What you expect a value to be (binomial: the chance; lognormal: the value's log)."""
     prior_strength: float | None = None
     """How many observations that expectation is worth."""
-    prior_sd: float | None = None
+    prior_sd: Number = None
     """The standard deviation that you expect of the values (normal) or their logs (lognormal)."""
     shape: float | None = None
     """The known shape (gamma, weibull)."""
-    minimum: float | None = None
+    minimum: Number = None
     """The known minimum (pareto)."""
     successes: float | None = None
     """The successes that end a count of failures (negative-binomial)."""
@@ -77,11 +88,11 @@ class PriorOptions:
 class CovariateOptions:
     exposure: str | None = None
     """The column of each count's exposure, or one number for all (poisson)."""
-    next_exposure: float | None = None
+    next_exposure: Number = None
     """The exposure to forecast for. By default the data's, if they all have the same."""
     trials: str | None = None
     """The column of each count's trials, or one number for all (binomial)."""
-    next_trials: int | None = None
+    next_trials: Number = None
     """The trials to forecast for. By default the data's, if they all have the same."""
     censored: str | None = None
     """The column that is true or 1 where a lifetime had not ended (exponential, weibull)."""

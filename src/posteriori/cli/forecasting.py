@@ -9,6 +9,7 @@ import numpy as np
 
 from posteriori.data.columns import MISSING, Column
 from posteriori.data.files import TableFile
+from posteriori.data.numerals import number_of
 from posteriori.display.forecast_plot import Curve, Panel
 from posteriori.distributions.rules import BadObservation, Numbers, quietly
 from posteriori.errors import DataError
@@ -44,6 +45,8 @@ class Sample:
     """NaN in a row that has no value, or no group."""
     by: Column | None
     covariates: Mapping[str, Numbers]
+    gaps: int
+    """The empty cells of all the columns in use."""
 
     @property
     def codes(self) -> Numbers:
@@ -51,28 +54,38 @@ class Sample:
 
 
 def read_sample(
-    table: TableFile, column: str | None, by: str | None, covariates: Mapping[str, str], model: str
+    table: TableFile,
+    column: str | None,
+    by: str | None,
+    covariates: Mapping[str, str],
+    model: str,
+    counts: bool,
 ) -> Sample:
     if column is None:
         if len(table.names) != 1:
             raise DataError(f"Choose the values with --column: {listing(table.names, 'or')}.")
         column = table.names[0]
     fixed = {
-        name: float(text)
+        name: number
         for name, text in covariates.items()
-        if text.replace(".", "", 1).isdecimal() and not table.find(text)
+        if (number := number_of(text)) is not None and not table.find(text)
     }
     named = {name: text for name, text in covariates.items() if name not in fixed}
     columns = table.read([column, *([by] if by else []), *named.values()])
-    values = columns[column].numbers(truth=model == "bernoulli")
-    groups = columns[by].ignoring_case() if by else None
+    values = columns[column].numbers(truth=model == "bernoulli", whole=counts)
+    groups = columns[by].without_markers().ignoring_case() if by else None
     if groups:
         values[groups.codes == MISSING] = np.nan
     if np.isnan(values).all():
         within = f" in a row with a {by!r}" if by else ""
         raise DataError(f"{table.path} has no value of {column!r}{within}. Add some data.")
-    read = {name: columns[text].numbers(truth=name == "censored") for name, text in named.items()}
-    return Sample(columns[column], values, groups, fixed | read)
+    read = {
+        name: columns[text].numbers(truth=name == "censored", whole=name == "trials")
+        for name, text in named.items()
+    }
+    return Sample(
+        columns[column], values, groups, fixed | read, sum(c.gaps() for c in columns.values())
+    )
 
 
 class Forecast:
