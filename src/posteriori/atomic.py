@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
     try:
-        with _removed_at_the_end(temporary):
+        with _exiting_on_signals():
             temporary.touch(exist_ok=False)
             if target.is_file():
                 temporary.chmod(target.stat().st_mode)
@@ -35,26 +36,19 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         if error.filename == str(temporary):  # a name that means nothing to the caller
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def _removed_at_the_end(path: Path) -> Iterator[None]:
-    """Also if a signal ends the process, in which case Python would run no `finally`."""
-
-    def remove_and_die(number: int, _: object) -> None:
-        path.unlink(missing_ok=True)
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-
+def _exiting_on_signals() -> Iterator[None]:
+    """By default these signals end Python at once, and no `finally` removes its files."""
     may_handle = threading.current_thread() is threading.main_thread()
     fatal = [n for n in _STOPS if may_handle and signal.getsignal(n) == signal.SIG_DFL]
     try:
         for number in fatal:
-            signal.signal(number, remove_and_die)
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
         yield
     finally:
-        try:
-            path.unlink(missing_ok=True)
-        finally:
-            for number in fatal:
-                signal.signal(number, signal.SIG_DFL)
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)

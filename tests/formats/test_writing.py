@@ -203,10 +203,13 @@ def test_a_terminated_run_leaves_no_hidden_file(tmp_path, name):
     script = f"""import os, signal, sys
 from posteriori.atomic import replacing
 signal.signal(signal.{name}, signal.SIG_DFL)
-with replacing(sys.argv[1]) as temporary:
+with replacing(sys.argv[1]) as temporary, replacing(sys.argv[1] + ".too"):
     temporary.write_text("half")
     os.kill(os.getpid(), signal.{name})"""
-    assert subprocess.run([sys.executable, "-c", script, path]).returncode == -signal.Signals[name]
+    assert (
+        subprocess.run([sys.executable, "-c", script, path]).returncode
+        == 128 + signal.Signals[name]
+    )
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 

@@ -94,7 +94,7 @@ def query(
         **parse_findings(given, net.variables),
     }
     for name in target:  # before any long work
-        net._model.number(name)
+        net.given().model.number(name)
 
     if plan:
         cost = net.plan(findings, memory_limit=memory, work_limit=work_limit)
@@ -148,7 +148,7 @@ class _Question:
         if self.findings and with_priors:
             with suppress(TooLarge):  # findings can make a network far easier
                 report = report._replace(prior=self._shown(given({}, self.work or _PRIOR_WORK)))
-        if self.net._model.is_uncertain and any(map(len, report.posterior.values())):
+        if beliefs.model.is_uncertain and any(map(len, report.posterior.values())):
             report = self._with_intervals(
                 report, given(self.findings, self.work or _INTERVAL_WORK), level
             )
@@ -164,7 +164,7 @@ class _Question:
         return report
 
     def _report(self, source: "po.Beliefs | po.Estimate") -> Report:
-        is_directed = self.net._model.network is not None
+        is_directed = isinstance(self.net, po.Network)
         return Report(
             self._shown(source), source.log_evidence, self.findings, is_directed, self.seed
         )

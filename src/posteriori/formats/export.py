@@ -11,7 +11,6 @@ from posteriori.errors import ModelError
 from posteriori.formats.limits import MOST_CELLS
 from posteriori.model.node import Node
 from posteriori.model.noisy import NoisyMax
-from posteriori.model.tables import Table
 from posteriori.network import Network
 from posteriori.variables import listing
 
@@ -51,34 +50,24 @@ def tables(
     if noisy := [name for name, node in nodes.items() if isinstance(node, NoisyMax)]:
         warn(f"{format_title} holds the noisy nodes {listing(noisy)} as full tables.")
     if not strengths:
-        learnt = [
-            n for n, node in nodes.items() if isinstance(node, Table) and node.strength is not None
-        ]
-        report(format_title, "the strengths", learnt)
+        report(format_title, "the strengths", [n for n, node in nodes.items() if node.is_uncertain])
     return rows
 
 
-def full_size(node: NoisyMax) -> int:
-    """The entries of the table that a noisy node stands for."""
-    return math.prod(map(len, node.effects)) * len(node.states)
-
-
 def _rows(name: str, node: Node, format_title: str) -> Floats:
-    if isinstance(node, Table):
-        return node.rows
-    if not isinstance(node, NoisyMax):
+    """The product of the node's conditionals, summed over the helper variables between them."""
+    if not node.states:
         raise ModelError(
             f"{format_title} cannot hold {name!r}, which is a {type(node).__name__}. "
             "Write a .json file."
         )
-    if full_size(node) > MOST_EXPANDED or len(node.parents) > 62:
+    size = rows.size * math.prod(link.shape[1] for link in links)
+    if links and (size > MOST_EXPANDED or len(node.parents) > 62):
         raise ModelError(
             f"{format_title} needs a full table for the noisy node {name!r}, but with "
             f"{len(node.parents)} parents it would pass {MOST_EXPANDED:,} entries. "
             "Write a .json file."
         )
-    chain = node.conditionals(0, tuple(range(len(node.parents))), int)  # the numbers go unused
-    rows, *links = [table for _, table in chain]
     for link in links:
         rows = np.tensordot(rows, link, 1)
     return rows

@@ -1,6 +1,7 @@
 """GeNIe's and SMILE's XDSL format."""
 
 import itertools
+import math
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,14 +13,7 @@ from posteriori.arrays import Floats
 from posteriori.errors import ModelError
 from posteriori.formats.builder import LineError, NetworkBuilder, numbers, position
 from posteriori.formats.elements import NOT_IN_XML, Element, escaped, root_of
-from posteriori.formats.export import (
-    MOST_EXPANDED,
-    full_size,
-    lines,
-    report,
-    require_network,
-    tables,
-)
+from posteriori.formats.export import MOST_EXPANDED, lines, report, require_network, tables
 from posteriori.formats.notes import KEY
 from posteriori.formats.scope import Definition, Scope
 from posteriori.formats.spelling import Rules, Written, heading, spelt
@@ -191,7 +185,9 @@ def _with_large_noisy_nodes_descending(net: Network) -> Network:
     """In GeNIe the last state means no effect. Reverse the states where no table could serve."""
     turned = {}
     for name, node in net.nodes.items():
-        if isinstance(node, NoisyMax) and not node.descending and full_size(node) > MOST_EXPANDED:
+        if not isinstance(node, NoisyMax) or node.descending:
+            continue
+        if math.prod(map(len, node.effects)) * len(node.states) > MOST_EXPANDED:
             causes = {
                 parent: dict(zip(net.variables[parent], effect[:, ::-1], strict=True))
                 for parent, effect in zip(node.parents, node.effects, strict=True)
