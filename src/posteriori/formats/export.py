@@ -61,6 +61,8 @@ def _rows(name: str, node: Node, format_title: str) -> Floats:
             f"{format_title} cannot hold {name!r}, which is a {type(node).__name__}. "
             "Write a .json file."
         )
+    chain = node.conditionals(0, tuple(range(len(node.parents))), int)  # the numbers go unused
+    rows, *links = [table for _, table in chain]
     size = rows.size * math.prod(link.shape[1] for link in links)
     if links and (size > MOST_EXPANDED or len(node.parents) > 62):
         raise ModelError(
