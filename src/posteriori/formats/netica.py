@@ -11,7 +11,7 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
 from posteriori.formats.builder import LineError, NetworkBuilder, numbers, position
-from posteriori.formats.scanner import Block, Statement, cells, items, plain, scan, text_of, words
+from posteriori.formats.scanner import Block, Statement, items, plain, scan, text_of, words
 from posteriori.formats.scope import Definition, Scope
 from posteriori.network import Network
 
@@ -156,8 +156,8 @@ def _completed(read: Reader, builder: NetworkBuilder, scope: Scope) -> Floats:
 
 def _probabilities(table: Statement, scope: Scope) -> tuple[Floats, list[bool]]:
     entries, size, count = items(table), scope.child.size, math.prod(scope.shape[:-1])
-    if len(entries) >= size * count and not re.search("[@#]", table.text):
-        return scope.shaped(cells(table)), []
+    if len(entries) >= size * count and "@" not in table.text and "#" not in table.text:
+        return scope.shaped(numbers(entries)), []
     rows = [words(row) for row in re.findall(r"\(([^()]*+)\)", table.text)]
     if len(rows) != count or sum(map(len, rows)) != len(entries):  # not nested by row
         flat = iter(entries)

@@ -88,6 +88,8 @@ def _whole(coordinate: float) -> float:
 
 
 def _text(text: str, rules: Rules) -> str:
+    if not text:
+        return text
     text = re.sub(rules.not_in_text, lambda found: "'" if found[0] == '"' else " ", text)
     return re.sub(rules.keywords, lambda found: found[0].capitalize(), text).strip()
 
