@@ -63,8 +63,10 @@ def _rows(name: str, node: Node, format_title: str) -> Floats:
         )
     chain = node.conditionals(0, tuple(range(len(node.parents))), int)  # the numbers go unused
     rows, *links = [table for _, table in chain]
+    if not links:
+        return rows
     size = rows.size * math.prod(link.shape[1] for link in links)
-    if links and (size > MOST_EXPANDED or len(node.parents) > 62):
+    if size > MOST_EXPANDED or len(node.parents) > 62:
         raise ModelError(
             f"{format_title} needs a full table for the noisy node {name!r}, but with "
             f"{len(node.parents)} parents it would pass {MOST_EXPANDED:,} entries. "

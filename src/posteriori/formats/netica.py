@@ -117,7 +117,7 @@ def _node(block: Block, name: str, fields: Fields, builder: NetworkBuilder) -> N
 
 
 def _states(fields: Fields, levels: list[str], continuous: bool) -> list[str]:
-    """The names of the states. A state without one goes by its title, if that is its alone."""
+    """The names of the states. Without them, their titles serve if they all differ."""
     if names := items(fields.get("states")):
         return names
     listed = fields["statetitles"].text.strip("() \t\n") if "statetitles" in fields else ""
