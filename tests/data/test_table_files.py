@@ -15,16 +15,6 @@ from posteriori.data.files import TableFile
 CLEAN = "ward,stay,state\nA,1.5,None\nB,,?\nA,12,NA\n"
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, encoding="utf-8", **options):
-        path = tmp_path / "table.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
-        return TableFile(path, **options)
-
-    return save
-
-
 def cells(column):
     labels = [*column.labels, None]
     return [labels[code] for code in column.codes]

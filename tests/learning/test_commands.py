@@ -1,6 +1,8 @@
 import csv
 import json
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow.parquet
 import pytest
@@ -65,6 +67,68 @@ def test_a_failed_run_leaves_the_old_files_whole(run):
         status, _, error = run(line)
         assert (status, message in error) == (1, True), error
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_each_command_says_what_it_read(run):
+    Path("rows.csv").write_text("Ward 3\nage,ill\nold,no\n,\nnew,N/A\nage,ill\nnew,yes\n")
+    report = "Read 3 rows with 1 gap from rows.csv. Passed over lines 1,6 and 1 blank row."
+    assert report in run("learn rows.csv net.json --parents ill=age")[1]
+    assert "Read 4 rows with 2 gaps" in run("predict net.json rows.csv --target age")[2]
+
+
+@pytest.mark.parametrize("rows", ["age,ill\nold,\n,\nnew,\n", "age\nold\n\nnew\n"])
+def test_predict_gives_a_row_for_each_row(run, rows):
+    Path("rows.csv").write_text("age,ill\nold,yes\nnew,no\n")
+    run("learn rows.csv net.json --parents ill=age --pseudo-count 1")
+    Path("rows.csv").write_text(rows)
+    printed = run("predict net.json rows.csv --target ill --json")[1].splitlines()
+    assert [json.loads(row)["ill=yes"] for row in printed] == pytest.approx([2 / 3, 1 / 2, 1 / 3])
+
+
+def test_the_same_file_twice_is_noticed(run):
+    run(LEARN)
+    Path("copy.csv").write_text(ROWS)
+    status, _, error = run("learn copy.csv net.json --update net.json")
+    assert (status, "--again" in error, po.read("net.json").training.rows) == (1, True, 4)
+
+
+def test_an_update_whose_report_is_cut_off_changes_nothing(run, monkeypatch):
+    def closed():
+        raise OSError("closed")
+
+    run(LEARN)
+    Path("more.csv").write_text(ROWS + "e,a,red,1\n")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", SimpleNamespace(write=len, flush=closed))
+        assert main(["learn", "more.csv", "net.json", "--update", "net.json"]) == 1
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_of_two_updates_at_once_the_later_is_refused(run, monkeypatch):
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(po.Network, "update", update)
+        assert main(["learn", "one.csv", "net.json", "--update", "net.json"]) == 0
+        return update(*arguments, **options)
+
+    run(LEARN)
+    Path("one.csv").write_text("=k,c,x\na,red,1\n")
+    Path("two.csv").write_text("=k,c,x\na,red,1\nb,red,2\n")
+    update = po.Network.update
+    monkeypatch.setattr(po.Network, "update", overtaken)
+    assert "Another run changed" in run("learn two.csv net.json --update net.json")[2]
+    run("learn two.csv net.json --update net.json")
+    assert po.read("net.json").training.rows == 7
+
+
+def test_a_structure_needs_no_tables(run):
+    Path("arcs.net").write_text(
+        'net {} node c { states = ("red" "blue"); } node id { states = ("p" "q"); } '
+        "potential (id | c) {}"
+    )
+    Path("rows.csv").write_text("c,id\nred,p\nred,p\n")
+    assert run("learn rows.csv net.json --structure arcs.net --pseudo-count 1")[0] == 0
+    assert po.read("net.json").nodes["id"].counts.tolist() == [[3, 1], [1, 1]]
 
 
 def test_on_a_scheduler(run):

@@ -158,7 +158,7 @@ def fault(column: Column, row: int, cause: object) -> DataError:
 
 
 def with_decimal_marks(
-    batches: Iterable[Columns], reread: Callable[[list[str]], Iterable[Columns]]
+    batches: Iterable[Columns], reread: Callable[[list[str]], Iterable[Columns]] | None
 ) -> Iterator[Columns]:
     """The batches, with one decimal mark for all of a column: the first that a cell shows.
 
@@ -177,7 +177,7 @@ def with_decimal_marks(
 
     for batch in batches:
         if doubtful := still_doubtful(batch):
-            for other in reread(doubtful):
+            for other in reread(doubtful) if reread else ():
                 still_doubtful(other)
                 if marks.keys() >= set(doubtful):
                     break

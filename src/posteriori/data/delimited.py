@@ -55,8 +55,7 @@ class DelimitedFile(Grid):
         self._is_spaced = separator == " " or any(f'{separator} "' in line for line in head)
         self.usual_mark = layout.usual_mark(separator, [line.split(separator) for line in head])
         self._is_quoted = self._gzipped or self._has_quotes()
-        if separator == "," and not self._is_quoted:  # so no cell holds a comma
-            self.decimal = "."
+        self.may_hold_commas = separator != "," or self._is_quoted
         self._find_header(header_line)
 
     def rows(self, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:

@@ -128,7 +128,7 @@ class TableFile(Header):
 
     def read(self, names: Iterable[str] | None = None) -> dict[str, Column]:
         """All rows of the named columns, or of every column, under the names that were asked."""
-        [columns] = with_decimal_marks(self._batches(names, None, False), lambda _: ())
+        [columns] = with_decimal_marks(self._batches(names, None, False), None)
         return dict(columns)
 
     def batches(
@@ -139,7 +139,7 @@ class TableFile(Header):
         With `blank_rows`, rows of empty cells are kept.
         """
         each = partial(self._batches, rows=rows, blank_rows=blank_rows)
-        return with_decimal_marks(each(names), each)
+        return with_decimal_marks(each(names), each if self._source.may_hold_commas else None)
 
     def digest(self) -> str:
         """A fingerprint of the file's bytes, and of the part of them that is read."""

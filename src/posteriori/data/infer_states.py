@@ -80,7 +80,7 @@ def near_twins(states: Iterable[Label]) -> tuple[Label, Label] | None:
     """Two states that differ only in stray punctuation, spaces or zeros, the plainer first."""
     plainest: dict[str, Label] = {}
     for state in sorted(states, key=lambda state: len(str(state))):
-        key = " ".join(shortest(spelling(state)).split()).rstrip(".,;:*†‡。、'\"").lstrip("'\"")
+        key = " ".join(shortest(spelling(state)).split()).rstrip(".,;:†‡。、\0").strip("*'\"")
         twin = plainest.setdefault(key, state)
         if key and spelling(twin) != spelling(state):
             return twin, state

@@ -14,7 +14,7 @@ HEAD_ROWS = 200
 PREAMBLE_ROWS = 20
 SEPARATORS = "\t;|,"  # the comma last, since it is also a decimal mark
 _DATE_OR_TIME = re.compile(r"\d[-/.:年]\d")
-_NOTE = re.compile(r"[#*※†]+ ?[^\W\d]|# |[^\W\d][^:：]{0,30}(: |：)\S")
+_NOTE = re.compile(r"[*※†]+ ?[^\W\d]|#\S* |[^\W\d][^:：]{0,30}(: |：)\S")
 
 
 class TwoHeaders(Exception):

@@ -20,10 +20,12 @@ NUMERAL = {
 }
 _CURRENCY = r"[A-Z]{0,2}\$|[¢£¥฿₠-₿円元원]|USD|EUR|GBP|JPY|CHF|CNY|kr|zł|Kč"
 _UNIT = rf"%|{_CURRENCY}"
+_COULD_HAVE_MARK = r"^[^:/@]{0,24}[.,]\d"
 _TO_BARE_NUMERAL = (
     (rf"^([-+−–▲△(]?) ?(?:{_UNIT}) ?([^eE]+)$", r"\1\2"),
     (rf"^([^eE]*\d\)?) ?(?:{_UNIT})(\)?)$", r"\1\2"),
     (r"^\((.+)\)$", r"-\1"),  # an accountant's minus, as ▲ is in Japan
+    (r"^(.*\d)-$", r"-\1"),
     (r"^[−–▲△] ?", "-"),
 )
 
@@ -59,9 +61,13 @@ def shown_mark(texts: pa.Array) -> str | None:
 
     It is "" if every number with a mark could be read either way, and None if there is none.
     """
-    shown = None
+    shown, characters = None, bytes(texts.buffers()[2] or b"")
+    if b"." not in characters and b"," not in characters:
+        return None
     for some in (texts[:64], texts[64:]):  # the first few nearly always tell
-        some = some.filter(pc.match_substring_regex(some, r"[.,．，]\d"))
+        either = pc.match_substring_regex(some, r"^-?[1-9]\d{0,2}[.,]\d{3}$")  # a shortcut
+        shown = "" if pc.any(either).as_py() else shown
+        some = some.filter(pc.and_not(pc.match_substring_regex(some, _COULD_HAVE_MARK), either))
         if len(some):
             point, comma = (_fits(_bare(some), mark) for mark in ".,")
             if (index := _first(pc.xor(point, comma))) is not None:

@@ -26,6 +26,7 @@ class Source(ABC):
     header: list[str]
     decimal: str | None = None  # if it is known for the whole file
     usual_mark = "."
+    may_hold_commas = True
     encoding: str | None = None
     sheet: str | None = None
     other_sheets: Sequence[str] = ()

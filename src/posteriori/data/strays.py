@@ -38,9 +38,9 @@ def strays_among(
         above, below = rows[:index], rows[index + 1 :]
         if (is_last or not "".join(row[1:]).strip()) and _is_footnote(row, [*above, *below]):
             yield Stray([index], f"a note ({row[0].strip()[:40]!r})")
-        elif is_first and _heads(row, below):
+        elif is_first and _are_units(row, below):
             yield Stray([index], "units, or more of the header")
-        elif index in apart and below and (_heads(row, above) or _starts_anew(row, above, below)):
+        elif index in apart and below and (_numbers_headed(row, above) or _starts_anew(row, above, below)):
             yield Stray([index], "the header of another table", onwards=True)
 
 
@@ -68,14 +68,20 @@ def _is_footnote(row: Row, others: Sequence[Row]) -> bool:
     return len(text) > 2 * max(map(len, cells))
 
 
-def _heads(row: Row, others: Sequence[Row]) -> bool:
-    """Whether the row has only names of its own, one of them where the others have numbers."""
+def _are_units(row: Row, below: Sequence[Row]) -> bool:
+    """One word among numbers may be a state, as "none" is, unless the row has another sign."""
+    has_sign = any(not cell.strip() or cell[0] in "([-–" for cell in row)
+    return _numbers_headed(row, below) + has_sign > 1
+
+
+def _numbers_headed(row: Row, others: Sequence[Row]) -> int:
+    """If the row has only names of its own, how many stand where the others have numbers."""
     if not layout.could_name(row):
-        return False
+        return 0
     named = (column for column, cell in enumerate(row) if re.match(r"[^\w<>]*[^\W\d]\D*$|%", cell))
     columns = (layout.cells_in(others, column) for column in named)
-    is_over_numbers = any(len(cells) > 1 and layout.are_numbers(cells) for cells in columns)
-    return is_over_numbers and not layout.recurring(row, others)
+    headed = sum(len(cells) > 1 and layout.are_numbers(cells) for cells in columns)
+    return 0 if not headed or layout.recurring(row, others) else headed
 
 
 def _starts_anew(row: Row, above: Sequence[Row], below: Sequence[Row]) -> bool:

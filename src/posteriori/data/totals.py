@@ -4,6 +4,7 @@ Any value can equal a sum by chance: a small one often, and one of many digits o
 seldom. A row is a total only where that chance is small.
 """
 
+import itertools
 import math
 import re
 from collections import defaultdict
@@ -18,7 +19,7 @@ from posteriori.data.numerals import OTHER_MARK, number_of
 _ODDS = 100  # against chance, for sums that take in every row
 _ODDS_OF_PART = 1000  # and for those that end anywhere
 _ODDS_OF_ODD_LABEL = 10
-_FAR_LARGER = 10
+_FAR_LARGER, _MANY = 3, 10
 _NUMERAL_WITHIN = re.compile(r"-?\d(?:[\d.,]*\d)?")
 
 
@@ -57,9 +58,7 @@ def columns_with_outliers(rows: Sequence[Row], ends: slice, mark: str) -> Iterat
     """The columns in which a row of `ends` is so large that it could sum a long table."""
     for column, cells in enumerate(zip(*rows, strict=True)):
         sizes = np.abs(numbers_in(cells, mark) or [0])
-        largest = sizes[ends].max()
-        ordinary = sizes[(sizes > 0) & (sizes < largest)]
-        if largest > _FAR_LARGER * (np.median(ordinary) if len(ordinary) else math.inf):
+        if sizes[ends].max() > _FAR_LARGER * np.delete(sizes, ends).max(initial=0):
             yield column
 
 
@@ -69,7 +68,7 @@ def total_of_many(batches: Iterable[Floats]) -> int | None:
     for values in filter(len, batches):
         first = first if start else values[0]
         sums = before + np.cumsum(values) - values
-        is_many = terms + np.cumsum(values != 0) > _FAR_LARGER
+        is_many = terms + np.cumsum(values != 0) > _MANY
         for index in np.flatnonzero(is_many & _agree(values, sums))[:1]:
             return start + int(index)
         starts_group = np.abs(values) > abs(first) / 4  # another subtotal, above its own rows
@@ -77,7 +76,7 @@ def total_of_many(batches: Iterable[Floats]) -> int | None:
             return 0
         before, terms = before + values.sum(), terms + int(np.count_nonzero(values))
         start += len(values)
-    return 0 if terms > _FAR_LARGER and _agree(first, before - first) else None
+    return 0 if terms > _MANY and _agree(first, before - first) else None
 
 
 def _agree(total: Floats | float, sums: Floats | float) -> Flags:
@@ -95,19 +94,23 @@ def _number_within(cell: str, mark: str) -> float:
 def _chains(
     values: Sequence[float], start: int, is_whole: bool
 ) -> Iterator[tuple[tuple[int, ...], float]]:
-    """Rows that each sum the values since the last such row, and the odds against that."""
+    """Rows that sum all values from `start`, or each those since the last, and the odds against."""
+
+    def odds_of(first: int, index: int) -> float:
+        value, running = values[index], sums[index] - sums[first]
+        slack = 0.02 if value % 1 else 1e-9  # fractions may have been rounded after the sum
+        if not value or abs(value - running) > slack * abs(value):
+            return 0
+        return _odds(values[first:index], value, is_whole and index == len(values) - 1)
+
+    sums, since, odds = [0, *itertools.accumulate(values)], start, 1.0
     chain: tuple[int, ...] = ()
-    odds, running = 1.0, 0.0
-    for index, value in enumerate(values[start:], start):
-        # Fractions may each have been rounded after they were summed.
-        slack = 0.02 * abs(value) if value % 1 else 0
-        if value and index - start > 1 and abs(value - running) <= slack + 1e-9 * abs(value):
-            is_last = is_whole and index == len(values) - 1
-            if own := _odds(values[start:index], value, is_last):
-                chain, odds, start, running = (*chain, index), min(odds * own, 1e9), index + 1, 0
-                yield chain, odds
-                continue
-        running += value
+    for index in range(start, len(values)):
+        if chain and (own := odds_of(start, index)):
+            yield (index,), own
+        if own := odds_of(since, index):
+            chain, odds, since = (*chain, index), min(odds * own, 1e9), index + 1
+            yield chain, odds
 
 
 def _odds(terms: Sequence[float], total: float, is_last: bool) -> float:
@@ -121,6 +124,8 @@ def _odds(terms: Sequence[float], total: float, is_last: bool) -> float:
     error = abs(steps - sum(parts))
     if error > (math.sqrt(len(parts)) if places else 0) or not any(parts):
         return 0
+    if len(parts) == 2 and parts[1] == 2 * parts[0]:
+        return 1  # 1, 2, 3 or 10, 20, 30 is just counting
     size = abs(steps) * len(parts) / sum(map(abs, parts))  # the count of terms, unless they cancel
     grain = 1 if is_last and len(parts) > 2 else math.gcd(*parts)  # 100, 200, 300 is 1, 2, 3
     return float(abs(steps) / grain * 2 ** (min(size, 30) - 1) / (1 + 4 * error))
