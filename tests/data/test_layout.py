@@ -62,7 +62,7 @@ LONG = " / ".join(f"k{i % 3},{i % 7 + 1}" for i in range(700))  # sums to 2800
         (f"{FOUR} / (blank) / all,42 / Source: wards", [7]),
         ("g;v / A;1,5 / B;2,25 / C;3,1 / alle;6,85", [5]),
         ("g,v / A,33.3 / B,12.4 / C,20.4 / all,66.2", [5]),
-        ("g,v,w / A,1,2 / B,2,0 / C,3,1 / Итого,6,3", [5]),
+        ("g,v,w / A,1,2 / B,2,3 / C,3,2 / Итого,6,7", [5]),
         ("g,v / A,10 / A,12 / 小計,22 / B,11 / B,9 / 小計,20", [4, 7]),
         ("g,v / A,10 / A,20 / ,30 / B,30 / B,40 / ,70", [4, 7]),
         ("g,v / N,33 / a,10 / b,12 / c,11 / S,27 / d,9 / e,8 / f,10", [2, 6]),
@@ -110,7 +110,11 @@ def test_a_second_table_is_refused_and_the_advice_reads_the_first(saved, lines, 
     ("lines", "options", "names"),
     [
         ("Report,Wards / User,Bo / (blank) / name,age / D,1 / E,2", {"header_line": 4}, 2),
-        ("Exported,2024-01-05 / User,Bo / age,ill / old,no / old,yes / new,no", {"header_line": 3}, 2),
+        (
+            "Exported,2024-01-05 / User,Bo / age,ill / old,no / old,yes / new,no",
+            {"header_line": 3},
+            2,
+        ),
         ("A,10 / B,11 / C,17", {"header_line": 1}, 2),
         ("old,no / new,no / old,yes", {"header_line": 1}, 2),
         ("age ill / old no / new no", {"separator": "space"}, 2),
@@ -125,7 +129,16 @@ def test_an_unclear_header_names_the_option(saved, lines, options, names):
 
 @pytest.mark.parametrize(
     "values",
-    ["1 2 3", "1 2 3 6", "0 1 0 1 2", "10 20 30", "100 200 300 400", "3 4 5 12", "0 0 0 0", "5 0 5"],
+    [
+        "1 2 3",
+        "1 2 3 6",
+        "0 1 0 1 2",
+        "10 20 30",
+        "100 200 300 400",
+        "3 4 5 12",
+        "0 0 0 0",
+        "5 0 5",
+    ],
 )
 def test_a_likely_coincidence_is_no_total(saved, values):
     lines = "".join(f"{i},{value},{2 * int(value)}\n" for i, value in enumerate(values.split()))
@@ -142,6 +155,13 @@ def test_ordinary_counts_are_hardly_ever_refused(saved):
         except po.DataError:
             refused += 1
     assert refused <= 1
+
+
+@pytest.mark.parametrize("labels", [["0", "1", "2"], ["low", "mid", "high"]])
+def test_a_wide_table_is_not_refused_for_its_many_coincidences(saved, labels):
+    cells = np.random.default_rng(0).choice(labels, (300, 150))
+    lines = [[f"v{i}" for i in range(150)], *cells]
+    assert len(rows_of(saved("".join(",".join(line) + "\n" for line in lines)))) == 300
 
 
 def test_merged_cells_hold_for_all_their_rows(tmp_path):

@@ -72,7 +72,9 @@ def as_text(table, rng):
     total = ["Insgesamt", "", "", "", spelt("cost", round(sum(filter(None, table["cost"])), 2))]
     below = pick([], [], [], [[], ["Source: the wards"]], [total])
     sink, quoting = io.StringIO(), pick(csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
-    writer = csv.writer(sink, delimiter=separator, quoting=quoting, lineterminator=pick("\n", "\r\n"))
+    writer = csv.writer(
+        sink, delimiter=separator, quoting=quoting, lineterminator=pick("\n", "\r\n")
+    )
     writer.writerows([*above, list(table), *rows, *below])
     return sink.getvalue().encode(pick("utf-8", "utf-8-sig", "utf-16", "cp1252")), total in below
 

@@ -116,15 +116,17 @@ def find_header(rows: Sequence[Row]) -> int | None:
     earlier = [i for i in content if i < header]
     if earlier and _is_data(rows[header], rows[earlier[-1]], rows[header + 1 :]):
         header = earlier[-1]  # it leaves many columns without a name
+    is_plausible = could_name(rows[header])
     for index in wide[1:PREAMBLE_ROWS]:
         is_apart = not filled(rows[index - 1])
-        if is_apart or not could_name(rows[header]):
+        if is_apart or not is_plausible:
             above = [rows[i] for i in content if header <= i < index]
             below = [rows[i] for i in content if i > index]
             starts = _starts_table(rows[index], above, below, is_apart)
             if starts is None:
                 raise TwoHeaders(header, index)
-            header = index if starts else header
+            if starts:
+                header, is_plausible = index, True
     for index in (i for i in content if i < header):
         if _is_table([rows[i] for i in content if index <= i < header]):
             raise TwoHeaders(index, header)

@@ -15,6 +15,8 @@ from posteriori.data.sources import Grid
 from posteriori.errors import DataError
 from posteriori.variables import spelling
 
+Part = Sequence[tuple[int, layout.Row]]  # some cases, each after the number of its record
+
 _ENDS = 5  # a total may have an average and notes below it
 
 
@@ -25,7 +27,7 @@ class Screen:
         self._grid, self._kept = grid, kept
         self._names = [spelling(name.strip("\ufeff")) for name in grid.header]
         self._mark = grid.decimal or grid.usual_mark
-        self._tail: list[tuple[int, list[str]]] = []
+        self._last: list[tuple[pa.Table, Ints, Ints]] = []  # cells, their cases, and as records
         self.headers: list[int] = []  # the records that repeat the header
 
     def blank_rows(self, columns: Iterable[Column], rows: int) -> Flags:
@@ -53,10 +55,9 @@ class Screen:
         """Keep the last of these `rows`, which are the cases of a batch."""
         rows = rows[-layout.HEAD_ROWS :]
         if len(rows):
-            first = int(rows[0])
-            last = list(zip(*cells[first : rows[-1] + 1].to_pydict().values(), strict=True))
-            self._tail += [(start + row, list(last[row - first])) for row in rows.tolist()]
-            del self._tail[: -layout.HEAD_ROWS]
+            earlier = self._last if len(rows) < layout.HEAD_ROWS else []
+            piece = cells[int(rows[0]) : int(rows[-1]) + 1]
+            self._last = [*earlier[-1:], (piece, rows - rows[0], start + rows)]
 
     def check(self) -> None:
         """Refuse what may not be a case, once the last batch has been seen."""
@@ -71,16 +72,20 @@ class Screen:
             apart |= {len(head)} if line > previous + 1 else set()
             head.append((record, row))
             previous = line
-        is_whole = head[-1:] == self._tail[-1:]
+        tail = list(self._tail())[-layout.HEAD_ROWS :]
+        is_whole = not tail or head[-1][0] == tail[-1][0]
         self._check_part(head, apart, starts=True, ends=is_whole)
         if not is_whole:
             # An empty line is no record, so any row of the tail may follow one.
-            self._check_part(self._tail, set(range(len(self._tail))), starts=False, ends=True)
-            self._check_long_sums(head)
+            self._check_part(tail, set(range(len(tail))), starts=False, ends=True)
+            self._check_long_sums(head, tail)
 
-    def _check_part(
-        self, part: Sequence[tuple[int, list[str]]], apart: set[int], *, starts: bool, ends: bool
-    ) -> None:
+    def _tail(self) -> Iterator[tuple[int, layout.Row]]:
+        for cells, cases, records in self._last:
+            rows = list(zip(*cells.to_pydict().values(), strict=True))
+            yield from zip(records.tolist(), [rows[case] for case in cases], strict=True)
+
+    def _check_part(self, part: Part, apart: set[int], *, starts: bool, ends: bool) -> None:
         records, rows = [record for record, _ in part], [row for _, row in part]
         for stray in strays.strays_among(rows, apart, self._mark, starts=starts, ends=ends):
             if stray.onwards and not starts:
@@ -90,11 +95,11 @@ class Screen:
                     continue
             self._refuse(stray, records)
 
-    def _check_long_sums(self, head: Sequence[tuple[int, list[str]]]) -> None:
+    def _check_long_sums(self, head: Part, tail: Part) -> None:
         """Summing takes another pass, so only a column with a huge value at one end is summed."""
         columns = {
             column
-            for part, ends in ((head, np.s_[:1]), (self._tail, np.s_[-_ENDS:]))
+            for part, ends in ((head, np.s_[:1]), (tail, np.s_[-_ENDS:]))
             for column in totals.columns_with_outliers([row for _, row in part], ends, self._mark)
         }
         for column in sorted(columns):

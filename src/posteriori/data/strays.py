@@ -1,6 +1,7 @@
 """Rows below the header that may not be cases: totals, footnotes, units, or a second table."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ def strays_among(
         yield Stray([len(rows) - 1 - index for index in reversed(sums)], SUMS)
     if ends and rows and (word := _says_total(rows[-1], rows[:-1])):
         yield Stray([len(rows) - 1], f"a row of totals ({word!r})")
+    uses = Counter(cell for row in rows for cell in {row[0], row[-1]} if cell)
     for index, row in enumerate(rows):
         is_first, is_last = starts and not index, ends and index == len(rows) - 1
         above, below = rows[:index], rows[index + 1 :]
@@ -40,7 +42,9 @@ def strays_among(
             yield Stray([index], f"a note ({row[0].strip()[:40]!r})")
         elif is_first and _are_units(row, below):
             yield Stray([index], "units, or more of the header")
-        elif index in apart and below and (_numbers_headed(row, above) or _starts_anew(row, above, below)):
+        elif uses[row[0]] > 1 or uses[row[-1]] > 1 or not (above and below):
+            continue  # a header's names do not recur
+        elif index in apart and (_numbers_headed(row, above) or _starts_anew(row, above, below)):
             yield Stray([index], "the header of another table", onwards=True)
 
 

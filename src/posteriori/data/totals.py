@@ -17,8 +17,9 @@ from posteriori.data.layout import Row, cells_in, is_number
 from posteriori.data.numerals import OTHER_MARK, number_of
 
 _ODDS = 100  # against chance, for sums that take in every row
-_ODDS_OF_PART = 1000  # and for those that end anywhere
+_ODDS_OF_PART = 10_000  # and for those that end anywhere
 _ODDS_OF_ODD_LABEL = 10
+_MOST_COLUMNS = 12
 _FAR_LARGER, _MANY = 3, 10
 _NUMERAL_WITHIN = re.compile(r"-?\d(?:[\d.,]*\d)?")
 
@@ -39,25 +40,32 @@ def numbers_in(cells: Sequence[str], mark: str) -> list[float] | None:
 def totals_among(rows: Sequence[Row], mark: str, is_whole: bool) -> list[int]:
     """The indexes of the rows that sum those before them. `is_whole` if the table has no others."""
     odds: dict[tuple[int, ...], dict[tuple[float, ...], float]] = defaultdict(dict)
-    for cells in zip(*rows, strict=True):
-        values = numbers_in(cells, mark) or []
+    columns = list(_numeric_columns(rows, mark).values())
+    for values in columns:
         for first in (0, 1):  # a grand total may stand above subtotals
             for chain, own in _chains(values, first, is_whole):
+                if first and len(chain) == 1:
+                    continue
                 # Columns in proportion to each other are one coincidence, not several.
-                shape = tuple(round(v / values[chain[0]], 9) for v in values[first : chain[-1]])
-                odds[chain][shape] = own
+                shape = tuple(round(v / values[chain[0]], 9) for v in values[1 : chain[-1] + 1])
+                odds[chain][shape] = max(own, odds[chain].get(shape, 0))
     for chain in sorted(odds, key=len, reverse=True):
-        against = math.prod(odds[chain].values())
-        against *= _ODDS_OF_ODD_LABEL if _stand_out(rows, chain) else 1
-        if against >= (_ODDS if is_whole and chain[-1] == len(rows) - 1 else _ODDS_OF_PART):
+        # The more columns there are, the more chances that some of them agree.
+        tried = sum(values[chain[0]] != 0 for values in columns)
+        against = math.prod(odds[chain].values()) / max(math.comb(tried, len(odds[chain])), 1)
+        after = len(rows) - 1 - chain[-1] if is_whole else math.inf
+        # One more row may follow, such as an average or a grand total.
+        needed = _ODDS if after <= (len(chain) > 1) else _ODDS_OF_PART
+        needed_if_odd = (_ODDS if after <= 1 else _ODDS_OF_PART) / _ODDS_OF_ODD_LABEL
+        if against >= needed or (against >= needed_if_odd and _stand_out(rows, chain)):
             return list(chain)
     return []
 
 
 def columns_with_outliers(rows: Sequence[Row], ends: slice, mark: str) -> Iterator[int]:
     """The columns in which a row of `ends` is so large that it could sum a long table."""
-    for column, cells in enumerate(zip(*rows, strict=True)):
-        sizes = np.abs(numbers_in(cells, mark) or [0])
+    for column, values in _numeric_columns(rows, mark).items():
+        sizes = np.abs(values)
         if sizes[ends].max() > _FAR_LARGER * np.delete(sizes, ends).max(initial=0):
             yield column
 
@@ -77,6 +85,13 @@ def total_of_many(batches: Iterable[Floats]) -> int | None:
         before, terms = before + values.sum(), terms + int(np.count_nonzero(values))
         start += len(values)
     return 0 if terms > _MANY and _agree(first, before - first) else None
+
+
+def _numeric_columns(rows: Sequence[Row], mark: str) -> dict[int, list[float]]:
+    """The last few by their positions, since the first are more often keys than amounts."""
+    positions = reversed(range(len(rows[0]) if rows else 0))
+    columns = ((at, numbers_in([row[at] for row in rows], mark)) for at in positions)
+    return dict(itertools.islice(((at, own) for at, own in columns if own), _MOST_COLUMNS))
 
 
 def _agree(total: Floats | float, sums: Floats | float) -> Flags:
@@ -121,12 +136,12 @@ def _odds(terms: Sequence[float], total: float, is_last: bool) -> float:
     numbers = [total, *terms]
     places = next((p for p in range(9) if all(round(own, p) == own for own in numbers)), 9)
     steps, *parts = (round(own * 10**places) for own in numbers)
+    size = abs(steps) / max(1, *map(abs, parts))  # the count of terms, if they are alike
     error = abs(steps - sum(parts))
-    if error > (math.sqrt(len(parts)) if places else 0) or not any(parts):
+    if error > (math.sqrt(len(parts)) if places and size > 1.5 else 0) or not any(parts):
         return 0
     if len(parts) == 2 and parts[1] == 2 * parts[0]:
         return 1  # 1, 2, 3 or 10, 20, 30 is just counting
-    size = abs(steps) * len(parts) / sum(map(abs, parts))  # the count of terms, unless they cancel
     grain = 1 if is_last and len(parts) > 2 else math.gcd(*parts)  # 100, 200, 300 is 1, 2, 3
     return float(abs(steps) / grain * 2 ** (min(size, 30) - 1) / (1 + 4 * error))
 
@@ -134,7 +149,7 @@ def _odds(terms: Sequence[float], total: float, is_last: bool) -> float:
 def _stand_out(rows: Sequence[Row], chain: Sequence[int]) -> bool:
     """Whether in some column these rows are blank or strange, and the others are not."""
     others = [row for index, row in enumerate(rows) if index not in chain]
-    for column in range(len(rows[0])):
+    for column in range(len(rows[0]))[:_MOST_COLUMNS]:
         theirs, own = cells_in(others, column), cells_in([rows[i] for i in chain], column)
         if len(theirs) < len(others):
             continue
