@@ -140,21 +140,27 @@ def checking(**rules: Rule) -> Callable[[_Constructor], _Constructor]:
     """
 
     def decorate(constructor: Any) -> Any:
-        signature = inspect.signature(constructor)
+        parameters = inspect.signature(constructor).parameters
+        places = {name: list(parameters).index(name) for name in rules}
 
         @wraps(constructor)
-        def construct(*positional: Any, **named: Any) -> Any:
-            given = signature.bind(*positional, **named).arguments
+        def construct(*arguments: Any, **named: Any) -> Any:
+            positional = list(arguments)
             axes: Axes = {}
-            for value in given.values():
+            for value in *arguments, *named.values():
                 axes.update(getattr(value, "_axes", ()))
-            for name in filter(given.__contains__, rules):
-                value, rule = given[name], rules[name]
-                optional = signature.parameters[name].default is None
+            for name, rule in rules.items():
+                place = places[name]
+                holder: Any
+                holder, key = (positional, place) if place < len(arguments) else (named, name)
+                if holder is named and name not in named:
+                    continue
+                value, optional = holder[key], parameters[name].default is None
                 if not (optional and (value is None or hasattr(value, "rvs"))):
-                    value = aligned(name, value, axes, rule.ndim, ModelError)
-                    given[name] = checked(name, value, rule)
-            made = constructor(**given)
+                    holder[key] = checked(
+                        name, aligned(name, value, axes, rule.ndim, ModelError), rule
+                    )
+            made = constructor(*positional, **named)
             if axes:
                 vars(positional[0] if made is None else made)["_axes"] = axes
             return made
