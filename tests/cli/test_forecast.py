@@ -159,6 +159,7 @@ def test_figures_at_the_ends_of_floats(run):
         (COUNTS, "--column x --plot out.csv", "must end in .png"),
         (COUNTS, "", "--column: 'x', 't' or 'ended'"),
         ("x\n1\ninf\n", "", "line 3: a measurement must be a finite number"),
+        ("g,x\nold,1\nold.,7\nold,3\n", "--column x --by g", "line 3: the group 'old.' looks"),
         ("x\n5\n", "", "needs two different values"),
         ("x\nNA\n", "", "has no value of 'x'"),
     ],

@@ -9,6 +9,7 @@ import numpy as np
 
 from posteriori.data.columns import MISSING, Column
 from posteriori.data.files import TableFile
+from posteriori.data.infer_states import near_twins
 from posteriori.data.numerals import number_of
 from posteriori.display.forecast_plot import Curve, Panel
 from posteriori.distributions.rules import BadObservation, Numbers, quietly
@@ -76,6 +77,12 @@ def read_sample(
     groups = columns[by].without_markers().ignoring_case() if by else None
     if groups:
         values[groups.codes == MISSING] = np.nan
+        if groups.is_text and (twins := near_twins(groups.labels)):
+            row = int(np.argmax(groups.codes == groups.labels.index(twins[1])))
+            raise DataError(
+                f"{groups.where(row)}: the group {twins[1]!r} looks like a slip for {twins[0]!r}. "
+                "Spell them alike, or more differently."
+            )
     if np.isnan(values).all():
         within = f" in a row with a {by!r}" if by else ""
         raise DataError(f"{table.path} has no value of {column!r}{within}. Add some data.")

@@ -93,6 +93,12 @@ class Learner(ABC, Generic[Prior]):
         return self._axes.get(ENTRIES)
 
     @property
+    def group_labels(self) -> tuple[Any, ...] | None:
+        """The labels along each axis of the groups, if the parameters came with them all."""
+        labels = tuple(self._axes.get(axis) for axis in range(-len(self._shape), 0))
+        return labels if labels and all(each is not None for each in labels) else None
+
+    @property
     def checksum(self) -> Checksum:
         """Sums by which `compare` tells different data apart."""
         return self._record.checksum

@@ -86,7 +86,7 @@ class Measurement(Tabular):
             )
         if self.parent_states is not None:
             return self._rebound(name, parents)
-        if model.batch_shape and -len(model.batch_shape) in model._axes:
+        if model.group_labels:
             model = _by_label(model, parents, f"The model of {name!r}")
         if model.batch_shape not in ((), shape):
             raise ModelError(
@@ -214,7 +214,7 @@ def _by_label(
 ) -> "ConjugateModel[Any, Any]":
     """A model that was built from a Series or a frame, with its groups in the parents' order."""
     shape = model.batch_shape
-    index, *columns = (levels_of(model._axes[axis]) for axis in range(-len(shape), 0))
+    index, *columns = map(levels_of, model.group_labels or ())
     numbers = 1 + np.arange(math.prod(shape)).reshape(shape[0], -1)
     groups = cells(Frame(index, columns[0] if columns else [], numbers.tolist()), parents, place)
     for missing in np.argwhere(groups == 0)[:1]:
