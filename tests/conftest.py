@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from posteriori.engine import jit, jit_policy
+
 SHARED = Path(__file__).parents[2] / "shared"
 
 
@@ -11,3 +13,10 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the folder ../shared, with public networks and data, is absent")
     return SHARED
+
+
+@pytest.fixture(autouse=True)
+def _fresh_jit_state(monkeypatch):
+    """Every test starts as a new process does, whatever the tests before it have compiled."""
+    monkeypatch.setattr(jit, "active", False)
+    monkeypatch.setattr(jit_policy, "_plain_seconds", 0.0)

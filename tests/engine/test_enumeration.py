@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import posteriori as po
+from tests.engine.ways import ways_without
 from tests.naive import binary, enumerate_joint, margin, random_findings, random_network
 
 close = functools.partial(np.testing.assert_allclose, rtol=1e-10, atol=0)
@@ -35,6 +36,7 @@ def test_all_marginals(given):
         assert beliefs.log_evidence == pytest.approx(math.log(joint.sum()), abs=1e-12)
 
 
+@ways_without("split")
 def test_one_marginal_and_the_evidence_alone(given):
     for net, findings, joint in cases(20):
         for name in list(net.variables)[:3]:
@@ -42,6 +44,7 @@ def test_one_marginal_and_the_evidence_alone(given):
         assert given(net, findings).log_evidence == pytest.approx(math.log(joint.sum()), abs=1e-12)
 
 
+@ways_without("enumeration", "split")
 def test_joint_tables_and_events(given):
     for seed, (net, findings, joint) in enumerate(cases(15)):
         beliefs, names = given(net, findings), list(net.variables)[::-1][:3]
@@ -69,6 +72,7 @@ def test_impossible_findings_name_a_conflict_with_nothing_to_spare(given):
             assert enumerate_joint(net, {n: f for n, f in conflict.items() if n != spared}).any()
 
 
+@ways_without("enumeration", "split", "circuit")
 def test_draws_follow_the_posterior(given):
     for net, findings, joint in cases(4):
         columns = given(net, findings).sample(3000, rng=0)
@@ -82,6 +86,7 @@ def test_draws_follow_the_posterior(given):
             assert (abs(margin(net, counts, *pair) - p) <= 5 * np.sqrt(p / 3000) + 1e-3).all()
 
 
+@ways_without("enumeration", "split")
 def test_posterior_of_every_table_entry(given):
     for net, findings, joint in cases(15):
         beliefs = given(net, findings)
@@ -91,6 +96,7 @@ def test_posterior_of_every_table_entry(given):
             close(solver.factors.table(number, entries), margin(net, joint, *node.parents, name))
 
 
+@ways_without("enumeration", "split", "matrices")
 def test_max_in_place_of_sum(given):
     for net, findings, joint in cases(15):
         beliefs, solver = given(net, findings), net._model.solver
@@ -103,6 +109,7 @@ def test_max_in_place_of_sum(given):
         close(np.exp(bests), np.concatenate(best))
 
 
+@ways_without("enumeration", "split")
 def test_wide_factor_graphs(given):
     """Tables long enough for several tiles and for two lists of offsets."""
     rng = np.random.default_rng(5)
@@ -124,6 +131,7 @@ def tug_of_war(pulls):
     return po.Network(nodes), {f"c{i}": 1 for i in range(len(pulls))}
 
 
+@ways_without("enumeration", "split")
 def test_evidence_below_the_smallest_float(given):
     beliefs = given(*tug_of_war([(0.001, 0.002)] * 110 + [(0.002, 0.001)] * 110))
     close(beliefs.marginals()["H"][1], 0.3)
@@ -131,17 +139,20 @@ def test_evidence_below_the_smallest_float(given):
 
 
 @pytest.mark.parametrize("count", [161, 1000])
+@ways_without("enumeration", "split")
 def test_underflow_inside_one_table(given, count):
     for order in (1, -1):
         pulls = ([(0.01, 0.99)] * count + [(0.99, 0.01)] * count)[::order]
         close(given(*tug_of_war(pulls)).marginals()["H"][1], 0.3)
 
 
+@ways_without("enumeration", "split")
 def test_a_tiny_posterior_keeps_its_digits(given):
     beliefs = given(*tug_of_war([(0.5, 0.001)] * 108))
     close(beliefs.marginals()["H"][1], 0.3 / 0.7 * 0.002**108)
 
 
+@ways_without("enumeration", "split", "matrices")
 def test_tiny_entries_and_likelihoods(given):
     copy = [[1, 1e-250], [1e-250, 1]]
     net = po.Network({"A": po.Table([0, 1], [1, 1e-280]), "B": po.Table([0, 1], copy, "A")})
@@ -150,3 +161,7 @@ def test_tiny_entries_and_likelihoods(given):
     close(beliefs.log_evidence, math.log(2e-300))
     close(given(net, {}).joint("B", given="A").array, copy)
     close(given(tug_of_war([])[0], {"H": po.Likelihood({0: 1, 1: 1e-200})})["H"][1], 3e-200 / 7)
+
+
+def test_tiny_entries_keep_a_tiny_model_from_being_enumerated():
+    test_tiny_entries_and_likelihoods(po.Network.given)

@@ -14,6 +14,7 @@ from posteriori.engine.map.cluster_passes import Sweep
 from posteriori.engine.map.clusters import Clusters
 from posteriori.engine.solver import Solver
 from posteriori.engine.sparse.batch import Batch, Lanes
+from tests.engine.ways import watch
 from tests.naive import by_entry, enumerate_factors, likelihood_case
 
 close = functools.partial(np.testing.assert_allclose, rtol=1e-9, atol=1e-300)
@@ -65,7 +66,8 @@ def test_a_likelihood_can_make_findings_impossible():
 
 
 @pytest.mark.parametrize("compiled", [True, False])
-def test_batches(compiled):
+def test_batches(compiled, monkeypatch):
+    row_by_row = watch(monkeypatch, Solver, "answer")
     for factors, evidence, used, logs, total in possible_cases(16):
         batches = Lanes(factors, np.array([1, 5, 7]), np.arange(factors.tables))
         if compiled:
@@ -85,6 +87,10 @@ def test_batches(compiled):
         close(found.counts[factors.slots :], ([2, 3] @ expected)[factors.slots :])
         drawn = batches.completions(batch, factors.values, seed=1)[:, 0]
         assert logs[(used[:, 8:] == drawn).all(axis=1)].item() > total - 20
+        # The circuit leaves to a plan only a row whose likelihoods span too much.
+        is_faint = Solver(factors).product.given(evidence).needs_logs
+        assert len(row_by_row) == (2 * is_faint if compiled else 4)
+        row_by_row.clear()
 
 
 @pytest.mark.parametrize("chosen", [[0, 1, 2, 3, 4], [1, 3]])

@@ -126,7 +126,7 @@ def test_zeros_and_findings_shrink_the_plan(monkeypatch):
         for name, n in grid(16).nodes.items()
     }
     net = po.Network(copies | {"0,0": binary(0.5)})
-    monkeypatch.setattr(planner, "COMPILE_ABOVE_SECONDS", 0)
+    monkeypatch.setattr(planner, "SEARCH_ABOVE_SECONDS", 0)
     assert net.plan({"0,0": 1}).work < net.plan().work / 100
 
 
@@ -180,12 +180,14 @@ import signal
 from posteriori.engine.planning import planner
 from tests.naive import grid
 net = grid(9).prepare()
+limit = net.plan().memory / 2  # which the circuit does not fit
+net.given({"8,8": 1}, memory_limit=limit).marginals()
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 for moment in range(400):
     try:
         signal.setitimer(signal.ITIMER_REAL, 1e-4 + 7e-6 * moment)
         for _ in range(100):
-            net.given({"8,8": 1}, work_limit=1e9).marginals()
+            net.given({"8,8": 1}, memory_limit=limit).marginals()
     except KeyboardInterrupt:
         pass
 """

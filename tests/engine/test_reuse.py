@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import posteriori as po
-from posteriori.engine import jit, solver
+from posteriori.engine import jit, jit_policy
 from posteriori.engine.dense import large_steps
 from tests.naive import binary, grid
 
@@ -26,11 +26,11 @@ def answers(net, count=60):
 def test_eight_threads_agree_with_one_while_the_network_prepares_itself(monkeypatch):
     expected, net = answers(grid(6)), grid(6)
     monkeypatch.setattr(jit, "active", True)
-    monkeypatch.setattr(solver, "PREPARE_AFTER_SECONDS", 0.02)
+    monkeypatch.setattr(jit_policy, "PREPARE_AFTER_SECONDS", 0.02)
     with ThreadPoolExecutor(8) as pool:
         for found in pool.map(answers, [net] * 8):
             np.testing.assert_allclose(found, expected, rtol=1e-12)
-    assert net._model.solver._preparation.circuit
+    assert net._model.solver._runner
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
@@ -84,9 +84,8 @@ def test_depth_and_width_meet_no_recursion_limit(shape):
 @pytest.mark.parametrize(("pause", "compiles"), [(0.001, True), (1, False)])
 def test_a_busy_loop_brings_on_the_compiler_and_clicks_do_not(monkeypatch, pause, compiles):
     clock = itertools.count(step=0.003 + pause)
-    monkeypatch.setattr(jit, "time", SimpleNamespace(perf_counter=clock.__next__))
-    for name, value in {"active": False, "_plain_seconds": 0, "_last_charged": 0}.items():
-        monkeypatch.setattr(jit, name, value)
+    monkeypatch.setattr(jit_policy, "time", SimpleNamespace(perf_counter=clock.__next__))
+    monkeypatch.setattr(jit_policy, "_last_charged", 0)
     for _ in range(1000):
-        jit.charge(0.003)
+        jit_policy.charge(0.003)
     assert jit.active == compiles

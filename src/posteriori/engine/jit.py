@@ -1,12 +1,11 @@
 """Loops that are written once, and run as plain Python until compiling them pays.
 
 Loading Numba takes about a second, and a first compilation much longer, so a one-off question
-never waits for either. Kernels are serial and release the GIL: Numba's own threads do not survive
-a fork.
+never waits for either; `jit_policy.py` says when to compile. Kernels are serial and release the
+GIL: Numba's own threads do not survive a fork.
 """
 
 import threading
-import time
 import zlib
 from collections.abc import Callable
 from functools import cached_property
@@ -26,8 +25,6 @@ PATIENCE = 0.4
 active = False
 """Whether this process uses compiled kernels. Once true, it stays true."""
 
-_WEAR = 0.1  # so compiling needs plain work to fill over a tenth of the time
-_plain_seconds = _last_charged = 0.0
 _helpers: dict[Callable[..., Any], dict[str, Any]] = {}
 _registered: set[Callable[..., Any]] = set()
 _lock = threading.Lock()
@@ -36,16 +33,6 @@ _lock = threading.Lock()
 def activate() -> None:
     global active
     active = True
-
-
-def charge(seconds: float) -> None:
-    """Record time spent on the plain path. Pauses wear it off, so clicks start no compiler."""
-    global _plain_seconds, _last_charged
-    now = time.perf_counter()
-    pause, _last_charged = max(now - seconds - _last_charged, 0), now
-    _plain_seconds = max(_plain_seconds - _WEAR * pause, 0) + seconds
-    if _plain_seconds > PATIENCE:
-        activate()
 
 
 def helper(
@@ -80,7 +67,7 @@ class Kernel(Generic[P, R]):
     def compiled(self, *arguments: P.args, **keywords: P.kwargs) -> R:
         """Call the compiled function, whatever `active` says."""
         try:
-            return self._wrapped(self._dispatcher(*arguments, **keywords))
+            return self._wrapped(_despite_cache(self._dispatcher, *arguments))
         except SystemError as error:  # how Ctrl-C looks if it strikes while an array is returned
             cause = error.__cause__
             while isinstance(cause, SystemError):
@@ -97,9 +84,11 @@ class Kernel(Generic[P, R]):
         with _lock:
             _register_helpers()
         function = self._function
-        function.__qualname__ = f"{function.__name__}-{_callee_stamp(function):08x}"
+        function.__qualname__ = f"{function.__name__}-{_source_stamp(function):08x}"
         compile_: Any = numba.njit
-        options = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
+        # Planning must round just as plain Python does, so only passes in place fuse operations.
+        fastmath = False if self._allocates else {"contract"}
+        options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
         options["_nrt"] = self._allocates  # counting references costs more than a small step
         try:
             return compile_(cache=True, **options)(function)
@@ -110,8 +99,16 @@ class Kernel(Generic[P, R]):
         """The compiled function for arguments of exactly these types, which it does not check."""
         import numba
 
-        entry: Callable[P, R] = self._dispatcher.compile(tuple(map(numba.typeof, examples)))
-        return entry
+        types = tuple(map(numba.typeof, examples))
+        return cast(Callable[P, R], _despite_cache(self._dispatcher.compile, types))
+
+
+def _despite_cache(compiling: Callable[..., Any], *arguments: Any) -> Any:
+    """Numba keeps a function that it has compiled, even if writing it to a full disk then fails."""
+    try:
+        return compiling(*arguments)
+    except OSError:
+        return compiling(*arguments)
 
 
 def in_place(function: Callable[P, R]) -> Kernel[P, R]:
@@ -170,10 +167,12 @@ def _register_helpers() -> None:
         _registered.add(function)
 
 
-def _callee_stamp(function: Callable[..., Any]) -> int:
-    """Numba's cache misses a change to a helper in another file, so its name must carry it."""
+def _source_stamp(function: Callable[..., Any]) -> int:
+    """Goes into a kernel's name, so that Numba's cache cannot serve the code of an older source.
+
+    It would after a change to a helper in another file, or after a write that failed half way.
+    """
     known = {id(known) for known in _helpers}
-    files = {
-        value.__code__.co_filename for value in function.__globals__.values() if id(value) in known
-    }
-    return zlib.crc32(b"".join(Path(file).read_bytes() for file in sorted(files)))
+    called = [value for value in function.__globals__.values() if id(value) in known]
+    files = sorted({own.__code__.co_filename for own in [function, *called]})
+    return zlib.crc32(b"".join(Path(file).read_bytes() for file in files))

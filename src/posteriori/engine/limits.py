@@ -13,7 +13,7 @@ from posteriori.engine import machine
 from posteriori.errors import DataError, TooLarge
 
 PATIENCE_SECONDS = 600.0
-"""The default limit on work, in estimated seconds of this machine."""
+"""The default limit on work, in seconds of the cost model."""
 
 QUIET_SECONDS = 2.0
 """A shorter run shows no progress."""
@@ -39,6 +39,10 @@ class Limits:
     def are_default(self) -> bool:
         return self.memory is None and self.work is None
 
+    def allows(self, products: float, memory: float) -> bool:
+        """Whether this much is within the limits that were given explicitly."""
+        return products <= (self.work or math.inf) and memory <= (self.memory or math.inf)
+
     def tracked(self, parts: Iterable[T], total: int | None, seconds: float) -> Iterable[T]:
         """The same parts, with progress shown if together they take long."""
         return self.track(parts, total) if self.track and seconds > QUIET_SECONDS else parts
@@ -59,9 +63,11 @@ class Limits:
 
     def excess(self, products: float, seconds: float) -> float:
         """How many times over the limit this much work is."""
-        if self.work is not None:
-            return products / self.work
-        return seconds * (machine.slowness() if seconds > 10 else 1) / PATIENCE_SECONDS
+        return seconds / PATIENCE_SECONDS if self.work is None else products / self.work
+
+    @property
+    def work_text(self) -> str:
+        return in_time(PATIENCE_SECONDS) if self.work is None else f"{self.work:.3g} products"
 
     def check_memory(self, needed: float, what: str) -> None:
         if needed > (limit := self.memory_for(needed)):
@@ -76,13 +82,7 @@ def in_bytes(amount: float) -> str:
 
 
 def in_time(seconds: float) -> str:
-    units = (
-        (3.156e7, "years"),
-        (86400, "days"),
-        (3600, "hours"),
-        (60, "minutes"),
-        (1, "s"),
-        (1e-3, "ms"),
-    )
+    units = [(3.156e7, "years"), (86400, "days"), (3600, "hours"), (60, "minutes"), (1, "s")]
+    units.append((1e-3, "ms"))
     length, unit = next((pair for pair in units if seconds >= 2 * pair[0]), (1e-6, "µs"))
     return f"{float(f'{seconds / length:.2g}'):g} {unit}"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
-from posteriori.engine.dense.arithmetic import LOWEST
 from posteriori.engine.factors import Domain, Evidence, Factors
+from posteriori.engine.soft_findings import to_weights_kernel
 
 
 class Product:
@@ -73,41 +73,52 @@ class Product:
         states[self.first_slots[observed]] = self.whole.states[slots]
         found, weighted = np.zeros((2, len(sizes)), dtype=bool)
         found[observed] = True
+        problem = Problem(self, Domain(sizes, states), found, weighted, self.factors.values)
         if not evidence.soft:
-            return Problem(self, Domain(sizes, states), found, weighted)
+            return problem
 
-        log_weights, log_scale = np.zeros(self.factors.slots), 0.0
+        weights, log_weights = np.ones(len(self.owner)), np.zeros(len(self.owner))
+        log_scale, needs_logs = 0.0, False
         for variable, logs in evidence.soft.items():
             first, possible = self.first_slots[variable], np.flatnonzero(logs > -math.inf)
+            own = slice(first, first + len(logs))
             found[variable] = weighted[variable] = True
-            log_scale += float(logs.max())
-            if len(possible):
-                log_weights[first : first + len(logs)] = logs - logs.max()
+            weights[own] = logs
+            top, is_safe = to_weights_kernel(weights[own])
+            log_scale, needs_logs = log_scale + top, needs_logs or not is_safe
+            log_weights[own] = logs - top if len(possible) else logs
             if len(possible) and not self.is_likelihood[variable]:
                 sizes[variable], states[first : first + len(possible)] = len(possible), possible
-        return Problem(self, Domain(sizes, states), found, weighted, log_weights, log_scale)
+        return Problem(*problem[:4], weights, log_weights, log_scale, needs_logs)
 
 
 class Problem(NamedTuple):
+    """Hard findings narrow the domain. Soft ones weight the slots, and narrow it by their zeros."""
+
     product: Product
     domain: Domain
     found: Flags  # the variables with a finding
-    weighted: Flags  # those whose finding vector counts
-    log_weights: Floats | None = None  # by slot, each vector's largest at zero
-    log_scale: float = 0.0  # what was taken out to make it so
+    weighted: Flags  # those with a soft one
+    weights: Floats  # by slot, each variable's largest at one
+    log_weights: Floats | None = None  # the same, if there is a soft finding
+    log_scale: float = 0.0  # what was taken out of them
+    needs_logs: bool = False  # whether they span more than plain numbers can multiply
 
     @property
     def factors(self) -> Factors:
         return self.product.factors
 
-    @property
-    def weights(self) -> Floats:
-        return self.factors.values if self.log_weights is None else np.exp(self.log_weights)
-
-    @property
-    def needs_logs(self) -> bool:
-        logs = self.log_weights
-        return logs is not None and bool((logs[logs > -math.inf] < math.log(LOWEST)).any())
+    def restricted(self, allowed: Flags) -> tuple["Problem", Ints]:
+        """With only these slots left, and the tables that then still have a choice to make."""
+        product, factors = self.product, self.factors
+        allowed = np.where(product.is_likelihood[product.owner], product.whole.states == 0, allowed)
+        sizes = np.add.reduceat(allowed, product.first_slots)
+        states = product.whole.states[np.lexsort((~allowed, product.owner))]
+        choices = np.append(0, (sizes > 1)[factors.scopes].cumsum())
+        has_choice = np.diff(choices[factors.scope_start]) > 0  # for each factor
+        weighted = self.weighted & has_choice[product.variables]
+        problem = self._replace(domain=Domain(sizes, states), weighted=weighted)
+        return problem, product.tables[has_choice[product.tables]]
 
     def in_logs(self) -> tuple[Factors, Floats]:
         logs = self.product.logs

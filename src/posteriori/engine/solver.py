@@ -1,4 +1,10 @@
-"""The engine's front: chooses how to answer each question about one product of tables."""
+"""The engine's front: chooses how to answer each question about one product of tables.
+
+A question has one plan, which depends on nothing but the model, the findings and the limits. It
+decides refusals, draws and ties. A process that has compiled or prepared may take a shortcut: a
+circuit, the shared tree, or a more thorough search. It does so only where that plan cannot be
+refused, and where the answer is the same but for rounding.
+"""
 
 import math
 import time
@@ -7,27 +13,28 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
-from posteriori.engine import jit
+from posteriori.arrays import Flags, Floats, Ints
+from posteriori.engine import jit, jit_policy
+from posteriori.engine.costs import STEP_SECONDS, overhead
 from posteriori.engine.dense.contraction import Answer, Question
 from posteriori.engine.dense.slices import run_plan
 from posteriori.engine.enumeration import enumerated, is_tiny
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits
-from posteriori.engine.planning.planner import Start, make_plan, overhead
-from posteriori.engine.planning.plans import Plan
+from posteriori.engine.planning.planner import Start, make_plan
+from posteriori.engine.planning.plans import ContractionPlan, are_within
 from posteriori.engine.planning.pruning import consistent, relevant_tables
 from posteriori.engine.planning.splitting import run_parts, split
 from posteriori.engine.problem import Problem, Product
-from posteriori.engine.sparse.circuit import Circuit
 from posteriori.engine.sparse.circuit_passes import ENTRIES, MAXIMA
 from posteriori.engine.sparse.preparation import Preparation
+from posteriori.engine.sparse.runner import Runner
 
-PREPARE_AFTER_SECONDS = 0.25
-PREPARE_AFTER_QUESTIONS = 12
+TIE = 1e-9
+"""Log weights that differ by no more than this are equal, but for rounding."""
 
-_MOST_PLAIN_DRAWS = 200_000  # of one variable each
 _JOINT_COPIES = 6  # how many arrays the size of a joint table its making takes
+_UNROLLING_BYTES = 2**30  # under a tighter limit, no circuit is made unasked
 
 
 class Solver:
@@ -36,23 +43,37 @@ class Solver:
     def __init__(self, factors: Factors) -> None:
         self.factors = factors
         self._is_tiny = is_tiny(factors)
-        self._preparation: Preparation | None = None
-        # The circuit, where no planning could beat it: for all marginals, and for any question.
-        self._for_all: Circuit | None = None
-        self._for_any: Circuit | None = None
-        self._seconds, self._questions = 0.0, 0
+        self._preparation, self._is_prepared = Preparation(factors), False
+        self._runner: Runner | None = None
+        # The same, where no plan could beat it: for all marginals, and for any question.
+        self._for_all: Runner | None = None
+        self._for_any: Runner | None = None
 
     @cached_property
     def product(self) -> Product:
-        return Product(self.factors)
+        is_own = self._preparation.factors is self.factors
+        return self._preparation.product if is_own else Product(self.factors)
 
-    def prepare(self) -> Preparation:
-        if self._preparation is None:
-            self._preparation = Preparation(self.product)
-            if circuit := self._preparation.circuit:
-                self._for_all = circuit if circuit.seconds < overhead(self.factors.tables) else None
-                self._for_any = circuit if circuit.seconds < overhead(0) else None
-        return self._preparation
+    def with_values(self, values: Floats) -> "Solver":
+        """A solver for new table entries, laid out as `factors.values`.
+
+        While zeros stay zeros, the two share one tree and its circuits, whichever prepares them.
+        """
+        other = Solver(self.factors._replace(values=values + 0.0))
+        if not values[self._preparation.factors.values == 0].any():
+            other._preparation = self._preparation
+            if self._preparation.is_ready:
+                other.prepare()
+        return other
+
+    def prepare(self) -> None:
+        """Find the shared tree, and a circuit if one is short enough."""
+        if merged := self._preparation.merged:
+            runner = self._runner = merged.with_values(self.factors.values) or self._entry_runner
+            seconds = runner.seconds if runner else math.inf
+            self._for_all = runner if seconds < overhead(self.factors.tables) else None
+            self._for_any = runner if seconds < overhead(0) else None
+        self._is_prepared = self._preparation.is_ready = True
 
     def warm_up(self) -> None:
         """Prepare, and load every kernel that a later question may need, on a small product."""
@@ -66,9 +87,9 @@ class Solver:
 
         They are at least those of `variables`, which by default is all.
         """
-        circuit = self._for_all if variables is None else self._for_any
-        if circuit is not None and limits.are_default:
-            log_weight, marginals = circuit.run(hard, soft)
+        runner = self._for_all if variables is None else self._for_any
+        if runner is not None and (limits.are_default or self._allows_circuit(limits)):
+            log_weight, marginals = runner.run(hard, soft)
             if log_weight == log_weight:  # not NaN
                 return log_weight, marginals, True
         return self._planned_marginals(Evidence(hard, soft), limits, variables)
@@ -79,22 +100,22 @@ class Solver:
         started = time.perf_counter()
         if self._is_tiny and not evidence.soft and limits.are_default:
             log_weight, marginals = enumerated(self.factors, evidence.slots.tolist())
-            self._charge(time.perf_counter() - started, limits)
+            self._charge(started, limits)
             return log_weight, marginals, True
         problem = self.product.given(evidence)
         question = Question(self.product.variables if variables is None else variables)
         tables = _tables_for(problem, question)
-        circuit = self._preparation.circuit if self._preparation and limits.are_default else None
-        is_quick = circuit and circuit.seconds < overhead(len(tables))
-        start = None if is_quick else self._start(problem, tables)
-        if circuit and (not start or circuit.seconds < start.seconds):
-            log_weight, marginals = circuit.run(*evidence)
+        runner = self._runner if self._allows_circuit(limits) else None
+        is_quick = runner and runner.seconds < overhead(len(tables))
+        start = None if is_quick else self._quick_start(problem, tables, limits)
+        if runner and (not start or runner.seconds < start.seconds):
+            log_weight, marginals = runner.run(*evidence)
             if not math.isnan(log_weight):
                 return log_weight, marginals, True
-        parts = split(problem, start or self._start(problem, tables))
-        plans = [make_plan(problem, part, limits) for part in parts]
+        start = start or self._quick_start(problem, tables, limits)
+        plans = self._plans(start, limits, thorough=jit.active, splits=True)
         answer = run_parts(plans, limits) if plans[1:] else run_plan(plans[0], question, limits)
-        self._charge(time.perf_counter() - started, limits)
+        self._charge(started, limits)
         marginals = self.product.normalised(answer.marginals, question.variables)
         return answer.log_weight, marginals, variables is None
 
@@ -103,51 +124,73 @@ class Solver:
 
         That posterior is the entry times the derivative of the log weight with respect to it.
         """
-        prepared = self._preparation if limits.are_default else None
-        circuit = prepared and prepared.entry_circuit
-        if prepared and circuit and prepared.is_quicker(circuit, evidence):
-            log_weight, entries = circuit.run(*evidence, ENTRIES)
+        tables = self.product.tables
+        runner = self._allows_circuit(limits) and _may_unroll(limits) and self._entry_runner
+        if runner and (
+            runner.seconds < overhead(len(tables))
+            or runner.seconds
+            < self._quick_start(self.product.given(evidence), tables, limits).seconds
+        ):
+            log_weight, entries = runner.run(*evidence, ENTRIES)
             if not math.isnan(log_weight):
                 return log_weight, entries
-        answer = self.answer(evidence, Question(tables=np.arange(self.factors.tables)), limits)
+        answer = self.answer(evidence, Question(tables=np.arange(len(tables))), limits)
         return answer.log_weight, answer.entries
 
     def best(self, evidence: Evidence, limits: Limits) -> tuple[float, Ints, Floats]:
         """A best joint state's log weight and slots, and the best log weight with each slot."""
-        if self._preparation and (circuit := self._preparation.circuit) and limits.are_default:
-            log_weight, out = circuit.run(*evidence, MAXIMA)
-            if not math.isnan(log_weight):
-                slots = len(out) - len(self.factors.sizes)
-                best = np.where(self.product.is_likelihood, self.product.first_slots, out[slots:])
-                return log_weight, best.astype(np.int64), out[:slots] + log_weight
-        question = Question(self.product.variables, draws=1, maximised=True, logs=True)
-        log_weight, bests, _, states = self.answer(evidence, question, limits)
-        if log_weight == -math.inf:
-            return log_weight, states, bests
-        return log_weight, states[0] + self.product.first_slots, bests + log_weight
+        product, log_weight = self.product, math.nan
+        question = Question(product.variables, draws=1, maximised=True, logs=True)
+        if self._runner and self._allows_circuit(limits):
+            log_weight, out = self._runner.run(*evidence, MAXIMA)
+            bests, slots = out[: len(product.owner)], out[len(product.owner) :].astype(np.int64)
+            slots[product.likelihoods] = product.first_slots[product.likelihoods]
+        if math.isnan(log_weight):
+            log_weight, bests, _, states = self.answer(evidence, question, limits)
+            slots = states[0] + product.first_slots if log_weight > -math.inf else states
+        if log_weight > -math.inf and np.count_nonzero(bests >= -TIE) > len(slots):
+            slots = self._untied(evidence, slots, bests >= -TIE, limits)
+        return log_weight, slots, bests + log_weight
+
+    def _untied(self, evidence: Evidence, slots: Ints, is_best: Flags, limits: Limits) -> Ints:
+        """Shortcuts differ in which tied state they find, so choose again among the best slots.
+
+        That plan takes no shortcut, and its sums and maxima of logs are the same to the last bit.
+        """
+        is_best[slots] = True
+        problem, tables = self.product.given(evidence).restricted(is_best)
+        if not len(tables):
+            return slots
+        [plan] = self._plans(_start(problem, tables), limits)
+        states = run_plan(plan, Question(draws=1, maximised=True, logs=True), limits).states
+        return np.asarray(states[0] + self.product.first_slots)
 
     def answer(self, evidence: Evidence, question: Question, limits: Limits) -> Answer:
-        """Any question. Draws do not depend on what has been prepared."""
-        started = time.perf_counter()
-        limits.check_memory(16.0 * question.draws * len(self.factors.sizes), "That many draws")
-        if question.draws * len(self.factors.sizes) > _MOST_PLAIN_DRAWS:
-            jit.activate()
-        answer = run_plan(self.plan(evidence, question, limits), question, limits)
-        self._charge(time.perf_counter() - started, limits)
+        """Any question."""
+        started, drawn_states = time.perf_counter(), question.draws * len(self.factors.sizes)
+        limits.check_memory(16.0 * drawn_states, "That many draws")
+        jit_policy.expect(drawn_states=drawn_states)
+        if question.draws and not question.maximised:  # another tree would give other draws
+            plan = self.plan(evidence, question, limits)
+        else:
+            problem = self.product.given(evidence)
+            start = self._quick_start(problem, _tables_for(problem, question), limits)
+            [plan] = self._plans(start, limits, thorough=jit.active)
+        answer = run_plan(plan, question, limits)
+        self._charge(started, limits)
         return answer
 
-    def plan(self, evidence: Evidence, question: Question, limits: Limits) -> Plan:
-        repeatable = question.draws > 0 and not question.maximised
+    def plan(
+        self, evidence: Evidence, question: Question, limits: Limits, thorough: bool = False
+    ) -> ContractionPlan:
+        """The question's one plan. A `thorough` one is searched for however short the run is."""
         problem = self.product.given(evidence)
-        tables = _tables_for(problem, question)
-        start = Start.of(problem, tables) if repeatable else self._start(problem, tables)
-        return make_plan(problem, start, limits, repeatable)
+        return self._plans(_start(problem, _tables_for(problem, question)), limits, thorough)[0]
 
-    def plans(self, evidence: Evidence, limits: Limits) -> list[Plan]:
+    def plans(self, evidence: Evidence, limits: Limits) -> list[ContractionPlan]:
         """What every marginal takes: one plan, or several that run one after another."""
-        problem = self.product.given(evidence)
-        parts = split(problem, self._start(problem, self.product.tables))
-        return [make_plan(problem, part, limits) for part in parts]
+        start = _start(self.product.given(evidence), self.product.tables)
+        return self._plans(start, limits, splits=True)
 
     def joint(
         self, evidence: Evidence, variables: list[int], limits: Limits, logs: bool
@@ -174,24 +217,59 @@ class Solver:
             weighted[variable] = self.product.is_likelihood[variable] and logs.min() == -math.inf
         if not len(tables) and not weighted.any():
             return True
-        problem = problem._replace(weighted=weighted)
-        plan = make_plan(problem, Start.of(problem, tables), limits)
+        [plan] = self._plans(
+            _start(problem._replace(weighted=weighted), tables), limits, jit.active
+        )
         return run_plan(plan, Question(), limits).log_weight > -math.inf
 
-    def _start(self, problem: Problem, tables: Ints) -> Start:
-        return (self._preparation.start if self._preparation else Start.of)(problem, tables)
+    def _plans(
+        self, start: Start, limits: Limits, thorough: bool = False, splits: bool = False
+    ) -> list[ContractionPlan]:
+        """Never past the limits if the start or the shared tree fits them.
 
-    def _charge(self, seconds: float, limits: Limits) -> None:
-        """Compile and prepare once the time that they would have saved is about what they cost."""
-        self._seconds += seconds
-        self._questions += 1
-        if self._questions < PREPARE_AFTER_QUESTIONS:
-            return
-        if not jit.active:
-            jit.charge(seconds)
-        elif self._seconds > PREPARE_AFTER_SECONDS and limits.are_default:
-            self._seconds = -math.inf  # other threads go on answering meanwhile
+        So a shortcut from either of those answers no question that would otherwise be refused.
+        """
+        thorough = thorough and start.fits(limits)
+        parts = split(start, thorough) if splits else [start]
+        plans = [make_plan(part, limits, thorough) for part in parts]
+        if limits.are_default or are_within(plans, limits):
+            return plans
+        other = start if start.fits(limits) else self._preparation.start(start.problem, limits)
+        return [ContractionPlan(other.problem, *other.best)] if other and other.best else plans
+
+    def _quick_start(self, problem: Problem, tables: Ints, limits: Limits) -> Start:
+        """The shared tree once it is ready, unless a greedy one for these tables is cheaper."""
+        tree = self._preparation.is_ready and self._preparation.tree
+        own = None if tree and len(tables) == self.factors.tables else _start(problem, tables)
+        own_seconds = own.best.cost.seconds if own and own.best else math.inf
+        if tree and own_seconds >= tree.cost.steps * STEP_SECONDS:
+            shared = self._preparation.start(problem, limits)
+            if shared and shared.best and shared.best.cost.seconds <= own_seconds:
+                return shared
+        return own or _start(problem, tables)
+
+    def _allows_circuit(self, limits: Limits) -> bool:
+        return self._runner is not None and limits.allows(*self._preparation.needs)
+
+    @cached_property
+    def _entry_runner(self) -> Runner | None:
+        unmerged = self._preparation.unmerged
+        return unmerged.with_values(self.factors.values) if unmerged else None
+
+    def _charge(self, started: float, limits: Limits) -> None:
+        seconds, preparation = time.perf_counter() - started, self._preparation
+        repays = preparation.usage.repays_preparing(seconds, _may_unroll(limits))
+        if not self._is_prepared and (repays or preparation.is_ready):
             self.prepare()
+
+
+def _may_unroll(limits: Limits) -> bool:
+    return limits.allows(0, _UNROLLING_BYTES)
+
+
+def _start(problem: Problem, tables: Ints) -> Start:
+    jit_policy.expect(tables=len(tables))
+    return Start.of(problem, tables)
 
 
 def _tables_for(problem: Problem, question: Question) -> Ints:

@@ -43,18 +43,20 @@ class ArrayPasses:
         for node in reversed(range(first, end)):
             if not is_visited[node]:
                 continue
-            slope, mode = self._as_made(node), self.run.mode
+            adjoint, mode = self._as_made(node), self.run.mode
             if scales[node] != 1:
-                slope *= scales[node]
+                adjoint *= scales[node]
             if node < leaves:
-                self._read(node, slope, marginals, entries)
+                self._read(node, adjoint, marginals, entries)
                 continue
             a, b, outer, _, m, n, inner = self.steps[node - leaves]
             larger, smaller = self._operands(node)
-            slope = slope.reshape(outer, n, m, inner)
-            of_smaller = _multiply(larger, slope.swapaxes(1, 2), mode) if is_visited[b] else smaller
+            adjoint = adjoint.reshape(outer, n, m, inner)
+            of_smaller = (
+                _multiply(larger, adjoint.swapaxes(1, 2), mode) if is_visited[b] else smaller
+            )
             if is_visited[a]:
-                _multiply(smaller, slope, mode, out=larger)
+                _multiply(smaller, adjoint, mode, out=larger)
             smaller[...] = of_smaller
 
     def _operands(self, node: int) -> tuple[Floats, Floats]:
@@ -91,10 +93,10 @@ class ArrayPasses:
             positions = (positions[:, None] * factors.sizes[variable] + states).ravel()
         return positions + int(factors.value_start[factor])
 
-    def _read(self, node: int, slope: Floats, marginals: Floats, entries: Floats) -> None:
+    def _read(self, node: int, adjoint: Floats, marginals: Floats, entries: Floats) -> None:
         run, mode = self.run, self.run.mode
-        values = self._load(node).reshape(slope.shape)
-        posterior = slope * values if mode == SUM else slope + values
+        values = self._load(node).reshape(adjoint.shape)
+        posterior = adjoint * values if mode == SUM else adjoint + values
         factor = self.inputs[node]
         is_likelihood = factor < len(run.factors.sizes) and run.factors.sizes[factor] == 1
         if is_likelihood or len(entries):
@@ -103,7 +105,7 @@ class ArrayPasses:
         axes = self.axes[self.start[node] : self.start[node + 1]]
         for axis, variable in enumerate(axes):
             if run.layout.home[variable] == node:
-                first_slot, size = run.factors.value_start[variable], slope.shape[axis]
+                first_slot, size = run.factors.value_start[variable], adjoint.shape[axis]
                 by_state = posterior.swapaxes(0, axis).reshape(size, -1)
                 states = run.domain.states[first_slot : first_slot + size]
                 marginals[first_slot:][states] = total.reduce(by_state, axis=1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.engine import jit
+from posteriori.engine import jit, jit_policy
 from posteriori.engine.dense.arithmetic import LOG_MAX, LOG_SUM, SUM
 from posteriori.engine.dense.array_passes import ArrayPasses
 from posteriori.engine.dense.large_steps import CompiledPasses
@@ -21,7 +21,6 @@ from posteriori.engine.problem import Problem
 NOTHING: Ints = np.zeros(0, np.int64)
 _NO_NUMBERS: Floats = np.zeros(0)
 _UNIFORMS_AT_ONCE = 2**20
-_MOST_PLAIN_LOGS = 3e7  # products: about two seconds in NumPy
 
 
 class Question(NamedTuple):
@@ -51,8 +50,8 @@ def contract(problem: Problem, layout: Layout, question: Question, threads: int)
             answer = _attempt(problem, layout, question, threads, in_logs=False)
             if answer is not None:
                 return answer
-        if not jit.active and layout.steps[:, 2:].prod(axis=1).sum() > _MOST_PLAIN_LOGS:
-            jit.activate()
+        if not jit.active:
+            jit_policy.expect(products_in_logs=layout.steps[:, 2:].prod(axis=1).sum())
         answer = _attempt(problem, layout, question, threads, in_logs=True)
         assert answer is not None
         if question.logs:
@@ -67,21 +66,10 @@ def start_run(problem: Problem, layout: Layout, mode: int = SUM) -> Run:
     largest = int(layout.entries.max())
     memory = np.empty(entries + 2 * largest)
     arena, spare = memory[: entries + largest], memory[entries + largest :]
-    lists = np.empty(
-        largest // BLOCK + min(largest, BLOCK * problem.product.most_states) + 2, np.int64
-    )
+    longest_list = min(largest, BLOCK * problem.product.most_states)
+    lists = np.empty(largest // BLOCK + longest_list + 2, np.int64)
     scales = np.ones(len(layout.entries))
-    return Run(
-        factors,
-        problem.domain,
-        layout,
-        weights,
-        mode,
-        arena,
-        scales,
-        spare,
-        lists,
-    )
+    return Run(factors, problem.domain, layout, weights, mode, arena, scales, spare, lists)
 
 
 def _attempt(
@@ -90,14 +78,14 @@ def _attempt(
     """None if plain sums would have lost something."""
     mode = LOG_MAX if question.maximised else LOG_SUM if in_logs else SUM
     run = start_run(problem, layout, mode)
-    runner = CompiledPasses(run, threads) if jit.active else ArrayPasses(run)
-    if not runner.forward(0, len(layout.entries)):
+    passes = CompiledPasses(run, threads) if jit.active else ArrayPasses(run)
+    if not passes.forward(0, len(layout.entries)):
         return None
     root = float(run.arena[layout.offset[-2]])
     if root == (-math.inf if in_logs else 0):
         return Answer(-math.inf)
     log_weight = root if in_logs else math.log(root) - float(np.log(run.scales).sum())
-    states = _draw(run, question, _stages_backwards(layout, runner)) if question.draws else NOTHING
+    states = _draw(run, question, _stages_backwards(layout, passes)) if question.draws else NOTHING
     answer = Answer(log_weight + problem.log_scale, states=states)
     if not len(question.variables) and not len(question.tables):
         return answer
@@ -114,8 +102,8 @@ def _attempt(
         wanted = np.append(wanted, is_asked[layout.inputs].nonzero())
     run.arena[layout.offset[-2]] = -root if in_logs else 1 / root
     visited = nodes_above(layout, wanted)
-    for first, end in _stages_backwards(layout, runner):
-        runner.backward(first, end, visited, marginals, entries)
+    for first, end in _stages_backwards(layout, passes):
+        passes.backward(first, end, visited, marginals, entries)
     # The derivative at an entry that is zero has no bound, and can overflow.
     if not in_logs and not math.isfinite(marginals.sum() + entries.sum()):
         return None
@@ -123,14 +111,14 @@ def _attempt(
 
 
 def _stages_backwards(
-    layout: Layout, runner: CompiledPasses | ArrayPasses
+    layout: Layout, passes: CompiledPasses | ArrayPasses
 ) -> Iterator[tuple[int, int]]:
     """The first and end node of each stage, the last stage first, with its nodes in place."""
     for first, end in reversed(list(itertools.pairwise(layout.stages.tolist()))):
         if len(layout.kept):
             gaps = np.diff(layout.kept[first:end], prepend=1, append=1).nonzero()[0] + first
             for gap_first, gap_end in gaps.reshape(-1, 2).tolist():
-                runner.forward(gap_first, gap_end)
+                passes.forward(gap_first, gap_end)
         yield first, end
 
 

@@ -38,12 +38,8 @@ class Layout(NamedTuple):
 def lay_out(tree: Tree, sizes: Ints) -> tuple[Ints, ...]:
     leaves, nodes, count = len(tree.inputs), len(tree.start) - 1, len(sizes)
     tree_start, tree_axes = tree.start, tree.axes
-    steps, offset, start, moved = (
-        ints(7 * (nodes - leaves)),
-        ints(nodes + 1),
-        ints(nodes + 1),
-        ints(nodes),
-    )
+    steps, moved = ints(7 * (nodes - leaves)), ints(nodes)
+    offset, start = ints(nodes + 1), ints(nodes + 1)
     axes, strides, entries = ints(len(tree_axes)), ints(len(tree_axes)), ints(nodes)
     in_result, in_smaller, role, place = ints(count), ints(count), ints(count), ints(count)
     home, summed_at = ints(count), ints(count)
@@ -73,9 +69,7 @@ def lay_out(tree: Tree, sizes: Ints) -> tuple[Ints, ...]:
         for j in range(start[b], start[b + 1]):
             in_smaller[axes[j]], role[axes[j]] = node, _OWN
         span[_SHARED] = span[_SUMMED] = span[_OWN] = 1
-        for j in range(
-            start[a + 1] - 1, start[a] - 1, -1
-        ):  # each group keeps the order it has in A
+        for j in range(start[a + 1] - 1, start[a] - 1, -1):  # each role keeps its order in A
             variable = axes[j]
             if in_smaller[variable] != node:
                 role[variable] = _OWN
@@ -98,11 +92,8 @@ def lay_out(tree: Tree, sizes: Ints) -> tuple[Ints, ...]:
         steps[row + 4], steps[row + 5], steps[row + 6] = m, n, inner
 
         for operand, own in ((a, m), (b, n)):
-            span[_SHARED], span[_SUMMED], span[_OWN] = (
-                1 if shared_last else k * own,
-                own * inner,
-                inner,
-            )
+            span[_SHARED] = 1 if shared_last else k * own
+            span[_SUMMED], span[_OWN] = own * inner, inner
             made_stride = 1
             for j in range(start[operand + 1] - 1, start[operand] - 1, -1):
                 strides[j] = place[axes[j]] * span[role[axes[j]]]
@@ -111,11 +102,9 @@ def lay_out(tree: Tree, sizes: Ints) -> tuple[Ints, ...]:
                 made_stride *= sizes[axes[j]]
 
         end = start[node]
-        made = (
-            ((b, _OWN), (a, _OWN), (a, _SHARED))
-            if shared_last
-            else ((a, _SHARED), (b, _OWN), (a, _OWN))
-        )
+        made = (a, _SHARED), (b, _OWN), (a, _OWN)
+        if shared_last:
+            made = (b, _OWN), (a, _OWN), (a, _SHARED)
         for operand, wanted in made:
             for j in range(start[operand], start[operand + 1]):
                 if role[axes[j]] == wanted:

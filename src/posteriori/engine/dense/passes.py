@@ -1,7 +1,7 @@
-"""The compiled passes over a laid-out tree: forward for the weight, and back for its derivatives.
+"""The compiled passes over a laid-out tree: forward for the weight, and back for its adjoints.
 
-The reverse pass overwrites each node with the derivative of the log weight with respect to it. An
-input's entries times their derivatives are their posterior probabilities.
+The reverse pass overwrites each node with its adjoint: the derivative of the log weight with
+respect to it. An input's entries times their adjoints are their posterior probabilities.
 """
 
 import math
@@ -18,7 +18,7 @@ from posteriori.engine.factors import Domain, Factors
 from posteriori.engine.jit import helper, in_place
 
 RESULT, SMALLER, LARGER = 0, 1, 2
-"""The products of a step: its result, and the derivative for each operand."""
+"""The products of a step: its result, and the adjoint of each operand."""
 
 
 class Run(NamedTuple):
@@ -27,12 +27,12 @@ class Run(NamedTuple):
     factors: Factors
     domain: Domain
     layout: Layout
-    weights: Floats  # the finding vectors, by slot
+    weights: Floats  # the finding factors, by slot
     mode: int  # the arithmetic
     arena: Floats  # every node, and then room to make the largest
     scales: Floats  # by which each node was multiplied to stay in range
     spare: Floats  # as long as the largest node
-    lists: Ints
+    lists: Ints  # room for the offsets of `moves.py`
 
 
 @in_place
@@ -66,15 +66,15 @@ def backward(
     for node in range(end - 1, first - 1, -1):
         if not visited[node]:
             continue
-        slope = run.arena[as_made(run, node)]
+        adjoint = run.arena[as_made(run, node)]
         if layout.moved[node]:
             offsets = arena_offsets(layout, node, run.domain.sizes, run.lists)
-            gather(slope, run.arena, offsets)
+            gather(adjoint, run.arena, offsets)
         if run.scales[node] != 1:
-            for i in range(len(slope)):
-                slope[i] *= run.scales[node]
+            for i in range(len(adjoint)):
+                adjoint[i] *= run.scales[node]
         if node < leaves:
-            _read(run, node, slope, marginals, entries)
+            _read(run, node, adjoint, marginals, entries)
             continue
         a, b = layout.steps[node - leaves, 0], layout.steps[node - leaves, 1]
         if visited[b]:
@@ -91,11 +91,8 @@ def backward(
 def multiply_for(run: Run, node: int, product: int, part: int, parts: int) -> None:
     """A share of one of a step's three products."""
     a, b, outer, k, m, n, inner = step_of(run.layout, node - len(run.layout.inputs))
-    made, larger, smaller = (
-        run.arena[as_made(run, node)],
-        run.arena[stored(run, a)],
-        run.arena[stored(run, b)],
-    )
+    made = run.arena[as_made(run, node)]
+    larger, smaller = run.arena[stored(run, a)], run.arena[stored(run, b)]
     if product == RESULT:
         out, x, y, lengths, strides = made, smaller, larger, (n, m, k), (1, n, 1, m)
     elif product == SMALLER:
@@ -146,7 +143,7 @@ def load(run: Run, node: int, made: Floats) -> None:
 
 @helper(inline=True)
 def _read(run: Run, node: int, posterior: Floats, marginals: Floats, entries: Floats) -> None:
-    """Turn an input's derivatives into its posterior, and pass that on."""
+    """Turn an input's adjoints into its posterior, and pass that on."""
     layout, domain, mode, factor = run.layout, run.domain, run.mode, run.layout.inputs[node]
     values = run.spare[: len(posterior)]
     load(run, node, values)
@@ -156,20 +153,20 @@ def _read(run: Run, node: int, posterior: Floats, marginals: Floats, entries: Fl
     if is_likelihood or len(entries):
         offsets = table_offsets(run.factors, factor, domain, run.lists)
         scatter(posterior, marginals if is_likelihood else entries, offsets)
-    run_length = len(posterior)
+    stretch = len(posterior)
     for j in range(layout.start[node], layout.start[node + 1]):
         variable = layout.axes[j]
-        period, first_slot = run_length, run.factors.value_start[variable]
-        run_length //= domain.sizes[variable]
+        period, first_slot = stretch, run.factors.value_start[variable]
+        stretch //= domain.sizes[variable]
         if layout.home[variable] == node:
             for position in range(domain.sizes[variable]):
                 slot = first_slot + domain.states[first_slot + position]
-                marginals[slot] = _total(posterior, position * run_length, run_length, period, mode)
+                marginals[slot] = _total(posterior, position * stretch, stretch, period, mode)
 
 
 @helper()
 def _total(values: Floats, first: int, length: int, period: int, mode: int) -> float:
-    """Of the runs of this length that start at `first` and then once in every period."""
+    """Of the stretches of this length that start at `first` and then once in every period."""
     total = 0.0 if mode == SUM else -math.inf
     for at in range(first, len(values), period):
         for i in range(uint64(at), uint64(at + length)):

@@ -13,14 +13,14 @@ from posteriori.engine import jit
 from posteriori.engine.dense.contraction import Answer, Question, contract
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.limits import Limits
-from posteriori.engine.planning.plans import Plan, check_work
+from posteriori.engine.planning.plans import ContractionPlan, check_work
 from posteriori.engine.problem import Problem
 
-_BATCH_SECONDS = 0.25  # short slices are sent together
+_CHUNK_SECONDS = 0.25  # short slices are sent together
 _IN_FLIGHT = 256
 
 
-def run_plan(plan: Plan, question: Question, limits: Limits) -> Answer:
+def run_plan(plan: ContractionPlan, question: Question, limits: Limits) -> Answer:
     check_work([plan], limits)
     layout = plan.layout()
     if not plan.sliced:
@@ -28,24 +28,24 @@ def run_plan(plan: Plan, question: Question, limits: Limits) -> Answer:
             return contract(plan.problem, layout, question, parallel.cores())
 
     threads = 1 if limits.executor else parallel.cores()  # an executor has its own workers
-    run = partial(_run_batch, plan.problem, layout, plan.sliced, question, threads, jit.active)
-    length = math.ceil(min(_BATCH_SECONDS / plan.cost.seconds, plan.slices / 8))
-    batches = (range(at, min(at + length, plan.slices)) for at in range(0, plan.slices, length))
+    run = partial(_run_chunk, plan.problem, layout, plan.sliced, question, threads, jit.active)
+    length = math.ceil(min(_CHUNK_SECONDS / plan.cost.seconds, plan.slices / 8))
+    chunks = (range(at, min(at + length, plan.slices)) for at in range(0, plan.slices, length))
     # In a fixed order, so that the sum does not depend on who finishes first.
-    answers = parallel.bounded_map(limits.executor, run, batches, _IN_FLIGHT)
+    answers = parallel.bounded_map(limits.executor, run, chunks, _IN_FLIGHT)
     with closing(answers):
         parts = limits.tracked(answers, math.ceil(plan.slices / length), plan.seconds)
         return _total(parts, question, plan.slices)
 
 
-def _run_batch(
+def _run_chunk(
     problem: Problem,
     layout: Layout,
     sliced: tuple[int, ...],
     question: Question,
     threads: int,
     compiled: bool,
-    batch: range,
+    chunk: range,
 ) -> Answer:
     if compiled:  # this may be another process
         jit.activate()
@@ -57,7 +57,7 @@ def _run_batch(
         own = question._replace(seed=(*question.seed, 1, number))
         return contract(problem._replace(domain=domain), layout, own, threads)
 
-    return _total(map(run, batch), question, batch.start)
+    return _total(map(run, chunk), question, chunk.start)
 
 
 def _total(parts: Iterable[Answer], question: Question, seed: int) -> Answer:

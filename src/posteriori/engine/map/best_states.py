@@ -9,31 +9,28 @@ examined only if its bound can still matter.
 import heapq
 import itertools
 import math
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
+from posteriori.engine.costs import CELL_SECONDS, REGION_SECONDS
 from posteriori.engine.dense.contraction import Question
 from posteriori.engine.factors import Evidence
-from posteriori.engine.limits import PATIENCE_SECONDS, Limits, in_time
+from posteriori.engine.limits import Limits
 from posteriori.engine.map.cluster_passes import Sweep, most_lanes
-from posteriori.engine.map.clusters import CELL_SECONDS, Clusters
-from posteriori.engine.solver import Solver
+from posteriori.engine.map.clusters import Clusters
+from posteriori.engine.solver import TIE, Solver
 from posteriori.errors import TooLarge
-
-TIE = 1e-9
-"""Log weights that differ by no more than this are equal, but for rounding."""
 
 MOST_TABULATED = 64
 """So few joint states are read from their table, with no search."""
 
 CLUSTER_CELLS = 256
 
-_REGION_SECONDS = 100e-6  # what examining a region costs beside its arithmetic
-_FIRST_LANES = 8
+_SEARCH_ABOVE_SECONDS = 0.02  # of one sweep, as there will be many
+_FIRST_BATCH = 8
 _MOST_AXES = 32  # variables with one state add axes to a table, but no entries
 
 
@@ -57,6 +54,12 @@ def best_states(
 ) -> Best:
     """`settled` flags the variables that have one state left once the chosen ones have theirs."""
     if np.count_nonzero(settled) == len(settled):
+        if k == 1:  # the max-marginals show a tie with no search
+            log_weight, slots, bounds = solver.best(evidence, limits)
+            if log_weight == -math.inf:
+                return Best([], [], False)
+            tied = bool(np.count_nonzero(bounds >= log_weight - TIE) > len(slots))
+            return Best([slots[variables]], [log_weight], tied)
         return _Search(_Maxima(solver, evidence, variables, limits), k).run()
     joint_states = math.prod(solver.factors.sizes[variables].tolist())
     if joint_states <= MOST_TABULATED and len(variables) <= _MOST_AXES:
@@ -69,19 +72,27 @@ def _tabulated(solver: Solver, evidence: Evidence, variables: Ints, k: int, limi
     if log_weight == -math.inf:
         return Best([], [], False)
     slots = np.argwhere(table > -math.inf) + solver.product.first_slots[variables]
-    return _best_of(zip((table[table > -math.inf] + log_weight).tolist(), slots, strict=True), k)
+    weights = (table[table > -math.inf] + log_weight).tolist()
+    return _best_of([*zip(weights, slots, strict=True)], k)
 
 
-def _best_of(found: Iterable[tuple[float, Ints]], k: int) -> Best:
-    ranked = sorted(found, key=lambda pair: -pair[0])
-    tied = len(ranked) > k and ranked[k][0] >= ranked[k - 1][0] - TIE
-    return Best([slots for _, slots in ranked[:k]], [weight for weight, _ in ranked[:k]], tied)
+def _best_of(found: list[tuple[float, Ints]], k: int) -> Best:
+    """Tied states stay in the order in which they were found."""
+    weights = sorted((weight for weight, _ in found), reverse=True)
+    ranked = sorted(found, key=lambda pair: _shortfall(pair[0], weights[0]))
+    tied = len(found) > k and weights[k] >= weights[k - 1] - TIE
+    return Best([slots for _, slots in ranked[:k]], weights[:k], tied)
+
+
+def _shortfall(log_weights: Any, reference: float) -> Any:
+    """A key that sorts the heaviest first, and is too coarse for rounding to order ties."""
+    return np.rint((reference - log_weights) / TIE)
 
 
 class _Maxima:
     """With nothing to sum, the engine's max-marginals are the bounds, and they are exact."""
 
-    lanes = 1
+    batch_size = 1
 
     def __init__(self, solver: Solver, evidence: Evidence, variables: Ints, limits: Limits) -> None:
         self.solver, self.variables, self.limits = solver, variables, limits
@@ -101,9 +112,8 @@ class _Maxima:
 
     def cost(self) -> tuple[float, float]:
         """The products and the seconds that a region takes, at most."""
-        plan = self.solver.plan(
-            self._evidence, Question(self.solver.product.variables), self.limits
-        )
+        question = Question(self.solver.product.variables)
+        plan = self.solver.plan(self._evidence, question, self.limits)
         return plan.products, 4 * plan.seconds
 
 
@@ -112,9 +122,10 @@ class _Bounds:
 
     def __init__(self, solver: Solver, evidence: Evidence, variables: Ints, limits: Limits) -> None:
         self.solver, self.variables, self.limits = solver, variables, limits
-        plan = solver.plan(
-            evidence, Question(variables), replace(limits, memory=math.inf, executor=None)
-        )
+        question, unsliced = Question(variables), replace(limits, memory=math.inf, executor=None)
+        plan = solver.plan(evidence, question, unsliced)
+        if plan.products * CELL_SECONDS > _SEARCH_ABOVE_SECONDS:
+            plan = solver.plan(evidence, question, unsliced, thorough=True)
         _check_work(limits, plan.products, plan.products * CELL_SECONDS)
         chosen = np.isin(solver.product.variables, variables)
         self._tree = Clusters(plan, chosen, CLUSTER_CELLS, limits)
@@ -122,7 +133,7 @@ class _Bounds:
         self._free = variables[plan.problem.domain.sizes[variables] > 1]
         everything = np.ones((1, solver.factors.slots), dtype=bool)
         self._usual = Sweep(self._tree, everything, np.logaddexp).by_slot()[0]
-        self.lanes = 1 if limits.memory else most_lanes(self._tree)
+        self.batch_size = 1 if limits.memory else most_lanes(self._tree)
 
     def examine(self, regions: Flags) -> list[_Examined]:
         sweep = Sweep(self._tree, regions, np.maximum)
@@ -136,7 +147,7 @@ class _Bounds:
         candidates = np.zeros_like(regions)
         np.put_along_axis(candidates, slots, True, axis=1)
         scores = Sweep(self._tree, candidates & regions, np.maximum).log_weights.tolist()
-        return [_Examined(*lane, self._usual) for lane in zip(slots, scores, bounds, strict=True)]
+        return [_Examined(*own, self._usual) for own in zip(slots, scores, bounds, strict=True)]
 
     def cost(self) -> tuple[float, float]:
         return 3 * self._tree.cells, 3 * self._tree.cells * CELL_SECONDS
@@ -167,12 +178,12 @@ class _Search:
             for region, result in zip(regions, results, strict=False):
                 self._enter(region, result)
             examined += len(regions)
-            regions = self._next_regions(min(examiner.lanes, max(examined, _FIRST_LANES)))
+            regions = self._next_regions(min(examiner.batch_size, max(examined, _FIRST_BATCH)))
             if not regions:
                 return _best_of(self._found, self._k)
             products, seconds = cost = cost or examiner.cost()
             done = examined + len(regions)
-            _check_work(examiner.limits, done * products, done * (seconds + _REGION_SECONDS))
+            _check_work(examiner.limits, done * products, done * (seconds + REGION_SECONDS))
             examiner.limits.check_memory(done * (len(regions[0]) * 16.0 + 600), "The search")
 
     def _floor(self) -> float:
@@ -198,26 +209,29 @@ class _Search:
         bounds = np.maximum.reduceat(others, self._product.first_slots)[variables]
         if bounds.item(bounds.argmax()) > floor:
             # Unusual states come last: rivals replace them, so few parts should have to keep them.
-            order = np.lexsort((-bounds, -result.usual[result.slots]))
+            shortfalls = _shortfall(bounds, self._found[0][0])
+            order = np.lexsort((shortfalls, -result.usual[result.slots]))
             order = order[bounds[order] > floor]
-            parts = np.argsort(-bounds[order], kind="stable")
+            parts = np.argsort(shortfalls[order], kind="stable")
             others[result.slots] = math.inf
             is_chosen = np.isin(self._product.owner, variables)
             worthwhile = region & ((others > floor) | ~is_chosen)
             self._queue(_Remainder(worthwhile, result.slots[order], parts, bounds[order[parts]]), 0)
 
-    def _queue(self, remainder: _Remainder, turn: int) -> None:
-        if turn < len(remainder.bounds):
-            key = -remainder.bounds.item(turn), next(self._ticket)
-            heapq.heappush(self._parts, (*key, remainder, turn))
+    def _queue(self, remainder: _Remainder, rank: int) -> None:
+        if rank < len(remainder.bounds):
+            key = _shortfall(remainder.bounds.item(rank), self._found[0][0]), next(self._ticket)
+            heapq.heappush(self._parts, (*key, remainder, rank))
 
     def _next_regions(self, count: int) -> list[Flags]:
         regions: list[Flags] = []
         floor, owner = self._floor(), self._product.owner
-        while self._parts and -self._parts[0][0] > floor and len(regions) < count:
-            _, _, remainder, turn = heapq.heappop(self._parts)
-            self._queue(remainder, turn + 1)
-            part = remainder.parts[turn]
+        while self._parts and len(regions) < count:
+            _, _, remainder, rank = heapq.heappop(self._parts)
+            if remainder.bounds[rank] <= floor:  # which only rises
+                continue
+            self._queue(remainder, rank + 1)
+            part = remainder.parts[rank]
             same = remainder.slots[:part]
             held = np.zeros(len(self._product.variables), dtype=bool)
             held[owner[same]] = True
@@ -229,8 +243,8 @@ class _Search:
 
 def _check_work(limits: Limits, products: float, seconds: float) -> None:
     if limits.excess(products, seconds) > 1:
-        limit = in_time(PATIENCE_SECONDS) if limits.work is None else f"{limits.work:.3g} products"
         raise TooLarge(
-            f"The search for the best explanations needs more than the work limit of {limit}. "
-            "Ask for fewer explanations or variables, enter more findings, or raise work_limit."
+            f"The search for the best explanations needs more than the work limit of "
+            f"{limits.work_text}. Ask for fewer explanations or variables, enter more findings, "
+            "or raise work_limit."
         )

@@ -1,6 +1,6 @@
 """Sweeps over clusters, for many restrictions of the chosen variables at once.
 
-A restriction is a row of flags, one for each slot that it allows. Each gets a lane, the last axis
+A restriction is a row of flags, one for each slot that it allows. They lie along the last axis
 of every array, so NumPy's cost for each call is shared and nothing needs compiling.
 """
 
@@ -15,6 +15,7 @@ _CELLS_AT_ONCE = 2**21
 
 
 def most_lanes(tree: Clusters) -> int:
+    """How many restrictions one sweep may take."""
     return max(_CELLS_AT_ONCE // (tree.cells + tree.problem.factors.slots), 1)
 
 
@@ -41,12 +42,15 @@ class Sweep:
         self.log_weights: Floats = self._messages[-1][0] + tree.problem.log_scale
 
     def by_slot(self) -> Floats:
-        """`log_weights` with each slot held too, shape (lanes, slots). Only for free variables."""
-        problem, lanes = self._tree.problem, len(self.log_weights)
-        weights = np.full((problem.factors.slots, lanes), -math.inf)
-        outside = {len(self._totals) - 1: np.full((1, lanes), problem.log_scale)}
+        """`log_weights` with each slot held too, shape (restrictions, slots).
+
+        Only for the chosen variables that have several states left, or are likelihoods.
+        """
+        problem, count = self._tree.problem, len(self.log_weights)
+        weights = np.full((problem.factors.slots, count), -math.inf)
+        outside = {len(self._totals) - 1: np.full((1, count), problem.log_scale)}
         for number, cluster in reversed(list(enumerate(self._tree.clusters))):
-            whole = (self._totals[number] + outside.pop(number)).reshape(-1, lanes)
+            whole = (self._totals[number] + outside.pop(number)).reshape(-1, count)
             for link in cluster.links:
                 heard = self._messages[link.source]
                 # Where a message is zero, so is its cluster, whatever lies outside.
@@ -63,14 +67,14 @@ class Sweep:
         return weights.T
 
     def traced(self) -> Ints:
-        """For each lane, a promising joint state: the slot of each chosen variable that is free."""
-        lanes, product = np.arange(len(self.log_weights)), self._tree.problem.product
-        slots = np.zeros((len(product.variables), len(lanes)), np.int64)
-        passed = {len(self._totals) - 1: np.zeros_like(lanes)}
+        """For each restriction, a promising joint state: the slot of each free chosen variable."""
+        each, product = np.arange(len(self.log_weights)), self._tree.problem.product
+        slots = np.zeros((len(product.variables), len(each)), np.int64)
+        passed = {len(self._totals) - 1: np.zeros_like(each)}
         for number, cluster in reversed(list(enumerate(self._tree.clusters))):
             rest = passed.pop(number)
-            chosen = self._summed[number][:, rest, lanes].argmax(axis=0)
-            summed = self._totals[number][:, chosen, rest, lanes].argmax(axis=0)
+            chosen = self._summed[number][:, rest, each].argmax(axis=0)
+            summed = self._totals[number][:, chosen, rest, each].argmax(axis=0)
             slots[product.owner[cluster.slots[:, 0]]] = cluster.slots[:, chosen]
             for link in cluster.links:
                 passed[link.source] = link.spread[summed, chosen, rest]

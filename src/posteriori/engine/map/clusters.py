@@ -12,12 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
+from posteriori.engine.costs import CELL_SECONDS as CELL_SECONDS
 from posteriori.engine.dense.contraction import NOTHING
 from posteriori.engine.limits import Limits
-from posteriori.engine.planning.plans import Plan
-
-CELL_SECONDS = 30e-9
-"""For one entry of one lane, in one sweep."""
+from posteriori.engine.planning.plans import ContractionPlan
 
 _ARRAYS_AT_ONCE = 6
 
@@ -57,7 +55,7 @@ class Clusters:
     affects is summed here, once.
     """
 
-    def __init__(self, plan: Plan, chosen: Flags, cells: int, limits: Limits) -> None:
+    def __init__(self, plan: ContractionPlan, chosen: Flags, cells: int, limits: Limits) -> None:
         limits.check_memory(8 * _ARRAYS_AT_ONCE * plan.cost.products, "The search")
         self.problem = problem = plan.problem
         self.clusters: list[Cluster] = []

@@ -6,12 +6,13 @@ The move and its logarithmic energy are those of Kalachev, Panteleev and Yung (2
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
+from posteriori.engine.costs import ANNEAL_AXIS_SECONDS, ANNEAL_STEP_SECONDS
 from posteriori.engine.jit import helper, returning
 from posteriori.engine.planning.tree import Tree
 
 
 def sweep_seconds(tree: Tree) -> float:
-    return 50e-9 * len(tree.left) + 6e-9 * len(tree.axes)
+    return ANNEAL_STEP_SECONDS * len(tree.left) + ANNEAL_AXIS_SECONDS * len(tree.axes)
 
 
 @returning(Tree)

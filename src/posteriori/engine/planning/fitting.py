@@ -4,28 +4,29 @@ import math
 
 import numpy as np
 
-from posteriori.engine import jit
+from posteriori.engine.costs import STAGES_SLOWDOWN
+from posteriori.engine.jit import activate
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.annealing import sweep_seconds
-from posteriori.engine.planning.plans import Plan
+from posteriori.engine.planning.plans import ContractionPlan
 from posteriori.engine.planning.search import ENTRY_COST, Candidate, annealed
-from posteriori.engine.planning.stages import SLOWDOWN, leanest_stages
+from posteriori.engine.planning.stages import leanest_stages
 from posteriori.engine.planning.tree import cost_of
 
 _ANNEAL_ABOVE_SECONDS = 0.05
 _SLICE_SECONDS = 0.5  # on an executor, slices are made about this short, up to `_SHARED_SLICES`
 _SHARED_SLICES = 64
-_TOLERATED = 1.5 * SLOWDOWN  # slicing may add this much work before stages are preferred
+_TOLERATED = 1.5 * STAGES_SLOWDOWN  # slicing may add this much work before stages are preferred
 _CANDIDATES = 24
 
 
-def fitted(plan: Plan, limits: Limits) -> Plan:
+def fitted(plan: ContractionPlan, limits: Limits) -> ContractionPlan:
     """Slice until the plan fits, or its work is past the limit."""
     memory = limits.memory_for(plan.bytes)
     if plan.bytes <= memory and not limits.executor:
         return plan
     whole_seconds = plan.seconds
-    staged: list[Plan] = []  # plans met on the way that fit if run in stages
+    staged: list[ContractionPlan] = []  # plans met on the way that fit if run in stages
     while plan.cost.largest > 1 and limits.excess(plan.products, plan.seconds) <= 1:
         if plan.bytes <= memory:
             return _shared_out(plan) if limits.executor else plan
@@ -38,7 +39,7 @@ def fitted(plan: Plan, limits: Limits) -> Plan:
     return min(staged, key=lambda other: other.seconds, default=plan)
 
 
-def _shared_out(plan: Plan) -> Plan:
+def _shared_out(plan: ContractionPlan) -> ContractionPlan:
     """Slices for an executor's workers, as long as they add little work."""
     most_seconds = _TOLERATED * plan.seconds
     while (
@@ -53,7 +54,7 @@ def _shared_out(plan: Plan) -> Plan:
     return plan
 
 
-def sliced_once(plan: Plan) -> Plan:
+def sliced_once(plan: ContractionPlan) -> ContractionPlan:
     """Condition on the variable that saves the most memory for the work that it adds."""
     sizes = plan.slice_sizes
     shares = np.zeros(len(sizes))
@@ -70,9 +71,9 @@ def sliced_once(plan: Plan) -> Plan:
     _, variable, sizes, best = min(options)
 
     if plan.seconds > _ANNEAL_ABOVE_SECONDS:
-        jit.activate()
+        activate()
         sweeps = 1 + min(int(min(0.01 * plan.seconds, 1.0) / sweep_seconds(plan.tree)), 1000)
         # The dearer an entry, the more the tree gives way to the memory limit.
         trial = annealed(best, sizes, sweeps, len(plan.sliced), 2 * ENTRY_COST)
         best = min(best, trial, key=lambda found: found.cost.seconds * found.cost.bytes)
-    return Plan(plan.problem, *best, (*plan.sliced, variable))
+    return ContractionPlan(plan.problem, *best, (*plan.sliced, variable))

@@ -1,4 +1,4 @@
-"""A greedy order in which to sum the variables out: the least fill-in first."""
+"""A greedy elimination order: the least fill-in first."""
 
 import heapq
 import math
@@ -13,7 +13,7 @@ from posteriori.engine.planning.tree import HOPELESS
 def least_fill(
     factors: Factors, inputs: Ints, sizes: Ints, weights: Floats, jitter: Floats, by_size: float
 ) -> Ints:
-    """The turn at which each variable is summed out, or an empty array if that is hopeless.
+    """Each variable's place in an elimination order, or an empty array if that is hopeless.
 
     A variable's score is the weight of the missing links between its neighbours, plus `by_size`
     times the bits of the table that it would make, all times its jitter. Scores are updated with
@@ -23,8 +23,8 @@ def least_fill(
     linked = {-1}
     first, target, following = ints(count), [0], [0]  # neighbours, as linked lists that end at 0
     degree, fill, around, bits = ints(count), floats(count), floats(count), floats(count)
-    own_bits, turns = floats(count), ints(count)
-    turn = _peel(factors, inputs, sizes, turns)
+    own_bits, order = floats(count), ints(count)
+    place = _peel(factors, inputs, sizes, order)
     touched, is_touched = [0][:0], ints(count)
 
     def touch(v: int) -> None:
@@ -43,7 +43,7 @@ def least_fill(
                 shared, link, before = 0.0, first[a], 0
                 while link:
                     other = target[link]
-                    if not turns[other]:
+                    if not order[other]:
                         before = link
                         if other * count + b in linked:
                             shared += weights[other]
@@ -66,7 +66,7 @@ def least_fill(
 
     for factor in inputs:
         scope = factors.scopes[factors.scope_start[factor] : factors.scope_start[factor + 1]]
-        members = [v for v in scope if sizes[v] > 1 and not turns[v]]
+        members = [v for v in scope if sizes[v] > 1 and not order[v]]
         for v in members:
             if not own_bits[v]:
                 own_bits[v] = math.log2(sizes[v])
@@ -81,21 +81,21 @@ def least_fill(
             is_touched[v], score[v] = 0, (fill[v] + by_size * bits[v]) * jitter[v]
             heapq.heappush(queue, (score[v], v))
         if not queue:
-            return packed(turns)
+            return packed(order)
         queued_score, chosen = heapq.heappop(queue)
-        if turns[chosen] or queued_score != score[chosen]:
+        if order[chosen] or queued_score != score[chosen]:
             continue
         if bits[chosen] > math.log2(HOPELESS):
             return packed(ints(0))
         members, link = [0][:0], first[chosen]
         while link:
-            if not turns[target[link]]:
+            if not order[target[link]]:
                 members.append(target[link])
             link = following[link]
         if fill[chosen]:
             join(members)
-        turn += 1
-        turns[chosen] = turn
+        place += 1
+        order[chosen] = place
         for v in members:
             fill[v] -= weights[chosen] * (around[v] - weights[chosen] - around[chosen] + weights[v])
             around[v] -= weights[chosen]
@@ -105,13 +105,13 @@ def least_fill(
 
 
 @helper()
-def _peel(factors: Factors, inputs: Ints, sizes: Ints, turns: Ints) -> int:
-    """Give the first turns to variables that only one table links to others, and count them.
+def _peel(factors: Factors, inputs: Ints, sizes: Ints, order: Ints) -> int:
+    """Give the first places to variables that only one table links to others, and count them.
 
     These cost nothing to choose, and in a singly connected network they are all there is.
     """
     start, scopes = factors.scope_start, factors.scopes
-    free = ints(len(start))  # the variables of each factor that have no turn yet
+    free = ints(len(start))  # the variables of each factor that have no place yet
     links, link_sum = ints(len(sizes)), ints(len(sizes))  # with one link left, the sum names it
     for factor in inputs:
         for j in range(start[factor], start[factor + 1]):
@@ -120,18 +120,18 @@ def _peel(factors: Factors, inputs: Ints, sizes: Ints, turns: Ints) -> int:
             if sizes[scopes[j]] > 1 and free[factor] > 1:
                 links[scopes[j]] += 1
                 link_sum[scopes[j]] += factor
-    ready, turn = [v for v in range(len(sizes)) if links[v] == 1], 0
+    ready, place = [v for v in range(len(sizes)) if links[v] == 1], 0
     while ready:
         variable = ready.pop()
-        turn += 1
-        turns[variable], factor = turn, link_sum[variable]
+        place += 1
+        order[variable], factor = place, link_sum[variable]
         free[factor] -= links[variable]
         if links[variable] and free[factor] == 1:
             for j in range(start[factor], start[factor + 1]):
                 other = scopes[j]
-                if sizes[other] > 1 and not turns[other]:
+                if sizes[other] > 1 and not order[other]:
                     links[other] -= 1
                     link_sum[other] -= factor
                     if links[other] == 1:
                         ready.append(other)
-    return turn
+    return place

@@ -5,42 +5,41 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from posteriori.arrays import Ints
-from posteriori.engine import jit
+from posteriori.engine.costs import GREEDY_SECONDS, SCAN_SECONDS, STEP_SECONDS, overhead
+from posteriori.engine.jit import activate
 from posteriori.engine.limits import Limits
-from posteriori.engine.planning import search
 from posteriori.engine.planning.fitting import fitted
-from posteriori.engine.planning.plans import WAYS_OUT, Plan
-from posteriori.engine.planning.pruning import consistent, with_vectors
+from posteriori.engine.planning.plans import WAYS_OUT, ContractionPlan
+from posteriori.engine.planning.pruning import consistent, with_findings
 from posteriori.engine.planning.search import Candidate, cheapest, greedy, improved
-from posteriori.engine.planning.tree import HOPELESS, STEP_SECONDS
+from posteriori.engine.planning.tree import HOPELESS
 from posteriori.engine.problem import Problem
 from posteriori.errors import TooLarge
 
-COMPILE_ABOVE_SECONDS = 0.5
-COMPILE_ABOVE_TABLES = 5000
+SEARCH_ABOVE_SECONDS = 0.5
+"""The search needs the compiler, so a shorter run does not repay it in a fresh process."""
 
 WORTH_IT = 2
 """A way to shrink the work is tried once the work is this many times its own cost."""
 
-_HOPELESS_EXCESS = 300  # a search gains up to about 30 times on the greedy orders
+HOPELESS_EXCESS = 300
+"""So many times past the limit, there is no search: it gains up to about 30 times."""
+
 _FAR_EXCESS = 30
 _SHORT_SECONDS, _LONG_SECONDS = 1.0, 30.0
-_PLAN_SECONDS = 100e-6  # the least that planning and running a question takes
-_SCAN_SECONDS = 1e-9  # to look for zeros, for each table entry
 
 
 class Start(NamedTuple):
-    """Tables to multiply, and a first tree for them, unless no order was found."""
+    """Tables to multiply, and a first tree for them, unless no elimination order was found."""
 
+    problem: Problem
     tables: Ints
     best: Candidate | None
-    is_own: bool = True  # not the tree that was prepared for any findings
+    is_shared: bool = False  # the tree that was prepared for any findings
 
     @classmethod
     def of(cls, problem: Problem, tables: Ints) -> "Start":
-        if len(tables) > COMPILE_ABOVE_TABLES:
-            jit.activate()
-        return cls(tables, _greedy(problem, tables))
+        return cls(problem, tables, _greedy(problem, tables))
 
     @property
     def seconds(self) -> float:
@@ -51,53 +50,54 @@ class Start(NamedTuple):
         replanned = 2 * overhead(cost.steps) + cost.arithmetic_seconds / 3
         return overhead(0) + cost.steps * STEP_SECONDS + min(cost.arithmetic_seconds, replanned)
 
+    def fits(self, limits: Limits) -> bool:
+        """Whether the tree is within explicit limits as it stands, and far within the default."""
+        if not self.best or self.best.cost.seconds > _LONG_SECONDS:
+            return False
+        return limits.are_default or limits.allows(self.best.cost.products, self.best.cost.bytes)
 
-def overhead(tables: int) -> float:
-    """The seconds that a planned question about so many tables takes, arithmetic aside."""
-    return _PLAN_SECONDS + tables * search.GREEDY_SECONDS
 
-
-def make_plan(problem: Problem, start: Start, limits: Limits, repeatable: bool = False) -> Plan:
+def make_plan(start: Start, limits: Limits, thorough: bool = False) -> ContractionPlan:
     """A plan from this start. It may break the limits: `check_work` says so.
 
-    A `repeatable` plan is the same whatever has been compiled so far.
+    A better tree is searched for if the run is long or past the limits, or the plan is `thorough`.
     """
-    tables, best = start.tables, start.best
-    if best and best.cost.arithmetic_seconds < WORTH_IT * search.GREEDY_SECONDS * len(tables):
-        return fitted(Plan(problem, *best), limits)
+    problem, tables, best, is_shared = start
+    if best and best.cost.arithmetic_seconds < WORTH_IT * GREEDY_SECONDS * len(tables):
+        return fitted(ContractionPlan(problem, *best), limits)
     with_zeros = tables[problem.product.has_zeros[tables]]
-    if not best or best.cost.seconds > COMPILE_ABOVE_SECONDS / 10:
-        best = cheapest([best, _greedy(problem, tables, range(start.is_own, 4))])
-    if len(with_zeros) and (not best or _is_hopeless(best, limits)):
+    if not best or best.cost.seconds > SEARCH_ABOVE_SECONDS / 10:
+        thorough = thorough or not (limits.are_default or start.fits(limits))
+        best = cheapest([best, _greedy(problem, tables, range(not is_shared, 4))])
+    if len(with_zeros) and (not best or _excess(best, limits) > HOPELESS_EXCESS):
         problem, best = _narrowed(problem, tables, with_zeros, best)
         with_zeros = with_zeros[:0]  # they have done what they can
     if not best:
         needs = f"a table with more than {HOPELESS:.0e} entries"
         raise TooLarge(f"The exact answer needs {needs}. {WAYS_OUT}")
-    if _is_hopeless(best, limits):
-        return Plan(problem, *best)
-    if best.cost.seconds > COMPILE_ABOVE_SECONDS:
-        jit.activate()
-    elif repeatable or not jit.active:
-        return fitted(Plan(problem, *best), limits)
+    if _excess(best, limits) > HOPELESS_EXCESS:
+        return ContractionPlan(problem, *best)
+    if not (thorough or best.cost.seconds > SEARCH_ABOVE_SECONDS or _excess(best, limits) > 1):
+        return fitted(ContractionPlan(problem, *best), limits)
 
-    scan_seconds = _SCAN_SECONDS * len(problem.factors.values) + overhead(len(tables)) / 2
+    activate()
+    scan_seconds = SCAN_SECONDS * len(problem.factors.values) + overhead(len(tables)) / 2
     if len(with_zeros) and best.cost.arithmetic_seconds > WORTH_IT * scan_seconds:
         problem, narrower = _narrowed(problem, tables, with_zeros, best)
         best = narrower or best
-    elif not start.is_own:
+    elif is_shared:
         best = cheapest([best, _greedy(problem, tables)]) or best
     with limits.busy(best.cost.seconds):
         best = improved(problem.factors, problem.domain.sizes, best, 1, _SHORT_SECONDS)
         # Work far past the limit gets only the short search, so that a refusal comes at once.
         if best.cost.seconds > 10 * _SHORT_SECONDS and _excess(best, limits) < _FAR_EXCESS:
             best = improved(problem.factors, problem.domain.sizes, best, 1, _LONG_SECONDS)
-        return fitted(Plan(problem, *best), limits)
+        return fitted(ContractionPlan(problem, *best), limits)
 
 
 def _greedy(problem: Problem, tables: Ints, trials: Sequence[int] = (0,)) -> Candidate | None:
     factors, sizes = problem.factors, problem.domain.sizes
-    inputs = with_vectors(factors, tables, sizes, problem.weighted)
+    inputs = with_findings(factors, tables, sizes, problem.weighted)
     return cheapest([greedy(factors, inputs, sizes, trial) for trial in trials])
 
 
@@ -106,13 +106,8 @@ def _narrowed(
 ) -> tuple[Problem, Candidate | None]:
     """The problem without the states that zeros rule out, and the better tree for what is left."""
     problem = problem._replace(domain=consistent(problem.factors, with_zeros, problem.domain))
-    return problem, cheapest(
-        [best and Candidate.of(best.tree, problem.domain.sizes), _greedy(problem, tables)]
-    )
-
-
-def _is_hopeless(found: Candidate, limits: Limits) -> bool:
-    return _excess(found, limits) > _HOPELESS_EXCESS
+    known = best and Candidate.of(best.tree, problem.domain.sizes)
+    return problem, cheapest([known, _greedy(problem, tables)])
 
 
 def _excess(found: Candidate, limits: Limits) -> float:

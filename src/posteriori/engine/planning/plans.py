@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from posteriori.arrays import Ints
-from posteriori.engine import machine
+from posteriori.engine.costs import STAGES_SLOWDOWN
 from posteriori.engine.dense.layout import Layout, lay_out
-from posteriori.engine.limits import PATIENCE_SECONDS, Limits, in_bytes, in_time
-from posteriori.engine.planning.stages import SLOWDOWN, Stages, in_stages
+from posteriori.engine.limits import Limits, in_bytes, in_time
+from posteriori.engine.planning.stages import Stages, in_stages
 from posteriori.engine.planning.tree import Cost, Tree
 from posteriori.engine.problem import Problem
 from posteriori.errors import TooLarge
@@ -19,7 +19,9 @@ WAYS_OUT = (
 )
 
 
-class Plan(NamedTuple):
+class ContractionPlan(NamedTuple):
+    """A tree for one problem, with the slices or stages that fit it into memory."""
+
     problem: Problem
     tree: Tree
     cost: Cost  # of one slice
@@ -51,19 +53,23 @@ class Plan(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        return self.slices * self.cost.seconds * (SLOWDOWN if self.stages else 1)
+        return self.slices * self.cost.seconds * (STAGES_SLOWDOWN if self.stages else 1)
 
 
-def check_work(plans: Sequence[Plan], limits: Limits) -> None:
+def are_within(plans: Sequence[ContractionPlan], limits: Limits) -> bool:
+    """Of the limits that were given explicitly."""
+    return limits.allows(sum(plan.products for plan in plans), max(plan.bytes for plan in plans))
+
+
+def check_work(plans: Sequence[ContractionPlan], limits: Limits) -> None:
     """Refuse plans that together take more work than the limit, or one that does not fit."""
     products, seconds = sum(plan.products for plan in plans), sum(plan.seconds for plan in plans)
     widest = max(plans, key=lambda plan: plan.bytes)
     if limits.excess(products, seconds) > 1:
-        limit = in_time(PATIENCE_SECONDS) if limits.work is None else f"{limits.work:.3g} products"
         slices = f" in each of {widest.slices:.3g} slices" if widest.sliced else ""
         raise TooLarge(
-            f"The exact answer needs {products:.2g} products, about "
-            f"{in_time(seconds * machine.slowness())}, and {in_bytes(widest.bytes)} "
-            f"of memory{slices}. The work limit is {limit}. {WAYS_OUT}"
+            f"The exact answer needs {products:.2g} products, about {in_time(seconds)}, and "
+            f"{in_bytes(widest.bytes)} of memory{slices}. The work limit is {limits.work_text}. "
+            + WAYS_OUT
         )
     limits.check_memory(widest.bytes, "Even the smallest part of the exact answer")

@@ -29,7 +29,7 @@ def relevant_tables(factors: Factors, asked: Flags) -> Ints:
 
 
 @Kernel
-def with_vectors(factors: Factors, tables: Ints, sizes: Ints, weighted: Flags) -> Ints:
+def with_findings(factors: Factors, tables: Ints, sizes: Ints, weighted: Flags) -> Ints:
     """The tables, and the finding factors that must join them.
 
     A step sums out what its two operands share, so a variable in one table only needs its vector.
@@ -77,16 +77,16 @@ def _drop_unsupported(factors: Factors, tables: Ints, domain: Domain) -> None:
             break
         settled = True
         for i in range(len(tables)):
-            turn = len(tables) - 1 - i if sweep % 2 else i
-            table = tables[turn]
+            at = len(tables) - 1 - i if sweep % 2 else i
+            table = tables[at]
             scope = factors.scopes[factors.scope_start[table] : factors.scope_start[table + 1]]
             stale = sweep == 0
             for variable in scope:
-                stale |= changed_at[variable] > visited_at[turn]
+                stale |= changed_at[variable] > visited_at[at]
             if not stale or not len(scope):
                 continue
             visit += 1
-            visited_at[turn] = visit
+            visited_at[at] = visit
             unsupported, last = 0, scope[-1]
             for axis in range(len(scope)):
                 position[axis] = 0

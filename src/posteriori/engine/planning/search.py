@@ -8,22 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.arrays import Ints
+from posteriori.engine.costs import ENTRY_SECONDS, GREEDY_SECONDS, PRODUCT_SECONDS
 from posteriori.engine.factors import Factors
 from posteriori.engine.planning.annealing import anneal, sweep_seconds
 from posteriori.engine.planning.ordering import least_fill
-from posteriori.engine.planning.tree import (
-    ENTRY_SECONDS,
-    PRODUCT_SECONDS,
-    Cost,
-    Tree,
-    cost_of,
-    from_order,
-)
+from posteriori.engine.planning.tree import Cost, Tree, cost_of, from_order
 
 SHARE = 0.3
 """The part of the running time that may go into shortening it."""
 
-GREEDY_SECONDS = 1.0e-6  # for each input
 ENTRY_COST = ENTRY_SECONDS / PRODUCT_SECONDS
 
 _NO_SHARES = np.zeros(0)
@@ -48,16 +41,16 @@ def greedy(factors: Factors, inputs: Ints, sizes: Ints, trial: int = 0) -> Candi
     """The tree of one elimination order, or None if that is hopeless. Each trial is another."""
     ones = np.ones(len(sizes))
     if trial in (2, 3):  # grids and unrolled chains are best swept from one end
-        turns = np.arange(1, len(sizes) + 1)[:: 1 if trial == 2 else -1].copy()
+        order = np.arange(1, len(sizes) + 1)[:: 1 if trial == 2 else -1].copy()
     else:
-        jitter = (
-            np.exp(np.random.default_rng(trial).normal(0, 0.1, len(sizes))) if trial > 1 else ones
-        )
+        jitter = ones
+        if trial > 1:
+            jitter = np.exp(np.random.default_rng(trial).normal(0, 0.1, len(sizes)))
         weights = ones if trial % 2 else sizes.astype(float)
-        turns = least_fill(factors, inputs, sizes, weights, jitter, 0.3 if trial % 8 == 5 else 1e-3)
-        if not len(turns):
+        order = least_fill(factors, inputs, sizes, weights, jitter, 0.3 if trial % 8 == 5 else 1e-3)
+        if not len(order):
             return None
-    tree = from_order(factors, inputs, sizes, turns)
+    tree = from_order(factors, inputs, sizes, order)
     return Candidate.of(tree, sizes) if len(tree.inputs) else None
 
 

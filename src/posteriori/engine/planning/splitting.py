@@ -9,26 +9,34 @@ import math
 import numpy as np
 
 from posteriori.arrays import Ints
-from posteriori.engine import jit
+from posteriori.engine.costs import PLAIN_SLOWDOWN, overhead
 from posteriori.engine.dense.contraction import Answer, Question
 from posteriori.engine.dense.slices import run_plan
 from posteriori.engine.limits import PATIENCE_SECONDS, Limits
-from posteriori.engine.planning.planner import Start, overhead
-from posteriori.engine.planning.plans import Plan, check_work
+from posteriori.engine.planning.planner import Start
+from posteriori.engine.planning.plans import ContractionPlan, check_work
 from posteriori.engine.planning.pruning import relevant_tables
-from posteriori.engine.problem import Problem
 
 GAIN = 4
 """Parts must be this much cheaper, since a search would have improved the whole as well."""
 
 _SMALLEST_WHOLE = 20  # times the fixed cost of a question
-_PLAIN_SLOWNESS = 15
 
 
-def split(problem: Problem, whole: Start) -> list[Start]:
-    """Parts that each hold the findings' ancestors, and together every table of the whole."""
+def split(whole: Start, thorough: bool) -> list[Start]:
+    """Parts that each hold the findings' ancestors, and together every table of the whole.
+
+    Unless `thorough`, each part is charged what planning it takes in plain Python.
+    """
+    problem, slowdown = whole.problem, 1 if thorough else PLAIN_SLOWDOWN
     factors, count = problem.factors, len(problem.found)
-    if not factors.directed or _seconds(whole) < _SMALLEST_WHOLE * _overhead(whole):
+
+    def seconds(part: Start) -> float:
+        planning = slowdown * overhead(len(part.tables))
+        return planning + part.best.cost.seconds if part.best else math.inf
+
+    is_short = seconds(whole) < _SMALLEST_WHOLE * slowdown * overhead(len(whole.tables))
+    if is_short or not factors.directed:
         return [whole]
     is_sink = np.zeros(count, dtype=bool)
     is_sink[whole.tables - count] = True
@@ -44,31 +52,23 @@ def split(problem: Problem, whole: Start) -> list[Start]:
         return Start.of(problem, relevant_tables(factors, asked))
 
     # A part costs about as much as one sink at the least, so halving stops near that.
-    least = _seconds(part_for(sinks[:1]))
+    least = seconds(part_for(sinks[:1]))
     parts: list[Start] = []
-    waiting, budget = np.array_split(sinks, 2), min(_seconds(whole) / GAIN, 10 * PATIENCE_SECONDS)
+    waiting, budget = np.array_split(sinks, 2), min(seconds(whole) / GAIN, 10 * PATIENCE_SECONDS)
     while waiting and len(waiting) * least < budget:
         group = waiting.pop()
         part = part_for(group)
-        if len(group) > 1 and _seconds(part) > 2 * GAIN * least:
+        if len(group) > 1 and seconds(part) > 2 * GAIN * least:
             waiting += np.array_split(group, 2)
-        elif _seconds(part) < budget:
+        elif seconds(part) < budget:
             parts.append(part)
-            budget -= _seconds(part)
+            budget -= seconds(part)
         else:
             return [whole]
     return [whole] if waiting else parts
 
 
-def _overhead(part: Start) -> float:
-    return overhead(len(part.tables)) * (1 if jit.active else _PLAIN_SLOWNESS)
-
-
-def _seconds(part: Start) -> float:
-    return _overhead(part) + part.best.cost.seconds if part.best else math.inf
-
-
-def run_parts(plans: list[Plan], limits: Limits) -> Answer:
+def run_parts(plans: list[ContractionPlan], limits: Limits) -> Answer:
     """The marginals of every variable that some part has the table of."""
     check_work(plans, limits)
     factors = plans[0].problem.factors

@@ -13,8 +13,6 @@ from posteriori.arrays import Flags, Floats, Ints
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.planning.tree import Tree
 
-SLOWDOWN = 4 / 3
-
 
 class Stages(NamedTuple):
     starts: Ints  # the first node of each stage, and then the number of nodes

@@ -3,18 +3,14 @@
 from typing import NamedTuple
 
 from posteriori.arrays import Floats, Ints
+from posteriori.engine import costs
 from posteriori.engine.factors import Factors
 from posteriori.engine.jit import floats, ints, packed, returning
 
 HOPELESS = 2.0**80
 """A table with more entries ends the search: nothing that wide can be solved."""
 
-# Seconds for a pass forward and back on one core, measured on the reference machine.
-STEP_SECONDS = 250e-9
-PRODUCT_SECONDS = 0.3e-9
-MATRIX_PRODUCT_SECONDS = 0.09e-9  # in a step that uses each entry at least `_REUSE` times
-ENTRY_SECONDS = 2.2e-9
-_REUSE = 16
+_REUSE = 16  # a step that uses each entry this often runs as fast as a product of matrices
 
 
 class Tree(NamedTuple):
@@ -41,12 +37,12 @@ class Cost(NamedTuple):
 
     @property
     def arithmetic_seconds(self) -> float:
-        saved = self.matrix_products * (PRODUCT_SECONDS - MATRIX_PRODUCT_SECONDS)
-        return self.products * PRODUCT_SECONDS - saved + self.entries * ENTRY_SECONDS
+        saved = self.matrix_products * (costs.PRODUCT_SECONDS - costs.MATRIX_PRODUCT_SECONDS)
+        return self.products * costs.PRODUCT_SECONDS - saved + self.entries * costs.ENTRY_SECONDS
 
     @property
     def seconds(self) -> float:
-        return self.steps * STEP_SECONDS + self.arithmetic_seconds
+        return self.steps * costs.STEP_SECONDS + self.arithmetic_seconds
 
     @property
     def bytes(self) -> float:
@@ -54,10 +50,11 @@ class Cost(NamedTuple):
 
 
 @returning(Tree)
-def from_order(factors: Factors, inputs: Ints, sizes: Ints, turns: Ints) -> tuple[Ints, ...]:
+def from_order(factors: Factors, inputs: Ints, sizes: Ints, order: Ints) -> tuple[Ints, ...]:
     """Bucket elimination, which takes each bucket's smallest table first.
 
-    `turns` numbers the variables from 1. The tree has no nodes if the order is hopeless.
+    `order` holds each variable's place in the elimination order, from 1. The tree has no nodes if
+    that order is hopeless.
     """
     count = len(sizes)
     start, axes, left, right = [0], [0][:0], [0][:0], [0][:0]
@@ -66,16 +63,16 @@ def from_order(factors: Factors, inputs: Ints, sizes: Ints, turns: Ints) -> tupl
     bucket, following = ints(count + 2), ints(2 * len(inputs))  # linked lists of node + 1
 
     def close_node() -> int:
-        node, turn = len(start) - 1, count + 1
+        node, place = len(start) - 1, count + 1
         entries[node] = 1.0
         for j in range(start[node], len(axes)):
             entries[node] *= sizes[axes[j]]
-            turn = min(turn, turns[axes[j]])
+            place = min(place, order[axes[j]])
         start.append(len(axes))
-        return turn
+        return place
 
-    def put(node: int, turn: int) -> None:
-        following[node], bucket[turn] = bucket[turn], node + 1
+    def put(node: int, place: int) -> None:
+        following[node], bucket[place] = bucket[place], node + 1
 
     for node in range(len(inputs)):
         for j in range(factors.scope_start[inputs[node]], factors.scope_start[inputs[node] + 1]):
@@ -85,14 +82,14 @@ def from_order(factors: Factors, inputs: Ints, sizes: Ints, turns: Ints) -> tupl
         put(node, close_node())
 
     waiting = [0][:0]
-    for turn in range(1, count + 2):
-        link = bucket[turn]
+    for place in range(1, count + 2):
+        link = bucket[place]
         while link:
             waiting.append(link - 1)
             link = following[link - 1]
         if not waiting:
             continue
-        node, next_turn = -1, turn
+        node, next_place = -1, place
         while waiting:
             best = len(waiting) - 1
             for i in range(max(0, len(waiting) - 16), len(waiting) - 1):  # a hub's bucket is huge
@@ -112,13 +109,13 @@ def from_order(factors: Factors, inputs: Ints, sizes: Ints, turns: Ints) -> tupl
                 for j in range(start[node], start[node + 1]):
                     if uses[axes[j]] > 1:
                         axes.append(axes[j])
-                other, next_turn = len(start) - 1, close_node()
+                other, next_place = len(start) - 1, close_node()
                 if entries[other] > HOPELESS:
                     none = packed(ints(0))
                     return none, none, none, none, none
             node = other
-        if turn <= count:
-            put(node, next_turn)
+        if place <= count:
+            put(node, next_place)
     return packed(inputs), packed(left), packed(right), packed(start), packed(axes)
 
 

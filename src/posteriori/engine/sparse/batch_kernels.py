@@ -1,4 +1,4 @@
-"""Runs a program for many rows of findings at once. Each cell has a lane for each row."""
+"""The batched circuit: each cell is a vector, with one SIMD lane for each row of findings."""
 
 import math
 from typing import NamedTuple
@@ -8,17 +8,18 @@ from numpy import uint64
 from posteriori.arrays import Codes, Flags, Floats, Ints
 from posteriori.engine.dense.arithmetic import in_range, rescale
 from posteriori.engine.jit import helper, in_place
-from posteriori.engine.sparse.batch_program import Program
+from posteriori.engine.soft_findings import to_weights
+from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Circuit, Indices
 
 LANES = 64
 
 
-class Findings(NamedTuple):
+class BatchFindings(NamedTuple):
     """The last axis of each array runs over the rows."""
 
     codes: Codes  # the state of each of the first variables, or -1
-    soft_at: Ints  # where each variable's states start in `soft`, or -1
-    soft: Floats
+    soft_at: Ints  # where each variable's slots start in `soft`, or -1
+    soft: Floats  # log likelihoods
     log_weights: Floats  # gains each row's log weight, or becomes NaN if that would underflow
 
 
@@ -30,24 +31,28 @@ class Counting(NamedTuple):
 
 @in_place
 def posteriors(
-    program: Program,
+    circuit: Circuit,
+    total: int,
+    places: Ints,
     cells: Floats,
-    findings: Findings,
+    findings: BatchFindings,
     first: int,
     end: int,
     marginals: Floats,
     counting: Counting,
 ) -> None:
-    """For these rows, fill in the marginals and add to the counts. `cells` has one to spare."""
-    variables, slots = len(program.first_slots) - 1, program.first_slots[-1]
+    """For these rows, fill in the marginals and add to the counts. `cells` has one to spare.
+
+    `circuit` and `places` come from `with_adjoints`, and `total` is the cell of the total weight.
+    """
+    variables, slots = len(circuit.first_slots) - 1, circuit.first_slots[-1]
     share = cells[len(cells) - 1]
     for start in range(first, end, LANES):
         rows = uint64(min(LANES, end - start))
-        _run(program, cells, findings, start, rows)
+        _run(circuit, total, cells, findings, start, rows)
         log_weights, slot, table = findings.log_weights[start:], 0, 0
-        for asked in range(len(program.posteriors)):
-            factor, own, posterior = program.posteriors[asked]
-            stop = program.groups[len(program.groups) - len(program.posteriors) + asked]
+        for asked in range(len(places)):
+            factor, own, posterior, stop = places[asked]
             for lane in range(rows):
                 share[lane] = 0
             for cell in range(posterior, stop):
@@ -65,37 +70,42 @@ def posteriors(
                 counts = counted[lane] and log_weights[lane] > -math.inf
                 share[lane] = weights[lane] / share[lane] if counts else 0.0
             for cell in range(posterior, stop):
-                entry = program.constants[own - slots + cell - posterior]
+                entry = circuit.constants[own - slots + cell - posterior]
                 counting.counts[entry] += _dot(cells[cell], share, rows)
             table += 1
 
 
 @in_place
 def completions(
-    program: Program,
+    circuit: Circuit,
+    starts: Indices,
+    tables: Ints,
     cells: Floats,
-    findings: Findings,
+    findings: BatchFindings,
     first: int,
     end: int,
     seed: uint64,
     stack: Ints,
     entries: Ints,
 ) -> None:
-    """For these rows, draw one entry of each table: walk down from the total, a term at a time."""
-    terms, starts, slots = program.terms, program.starts, program.first_slots[-1]
+    """For these rows, draw one entry of each table: walk down from the total, a term at a time.
+
+    `starts` says where each cell's terms start, and `tables` whose entry each constant is.
+    """
+    terms, total, slots = circuit.terms, len(starts) - 2, circuit.first_slots[-1]
     for start in range(first, end, LANES):
         rows = min(LANES, end - start)
-        _run(program, cells, findings, start, uint64(rows))
+        _run(circuit, total, cells, findings, start, uint64(rows))
         for row in range(start, start + rows):
             lane, state = uint64(row - start), _mixed(seed + uint64(row))
-            stack[0], waiting = program.total, int(findings.log_weights[row] > -math.inf)
+            stack[0], waiting = total, int(findings.log_weights[row] > -math.inf)
             while waiting:
                 waiting -= 1
                 cell = stack[waiting]
                 at, stop = uint64(starts[cell]), uint64(starts[cell + 1])
                 if at == stop:
                     if cell >= slots:
-                        entries[program.tables[cell - slots], row] = program.constants[cell - slots]
+                        entries[tables[cell - slots], row] = circuit.constants[cell - slots]
                     continue
                 chosen, two = at, uint64(2)
                 if stop - at > two:
@@ -129,44 +139,54 @@ def _dot(one: Floats, other: Floats, length: uint64) -> float:
 
 
 @helper()
-def _run(program: Program, cells: Floats, findings: Findings, start: int, rows: uint64) -> None:
-    _enter(program, cells, findings, start, rows)
-    log_weights, groups = findings.log_weights[start:], program.groups
-    for group in range(len(groups) - 1):
-        first, end = groups[group], groups[group + 1]
-        for cell in range(first, end):
-            _add_up(program, cells, uint64(cell))
-        if not in_range(cells[first:end].reshape(-1)):
+def _run(
+    circuit: Circuit, total: int, cells: Floats, findings: BatchFindings, start: int, rows: uint64
+) -> None:
+    _enter(circuit, cells, findings, start, rows)
+    log_weights, segments = findings.log_weights[start:], circuit.segments
+    cell, at = circuit.first_slots[-1] + len(circuit.constants), 0
+    for segment in range(len(segments)):
+        first, length = segments[segment, GROUP_START], 2 * segments[segment, TERMS]
+        while cell < segments[segment, END]:
+            _add_up(circuit.terms[at : at + length], cells, uint64(cell))
+            cell, at = cell + 1, at + length
+        if first and not in_range(cells[first:cell].reshape(-1)):
             for lane in range(uint64(cells.shape[1])):
-                scale = rescale(cells[first:end, lane])
+                scale = rescale(cells[first:cell, lane])
                 if lane < rows and not scale:
                     log_weights[lane] = math.nan
-                elif lane < rows and first <= program.total:  # posteriors are normalised anyway
+                elif lane < rows and first <= total:  # posteriors are normalised anyway
                     log_weights[lane] -= math.log(scale)
     for lane in range(rows):
-        log_weights[lane] += math.log(cells[program.total, lane])
+        log_weights[lane] += math.log(cells[total, lane])
 
 
 @helper(inline=True)
-def _enter(program: Program, cells: Floats, findings: Findings, start: int, rows: uint64) -> None:
+def _enter(
+    circuit: Circuit, cells: Floats, findings: BatchFindings, start: int, rows: uint64
+) -> None:
     for variable in range(len(findings.codes)):
-        first, soft_at = program.first_slots[variable], findings.soft_at[variable]
-        codes = findings.codes[variable, start:]
-        for state in range(program.first_slots[variable + 1] - first):
-            cell = cells[first + state]
+        own = cells[circuit.first_slots[variable] : circuit.first_slots[variable + 1]]
+        codes, soft_at = findings.codes[variable, start:], findings.soft_at[variable]
+        for state in range(len(own)):
+            cell = own[state]
             if soft_at >= 0:
-                weights = findings.soft[soft_at + state, start:]
+                logs = findings.soft[soft_at + state, start:]
                 for lane in range(rows):
-                    cell[lane] = weights[lane]
+                    cell[lane] = logs[lane]
             else:
                 for lane in range(rows):
                     cell[lane] = (codes[lane] < 0) | (codes[lane] == state)
+        if soft_at >= 0:
+            log_weights = findings.log_weights[start:]
+            for lane in range(rows):
+                log_scale, is_safe = to_weights(own[:, lane])
+                log_weights[lane] += log_scale if is_safe else math.nan
 
 
 @helper(inline=True)
-def _add_up(program: Program, cells: Floats, cell: uint64) -> None:
+def _add_up(terms: Indices, cells: Floats, cell: uint64) -> None:
     """Two terms at a time, which halves the stores."""
-    terms = program.terms[program.starts[cell] : program.starts[cell + uint64(1)]]
     out, lanes, at = cells[cell], uint64(cells.shape[1]), 2
     if not len(terms):
         for lane in range(lanes):

@@ -1,77 +1,66 @@
-"""An unrolled tree, ready to take new findings to every marginal in one compiled call."""
+"""An arithmetic circuit: a list of sums of products, for one case or for a batch."""
 
-import math
-from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from posteriori.arrays import Floats
-from posteriori.engine.dense.arithmetic import LOWEST
-from posteriori.engine.problem import Product
-from posteriori.engine.sparse.circuit_passes import MARGINALS, run
-from posteriori.engine.sparse.unrolling import Sums
+from posteriori.arrays import Floats, Ints
+from posteriori.engine.dense.arithmetic import HIGHEST, LOWEST
 
-PRODUCT_SECONDS = 1.4e-9
+Indices = NDArray[np.uint32]
+
+END, TERMS, CONSTANT_FIRST, GROUP_START = range(4)
+"""The columns of `Circuit.segments`.
+
+The cell after the segment's last; the terms in each of its sums; 1 if the first cell of every term
+is a constant, which needs no adjoint; and the group's first cell if the segment ends it, else 0.
+"""
 
 
-class Circuit:
-    """Safe to share between threads: each run borrows its own cells."""
+class Circuit(NamedTuple):
+    """The first cells hold the finding factors by slot, then come constants, and then sums.
 
-    def __init__(self, product: Product, sums: Sums) -> None:
-        factors = product.factors
-        self.sums = sums
-        self.seconds = sums.products * PRODUCT_SECONDS
-        self._first_slots = product.first_slots.tolist()
-        self._given = np.concatenate([np.ones(factors.slots), factors.values[sums.constants]])
-        slots, variables, cells = factors.slots, len(factors.sizes), int(sums.runs[-1, 0])
-        self._lengths = slots, len(factors.values), slots + variables  # of each kind of output
-        # Checking each step costs as much as running a small one; check those all at once first.
-        is_small = sums.products < 64 * len(sums.runs)
-        header = variables, slots, len(self._given), cells, len(sums.runs), is_small
-        # One array, because each argument of a kernel costs as much as a hundred products.
-        parts = (
-            header,
-            product.first_slots,
-            [slots],
-            product.owner,
-            sums.constants,
-            sums.runs,
-            sums.terms,
-        )
-        self._code = np.concatenate([np.array(part, np.uint32).ravel() for part in parts])
-        self._idle = [self._new_memory()]
-        self._run = run.entry_point(self._code, self._idle[0], b"", self._given, MARGINALS)
+    Each sum adds products of two earlier cells. The sums that stand for one step of a tree form a
+    group, which shares one scale. A segment is a stretch of a group with equally many terms.
+    """
 
-    def run(
-        self, hard: bytes, soft: Mapping[int, Floats], wanted: int = MARGINALS
-    ) -> tuple[float, Floats]:
-        """The log weight, which is NaN if plain numbers would underflow, and what is wanted."""
-        try:
-            memory = self._idle.pop()
-        except IndexError:
-            memory = self._new_memory()
-        out = np.zeros(self._lengths[wanted])
-        log_scale = self._weigh(memory, soft) if soft else 0.0
-        log_weight = log_scale + self._run(self._code, memory, hard, out, wanted)
-        self._idle.append(memory)
-        return log_weight, out
+    first_slots: Ints  # of each variable, and then their end
+    constants: Ints  # the entry of `factors.values` that each holds; the last is a one
+    sources: Ints  # for each entry, the entry whose constant stands for it, or -1 for a zero
+    terms: Indices  # two cells for each product
+    segments: Indices
 
-    def _weigh(self, memory: Floats, soft: Mapping[int, Floats]) -> float:
-        """Enter soft findings, and return the log of the scale that was taken out of them."""
-        log_scale = 0.0
-        for variable, logs in soft.items():
-            listed, first = logs.tolist(), self._first_slots[variable]
-            top = max(listed)
-            if top == -math.inf:
-                return -math.inf
-            if any(-math.inf < log < top + math.log(LOWEST) for log in listed):
-                return math.nan
-            memory[first : first + len(listed)] = [math.exp(log - top) for log in listed]
-            log_scale += top
-        return log_scale
+    @property
+    def products(self) -> int:
+        return len(self.terms) // 2
 
-    def _new_memory(self) -> Floats:
-        """The cells, their derivatives, and a scale for each run."""
-        memory = np.zeros(2 * int(self.sums.runs[-1, 0]) + len(self.sums.runs))
-        memory[: len(self._given)] = self._given
-        return memory
+    @property
+    def cells(self) -> int:
+        return int(self.segments[-1, END])
+
+    @property
+    def term_counts(self) -> Ints:
+        """For each cell."""
+        ends = np.append(self.first_slots[-1] + len(self.constants), self.segments[:, END])
+        return np.append(0, self.segments[:, TERMS]).repeat(np.diff(ends, prepend=0))
+
+    def inputs(self, values: Floats) -> Floats | None:
+        """The cells before the sums, with no findings, for these values of the factors.
+
+        None if the circuit cannot run them: it relies on zeros that are gone, or on equal entries
+        that now differ, or they are not safe to multiply.
+        """
+        cells = np.append(np.ones(self.first_slots[-1]), values[self.constants])
+        is_safe = cells.max() <= HIGHEST and cells[cells > 0].min() >= LOWEST
+        return cells if is_safe and (np.append(values, 0)[self.sources] == values).all() else None
+
+
+def segments_of(first_cell: int, term_counts: Ints, groups: Ints) -> Indices:
+    """For sums from `first_cell` on, given the number of terms and the group of each."""
+    ends_group = np.diff(groups, append=-1) != 0
+    last = np.flatnonzero(ends_group | (np.diff(term_counts, append=-1) != 0))
+    group_starts = np.zeros(len(groups), np.int64)
+    group_starts[ends_group] = first_cell + np.flatnonzero(np.roll(ends_group, 1))
+    columns = first_cell + last + 1, term_counts[last], 0 * last, group_starts[last]
+    return np.column_stack(columns).astype(np.uint32)

@@ -1,4 +1,4 @@
-"""The compiled passes over an unrolled tree."""
+"""The compiled passes over a circuit, for one case: forward for the weight, back for adjoints."""
 
 import math
 
@@ -7,7 +7,7 @@ from numpy import uint64
 from posteriori.arrays import Floats
 from posteriori.engine.dense.arithmetic import LOWEST, in_range, rescale
 from posteriori.engine.jit import helper, in_place
-from posteriori.engine.sparse.unrolling import Indices
+from posteriori.engine.sparse.circuit import CONSTANT_FIRST, END, GROUP_START, TERMS, Indices
 
 MARGINALS, ENTRIES, MAXIMA = 0, 1, 2
 """What a run puts out.
@@ -18,15 +18,17 @@ of each slot's best weight over the best of all, followed by the slots of one be
 
 HEADER = 6
 
+_BOTH, _SECOND, _MAXIMA = 0, 1, 2  # what a term passes back: to which of its cells, and how
+
 
 @in_place
 def run(code: Indices, memory: Floats, hard: bytes, out: Floats, wanted: int) -> float:
-    """The log weight, or NaN if plain numbers would underflow. See `Circuit` for the arrays."""
+    """The log weight, or NaN if plain numbers would underflow. See `Runner` for the arrays."""
     variables, slots, given, cells = code[0], code[1], code[2], code[3]
     first_slots, owner = code[HEADER:], code[HEADER + variables + 1 :]
     constants, rest = owner[slots:given], owner[given:]
-    runs, terms = rest[: 4 * code[4]], rest[4 * code[4] :]
-    values, slopes, scales = memory[:cells], memory[cells : 2 * cells], memory[2 * cells :]
+    segments, terms = rest[: 4 * code[4]], rest[4 * code[4] :]
+    values, adjoints, scales = memory[:cells], memory[cells : 2 * cells], memory[2 * cells :]
     for at in range(0, len(hard), 4):
         observed = hard[at] + 256 * (hard[at + 1] + 256 * (hard[at + 2] + 256 * hard[at + 3]))
         for slot in range(first_slots[owner[observed]], first_slots[owner[observed] + 1]):
@@ -34,7 +36,7 @@ def run(code: Indices, memory: Floats, hard: bytes, out: Floats, wanted: int) ->
 
     guarded, maximise = not code[5], wanted == MAXIMA
     while True:
-        log_scale = _forward(runs, terms, values, scales, given, guarded, maximise)
+        log_scale = _forward(segments, terms, values, scales, given, guarded, maximise)
         if guarded or in_range(values):
             break
         guarded = True
@@ -42,55 +44,58 @@ def run(code: Indices, memory: Floats, hard: bytes, out: Floats, wanted: int) ->
     log_weight = math.log(total) + log_scale if total else log_scale - math.inf
     if log_weight > -math.inf:
         if maximise:
-            _mark_best(runs, terms, values, slopes, given)
+            _mark_best(segments, terms, values, adjoints, given)
             for slot in range(slots):
-                if slopes[slot]:
+                if adjoints[slot]:
                     out[slots + owner[slot]] = slot
-        slopes[:] = 0
-        slopes[cells - 1] = 1 / total
-        _backward(runs, terms, values, slopes, scales, given, guarded, maximise)
+        adjoints[:] = 0
+        adjoints[cells - 1] = 1 / total
+        _backward(segments, terms, values, adjoints, scales, given, guarded, maximise)
         if wanted == MARGINALS:
-            _read_marginals(first_slots[: variables + 1], values, slopes, out)
+            _read_marginals(first_slots[: variables + 1], values, adjoints, out)
         elif wanted == ENTRIES:
             for i in range(uint64(len(constants))):
-                out[constants[i]] = values[uint64(slots) + i] * slopes[uint64(slots) + i]
-        elif not _read_maxima(slots, values, slopes, out):
+                out[constants[i]] = values[uint64(slots) + i] * adjoints[uint64(slots) + i]
+        elif not _read_maxima(slots, values, adjoints, out):
             log_weight = math.nan
     values[:slots] = 1
     return log_weight
 
 
 @helper(inline=True)
-def _read_marginals(first_slots: Indices, values: Floats, slopes: Floats, out: Floats) -> None:
+def _read_marginals(first_slots: Indices, values: Floats, adjoints: Floats, out: Floats) -> None:
     for variable in range(uint64(len(first_slots) - 1)):
         first, end = uint64(first_slots[variable]), uint64(first_slots[variable + uint64(1)])
         mass = 0.0
         for slot in range(first, end):
-            out[slot] = values[slot] * slopes[slot] if values[slot] else 0.0
+            out[slot] = values[slot] * adjoints[slot] if values[slot] else 0.0
             mass += out[slot]
         for slot in range(first, end):
             out[slot] /= mass
 
 
 @helper()
-def _read_maxima(slots: int, values: Floats, slopes: Floats, out: Floats) -> bool:
+def _read_maxima(slots: int, values: Floats, adjoints: Floats, out: Floats) -> bool:
     """False if a state that is merely very unlikely may have underflowed to look impossible."""
     for slot in range(slots):
-        is_possible = values[slot] and slopes[slot]
-        out[slot] = math.log(values[slot]) + math.log(slopes[slot]) if is_possible else -math.inf
+        is_possible = values[slot] and adjoints[slot]
+        out[slot] = math.log(values[slot]) + math.log(adjoints[slot]) if is_possible else -math.inf
     is_safe = True
-    for cell in range(uint64(len(slopes))):
-        is_safe &= not 0 < slopes[cell] < LOWEST
+    for cell in range(uint64(len(adjoints))):
+        is_safe &= not 0 < adjoints[cell] < LOWEST
     return is_safe
 
 
 @helper()
-def _mark_best(runs: Indices, terms: Indices, values: Floats, marks: Floats, given: int) -> None:
+def _mark_best(
+    segments: Indices, terms: Indices, values: Floats, marks: Floats, given: int
+) -> None:
     """Follow the largest term down from the total, and mark each cell on the way."""
     marks[:] = 0
     marks[-1], at = 1, len(terms)
-    for run in range(len(runs) // 4 - 1, -1, -1):
-        first, end, count = runs[4 * run - 4] if run else given, runs[4 * run], runs[4 * run + 1]
+    for segment in range(len(segments) // 4 - 1, -1, -1):
+        first = segments[4 * segment - 4] if segment else given
+        end, count = segments[4 * segment + END], segments[4 * segment + TERMS]
         for cell in range(end - 1, first - 1, -1):
             at -= 2 * count
             if marks[cell]:
@@ -103,7 +108,7 @@ def _mark_best(runs: Indices, terms: Indices, values: Floats, marks: Floats, giv
 
 @helper()
 def _forward(
-    runs: Indices,
+    segments: Indices,
     terms: Indices,
     values: Floats,
     scales: Floats,
@@ -113,73 +118,80 @@ def _forward(
 ) -> float:
     """The log of the scale that was taken out of the total, or NaN if no scale will do."""
     first, at, log_scale = uint64(given), uint64(0), 0.0
-    for run in range(uint64(len(runs) // 4)):
-        row = runs[uint64(4) * run :]
-        end, count = uint64(row[0]), uint64(row[1])
+    for segment in range(uint64(len(segments) // 4)):
+        row = segments[uint64(4) * segment :]
+        end, count = uint64(row[END]), uint64(row[TERMS])
         if maximise:
-            _take_best(terms, at, count, values, first, end)
+            _add_up(terms, at, count, values, first, end, True)
         elif count == 1:  # a constant count lets the compiler unroll the commonest sums
-            _add_up(terms, at, uint64(1), values, first, end)
+            _add_up(terms, at, uint64(1), values, first, end, False)
         elif count == 2:
-            _add_up(terms, at, uint64(2), values, first, end)
+            _add_up(terms, at, uint64(2), values, first, end, False)
         elif count == 3:
-            _add_up(terms, at, uint64(3), values, first, end)
+            _add_up(terms, at, uint64(3), values, first, end, False)
         else:
-            _add_up(terms, at, count, values, first, end)
+            _add_up(terms, at, count, values, first, end, False)
         at, first = at + uint64(2) * count * (end - first), end
         if guarded:
-            scales[run] = 1
-            if row[3] and not in_range(values[row[3] : end]):
-                scales[run] = rescale(values[row[3] : end])
-                if not scales[run]:
+            scales[segment] = 1
+            if row[GROUP_START] and not in_range(values[row[GROUP_START] : end]):
+                scales[segment] = rescale(values[row[GROUP_START] : end])
+                if not scales[segment]:
                     return math.nan
-                log_scale -= math.log(scales[run])
+                log_scale -= math.log(scales[segment])
     return log_scale
 
 
 @helper()
 def _backward(
-    runs: Indices,
+    segments: Indices,
     terms: Indices,
     values: Floats,
-    slopes: Floats,
+    adjoints: Floats,
     scales: Floats,
     given: int,
     guarded: bool,
     maximise: bool,
 ) -> None:
     at = uint64(len(terms))
-    for run in range(len(runs) // 4 - 1, -1, -1):
-        row = runs[4 * run :]
-        first = uint64(runs[uint64(4 * run - 4)] if run else given)
-        end, count = uint64(row[0]), uint64(row[1])
-        if guarded and scales[run] != 1:
-            for cell in range(row[3], end):
-                slopes[uint64(cell)] *= scales[run]
+    for segment in range(len(segments) // 4 - 1, -1, -1):
+        row = segments[4 * segment :]
+        first = uint64(segments[uint64(4 * segment - 4)] if segment else given)
+        end, count = uint64(row[END]), uint64(row[TERMS])
+        if guarded and scales[segment] != 1:
+            for cell in range(row[GROUP_START], end):
+                adjoints[uint64(cell)] *= scales[segment]
         at -= uint64(2) * count * (end - first)
         if maximise:
-            _pass_best_back(terms, at, count, values, slopes, first, end)
-        elif row[2]:
-            _pass_back(terms, at, count, values, slopes, first, end, False)
+            _pass_back(terms, at, count, values, adjoints, first, end, _MAXIMA)
+        elif row[CONSTANT_FIRST]:
+            _pass_back(terms, at, count, values, adjoints, first, end, _SECOND)
         elif count == 1:
-            _pass_back(terms, at, uint64(1), values, slopes, first, end, True)
+            _pass_back(terms, at, uint64(1), values, adjoints, first, end, _BOTH)
         elif count == 2:
-            _pass_back(terms, at, uint64(2), values, slopes, first, end, True)
+            _pass_back(terms, at, uint64(2), values, adjoints, first, end, _BOTH)
         elif count == 3:
-            _pass_back(terms, at, uint64(3), values, slopes, first, end, True)
+            _pass_back(terms, at, uint64(3), values, adjoints, first, end, _BOTH)
         else:
-            _pass_back(terms, at, count, values, slopes, first, end, True)
+            _pass_back(terms, at, count, values, adjoints, first, end, _BOTH)
 
 
 @helper(inline=True)
 def _add_up(
-    terms: Indices, at: uint64, count: uint64, values: Floats, first: uint64, end: uint64
+    terms: Indices,
+    at: uint64,
+    count: uint64,
+    values: Floats,
+    first: uint64,
+    end: uint64,
+    maximise: bool,
 ) -> None:
     for cell in range(first, end):
         total, stop = values[terms[at]] * values[terms[at + uint64(1)]], at + uint64(2) * count
         at += uint64(2)
         while at != stop:
-            total += values[terms[at]] * values[terms[at + uint64(1)]]
+            one, other = values[terms[at]], values[terms[at + uint64(1)]]
+            total = max(total, one * other) if maximise else total + one * other
             at += uint64(2)
         values[cell] = total
 
@@ -190,51 +202,22 @@ def _pass_back(
     at: uint64,
     count: uint64,
     values: Floats,
-    slopes: Floats,
+    adjoints: Floats,
     first: uint64,
     end: uint64,
-    both: bool,
+    kind: int,
 ) -> None:
     for cell in range(first, end):
-        slope, stop = slopes[cell], at + uint64(2) * count
+        adjoint, stop = adjoints[cell], at + uint64(2) * count
         if values[cell] != 0:  # findings zero many sums, and nothing flows through those
             while at != stop:
                 one, other = terms[at], terms[at + uint64(1)]
-                if both:
-                    slopes[one] += slope * values[other]
-                slopes[other] += slope * values[one]
-                at += uint64(2)
-        at = stop
-
-
-@helper(inline=True)
-def _take_best(
-    terms: Indices, at: uint64, count: uint64, values: Floats, first: uint64, end: uint64
-) -> None:
-    for cell in range(first, end):
-        best, stop = 0.0, at + uint64(2) * count
-        while at != stop:
-            best = max(best, values[terms[at]] * values[terms[at + uint64(1)]])
-            at += uint64(2)
-        values[cell] = best
-
-
-@helper(inline=True)
-def _pass_best_back(
-    terms: Indices,
-    at: uint64,
-    count: uint64,
-    values: Floats,
-    slopes: Floats,
-    first: uint64,
-    end: uint64,
-) -> None:
-    for cell in range(first, end):
-        slope, stop = slopes[cell], at + uint64(2) * count
-        if values[cell] != 0:
-            while at != stop:
-                one, other = terms[at], terms[at + uint64(1)]
-                slopes[one] = max(slopes[one], slope * values[other])
-                slopes[other] = max(slopes[other], slope * values[one])
+                if kind == _MAXIMA:
+                    adjoints[one] = max(adjoints[one], adjoint * values[other])
+                    adjoints[other] = max(adjoints[other], adjoint * values[one])
+                else:
+                    if kind == _BOTH:
+                        adjoints[one] += adjoint * values[other]
+                    adjoints[other] += adjoint * values[one]
                 at += uint64(2)
         at = stop

@@ -1,93 +1,110 @@
-"""What is worked out once for a model that is asked many questions."""
+"""What is worked out once for a model that is asked many questions.
 
+Each part is made on first use, and depends on the model alone.
+"""
+
+import math
 from functools import cached_property
 
 import numpy as np
 
-from posteriori.arrays import Ints
 from posteriori.engine import jit
-from posteriori.engine.dense.arithmetic import HIGHEST, LOWEST
-from posteriori.engine.factors import Evidence
+from posteriori.engine.costs import UNROLL_SECONDS
+from posteriori.engine.factors import Domain, Factors
+from posteriori.engine.jit_policy import Usage
+from posteriori.engine.limits import Limits
 from posteriori.engine.planning.annealing import sweep_seconds
-from posteriori.engine.planning.planner import Start, overhead
+from posteriori.engine.planning.planner import HOPELESS_EXCESS, Start
 from posteriori.engine.planning.pruning import consistent
 from posteriori.engine.planning.search import Candidate, annealed, greedy, improved
-from posteriori.engine.planning.tree import STEP_SECONDS
 from posteriori.engine.problem import Problem, Product
-from posteriori.engine.sparse.circuit import Circuit
-from posteriori.engine.sparse.unrolling import Sums, unroll
+from posteriori.engine.sparse.runner import Runner
+from posteriori.engine.sparse.unrolling import unroll
 
 MOST_PRODUCTS = 2**22
 """The longest circuit. Beyond it, planning each question for its own findings is quicker."""
 
-_MOST_DENSE_PRODUCTS = 2**26
-_MOST_ENTRIES = 2**24
 _EXPECTED_RUNS = 10_000
 _SEARCH_SECONDS, _TRIAL_SECONDS = 0.4, 1.0
 _MOST_TRIALS, _SWEEPS = 48, 30
-_UNROLL_SECONDS = 8e-9  # for each product, zeros included
 
 
 class Preparation:
-    """One tree that holds every finding vector and so serves any findings, and its circuits."""
+    """The shared tree, which holds every factor and so serves any findings, and its circuits."""
 
-    def __init__(self, product: Product) -> None:
-        jit.activate()
-        self.product = product
-        factors, sizes = product.factors, product.factors.sizes
-        inputs = np.arange(len(sizes) + factors.tables)
-        first = greedy(factors, inputs, sizes)
-        self.best = first and improved(factors, sizes, first, _EXPECTED_RUNS, _SEARCH_SECONDS)
-        self.circuit: Circuit | None = None
-        self._domain = consistent(factors, inputs[product.has_zeros], product.whole)
-        positive = factors.values[factors.values > 0]
-        if self.best and positive.min() >= LOWEST and positive.max() <= HIGHEST:
-            self._find_short_circuit(Candidate.of(self.best.tree, self._domain.sizes))
+    def __init__(self, factors: Factors) -> None:
+        self.factors, self.usage = factors, Usage()
+        self.is_ready = False
 
     @cached_property
-    def entry_circuit(self) -> Circuit | None:
-        """A circuit with a cell of its own for each table entry that is not zero."""
-        sums = self.circuit and self._unrolled(self._shortest, merge=False)
-        return Circuit(self.product, sums) if sums else None
+    def product(self) -> Product:
+        return Product(self.factors)
 
-    def start(self, problem: Problem, tables: Ints) -> Start:
-        """The prepared tree, which has every table, or a quick one for these if that is cheaper."""
-        if not self.best:
-            return Start.of(problem, tables)
-        own = Start.of(problem, tables) if len(tables) < problem.factors.tables else None
-        if own and own.best and own.best.cost.seconds < self.best.cost.steps * STEP_SECONDS:
-            return own
-        known = Candidate.of(self.best.tree, problem.domain.sizes)
-        if own and own.best and own.best.cost.seconds < known.cost.seconds:
-            return own
-        return Start(tables, known, is_own=False)
+    @cached_property
+    def _greedy(self) -> Candidate | None:
+        return greedy(self.factors, np.arange(len(self.product.has_zeros)), self.factors.sizes)
 
-    def is_quicker(self, circuit: Circuit, evidence: Evidence) -> bool:
-        """Whether the circuit beats a plan over every table that is made for these findings."""
-        if circuit.seconds < overhead(self.product.factors.tables):
-            return True
-        start = self.start(self.product.given(evidence), self.product.tables)
-        return circuit.seconds < start.seconds
+    @cached_property
+    def _domain(self) -> Domain:
+        return consistent(self.factors, np.flatnonzero(self.product.has_zeros), self.product.whole)
 
-    def _find_short_circuit(self, start: Candidate) -> None:
+    @cached_property
+    def tree(self) -> Candidate | None:
+        jit.activate()
+        factors, first = self.factors, self._greedy
+        best = first and improved(factors, factors.sizes, first, _EXPECTED_RUNS, _SEARCH_SECONDS)
+        return best and Candidate.of(best.tree, self._domain.sizes)
+
+    @cached_property
+    def needs(self) -> tuple[float, float]:
+        """The products and bytes of limits under which `start` serves any findings."""
+        if not (self._greedy and self.tree):
+            return math.inf, math.inf
+        cost = self.tree.cost
+        return max(cost.products, self._greedy.cost.products / HOPELESS_EXCESS), cost.bytes
+
+    def start(self, problem: Problem, limits: Limits) -> Start | None:
+        """The shared tree for these findings, if it fits the limits as it stands."""
+        if not self._greedy or not limits.allows(self._greedy.cost.products / HOPELESS_EXCESS, 0):
+            return None  # with no search, so that a refusal comes at once
+        assert self.tree
+        if np.count_nonzero(is_narrower := self._domain.sizes < problem.domain.sizes):
+            sizes = np.minimum(self._domain.sizes, problem.domain.sizes)
+            by_slot = is_narrower[self.product.owner]
+            states = np.where(by_slot, self._domain.states, problem.domain.states)
+            problem = problem._replace(domain=Domain(sizes, states))
+        best = Candidate.of(self.tree.tree, problem.domain.sizes)
+        start = Start(problem, self.product.tables, best, is_shared=True)
+        return start if start.fits(limits) else None
+
+    @cached_property
+    def _shortest(self) -> tuple[Candidate, Runner] | None:
         """Zeros and repeated entries favour other trees than dense tables do, so try several."""
-        best, self._shortest = self._unrolled(start, merge=True), start
-        if not best:
-            return
-        factors, sizes, inputs = self.product.factors, self._domain.sizes, start.tree.inputs
-        each = start.cost.products * _UNROLL_SECONDS + _SWEEPS * sweep_seconds(start.tree)
+        start = shortest = self.tree
+        best = start and unroll(self.product, start, MOST_PRODUCTS, True, self._domain)
+        if not (start and shortest and best):
+            return None
+        factors, sizes, inputs = self.factors, self._domain.sizes, start.tree.inputs
+        each = start.cost.products * UNROLL_SECONDS + _SWEEPS * sweep_seconds(start.tree)
         is_sparse = best.products < 0.9 * start.cost.products
         for trial in range(min(int(_TRIAL_SECONDS / each), _MOST_TRIALS if is_sparse else 4)):
             fresh = greedy(factors, inputs, sizes, trial + 4) if trial % 3 == 2 else None
-            candidate = annealed(fresh or self._shortest, sizes, _SWEEPS, trial, entry_cost=1.0)
-            sums = self._unrolled(candidate, merge=True, most=best.products)
-            if sums and sums.products < best.products:
-                best, self._shortest = sums, candidate
-        self.circuit = Circuit(self.product, best)
+            candidate = annealed(fresh or shortest, sizes, _SWEEPS, trial, entry_cost=1.0)
+            # Sums that turn out never to count are listed too, so leave room for them.
+            room = min(2 * best.products, MOST_PRODUCTS)
+            circuit = unroll(self.product, candidate, room, True, self._domain)
+            if circuit and circuit.products < best.products:
+                best, shortest = circuit, candidate
+        return shortest, Runner(best)
 
-    def _unrolled(self, found: Candidate, merge: bool, most: int = MOST_PRODUCTS) -> Sums | None:
-        if found.cost.entries > _MOST_ENTRIES or found.cost.products > _MOST_DENSE_PRODUCTS:
-            return None
-        # Sums that turn out never to count are listed too, so leave room for them.
-        room = int(min(found.cost.products, MOST_PRODUCTS, 2 * most))
-        return unroll(self.product, found.tree, room, merge, self._domain)
+    @property
+    def merged(self) -> Runner | None:
+        """The shortest circuit, in which equal table entries are one cell."""
+        return self._shortest[1] if self._shortest else None
+
+    @cached_property
+    def unmerged(self) -> Runner | None:
+        """A circuit with a cell of its own for each table entry that is not zero."""
+        found = self._shortest
+        circuit = found and unroll(self.product, found[0], MOST_PRODUCTS, False, self._domain)
+        return Runner(circuit) if circuit else None

@@ -1,47 +1,31 @@
-"""Unrolls a tree into a list of only those products that can be other than zero."""
-
-from typing import NamedTuple
+"""Unrolls a tree into a circuit, which lists only the products that can be other than zero."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from posteriori.arrays import Flags, Ints
 from posteriori.engine.dense.contraction import start_run
 from posteriori.engine.dense.layout import lay_out
 from posteriori.engine.dense.passes import Run, as_made, load, step_of, store, stored
 from posteriori.engine.factors import Domain, Evidence
-from posteriori.engine.jit import Kernel
-from posteriori.engine.planning.tree import Tree
+from posteriori.engine.jit import Kernel, helper
+from posteriori.engine.planning.search import Candidate
 from posteriori.engine.problem import Product
+from posteriori.engine.sparse.circuit import CONSTANT_FIRST, END, Circuit, Indices, segments_of
 
-Indices = NDArray[np.uint32]
-
-
-class Sums(NamedTuple):
-    """Each sum adds products of two cells, and is a cell itself. The last is the total weight.
-
-    The first cells are the finding vectors by slot, then come the constants, and then the sums.
-    Sums are listed in runs. Those of a run have equally many terms and belong to one step.
-    """
-
-    constants: Ints  # for each constant, an entry of `factors.values` that holds it
-    terms: Indices  # two cells for each product
-    runs: Indices  # one row each: end cell, terms in a sum, 1 if the first cell of each term is
-    # a constant, and the step's first cell if this is the step's last run (else 0)
-
-    @property
-    def products(self) -> int:
-        return len(self.terms) // 2
+_MOST_DENSE_PRODUCTS = 2**26
+_MOST_ENTRIES = 2**24
 
 
 def unroll(
-    product: Product, tree: Tree, most_products: int, merge: bool, domain: Domain | None = None
-) -> Sums | None:
-    """None if there are too many products. The tree must hold every finding vector.
+    product: Product, found: Candidate, most_products: int, merge: bool, domain: Domain
+) -> Circuit | None:
+    """None if there are too many products. The tree must hold every factor.
 
     With `merge`, equal constants are one cell, and so are the sums that this makes equal. That
-    loses the derivatives with respect to table entries. `domain` may leave out impossible states.
+    loses the adjoints of table entries. `domain` may leave out impossible states.
     """
+    if found.cost.entries > _MOST_ENTRIES or found.cost.products > _MOST_DENSE_PRODUCTS:
+        return None
     factors, slots = product.factors, product.factors.slots
     possible = slots + np.flatnonzero(factors.values[slots:])
     constants, numbers = possible, np.arange(len(possible))
@@ -52,22 +36,23 @@ def unroll(
         constants = possible[first]
     cells = np.full(len(factors.values), -1.0)  # as floats, to pass through the usual moves
     cells[:slots], cells[possible] = np.arange(slots), slots + numbers
+    sources = np.concatenate([np.arange(slots), constants, [-1]])[cells.astype(np.int64)]
+    constants = np.append(constants, 0)  # the first slot holds a one
 
-    domain = domain or product.whole
-    layout = lay_out(tree, domain.sizes)
+    layout = lay_out(found.tree, domain.sizes)
     run = start_run(product.given(Evidence()), layout)
     run = run._replace(factors=factors._replace(values=cells), weights=cells, domain=domain)
     given = slots + len(constants)
-    terms, ends, steps = _list_sums.compiled(run, given, most_products)
+    terms, ends, steps = _list_sums.compiled(
+        run, given, int(min(found.cost.products, most_products))
+    )
     if not len(ends) or run.arena[layout.offset[-2]] < 0:
         return None
 
     # Steps of equal height do not wait for each other, so the processor can overlap them.
     counts = np.diff(ends, prepend=0)
     live = np.flatnonzero(_reaches_total.compiled(terms, ends, given))
-    heights = (
-        _heights.compiled(layout.steps) if len(terms) < 2**16 else np.zeros_like(layout.steps[:, 0])
-    )
+    heights = _heights.compiled(layout.steps) * (len(terms) < 2**16)
     order = live[np.lexsort((counts[live], steps[live], heights[steps[live]]))]
     renumbered = np.arange(given + len(ends), dtype=np.uint32)
     renumbered[given + order] = given + np.arange(len(order))
@@ -75,19 +60,19 @@ def unroll(
     shifts = ends[order] - np.cumsum(counts)
     terms = renumbered[terms[np.arange(counts.sum()) + shifts.repeat(counts)]]
 
-    ends_step = np.diff(steps, append=-1) != 0
-    last = np.flatnonzero(ends_step | (np.diff(counts, append=-1) != 0))
-    step_starts = np.zeros(len(order), np.int64)
-    step_starts[ends_step] = given + np.flatnonzero(np.roll(ends_step, 1))
-    first_cells = terms[np.cumsum(counts)[last] - 1, 0]
-    is_constant = merge & (first_cells >= slots) & (first_cells < given)
-    runs = np.column_stack([given + last + 1, counts[last], is_constant, step_starts[last]])
-    return Sums(constants, terms.ravel(), runs.astype(np.uint32))
+    segments = segments_of(given, counts, steps)
+    first_cells = terms[np.cumsum(counts)[segments[:, END] - given - 1] - 1, 0]
+    segments[:, CONSTANT_FIRST] = merge & (first_cells >= slots) & (first_cells < given)
+    first_slots = factors.value_start[: len(factors.sizes) + 1]
+    return Circuit(first_slots, constants, sources, terms.ravel(), segments)
 
 
 @Kernel
 def _list_sums(run: Run, given: int, most: int) -> tuple[Indices, Ints, Ints]:
-    """Run the tree on cell numbers. Returns the terms, and each sum's end and step."""
+    """Run the tree on cell numbers. Returns the terms, and each sum's end and step.
+
+    A hash table finds the sums of a step that have the same terms, and makes them one cell.
+    """
     layout, leaves = run.layout, len(run.layout.inputs)
     terms, ends = np.empty((most + len(run.spare), 2), np.uint32), np.zeros(most + 2, np.int64)
     steps, by_hash = np.empty(most + 1, np.int64), np.zeros(4 * len(run.spare), np.int64)
@@ -100,9 +85,8 @@ def _list_sums(run: Run, given: int, most: int) -> tuple[Indices, Ints, Ints]:
             continue
         a, b, outer, k, m, n, inner = step_of(layout, node - leaves)
         larger, smaller = run.arena[stored(run, a)], run.arena[stored(run, b)]
-        side = (
-            0 if a < leaves and layout.inputs[a] >= len(run.factors.sizes) else 1
-        )  # constants first
+        is_table = a < leaves and layout.inputs[a] >= len(run.factors.sizes)
+        side = 0 if is_table else 1  # constants first
         first_sum, mask, entry = count, 1, 0
         while mask < 2 * min(len(made), most) - 1:
             mask = 2 * mask + 1
@@ -116,9 +100,8 @@ def _list_sums(run: Run, given: int, most: int) -> tuple[Indices, Ints, Ints]:
                         other = smaller[(b_row + r * n) * inner + i]
                         if one >= 0 and other >= 0:
                             terms[end, side], terms[end, 1 - side] = one, other
-                            digest = (
-                                (digest + np.int64(one)) * 1000003 + np.int64(other)
-                            ) * 2654435761
+                            digest = (digest + np.int64(one)) * 1000003 + np.int64(other)
+                            digest *= 2654435761
                             digest ^= digest >> 29
                             end += 1
                     if end > most:
@@ -130,19 +113,22 @@ def _list_sums(run: Run, given: int, most: int) -> tuple[Indices, Ints, Ints]:
                             steps[count] = node - leaves
                             count += 1
                             ends[count], by_hash[digest & mask], found = end, count, count
-                        elif ends[other_sum] - ends[other_sum - 1] == end - first:
-                            found, shift = other_sum, end - ends[other_sum]
-                            for j in range(first, end):
-                                if (
-                                    terms[j, 0] != terms[j - shift, 0]
-                                    or terms[j, 1] != terms[j - shift, 1]
-                                ):
-                                    found = 0
+                        elif _repeats(terms, ends[other_sum - 1], ends[other_sum], first, end):
+                            found = other_sum
                         digest += 1
                     made[entry] = given + found - 1
                     entry += 1
         store(run, node, made)
     return terms[: ends[count]], ends[1 : count + 1], steps[:count]
+
+
+@helper(inline=True)
+def _repeats(terms: Indices, first: int, end: int, other_first: int, other_end: int) -> bool:
+    """Whether two stretches of terms are the same."""
+    is_same, shift = end - first == other_end - other_first, other_first - first
+    for j in range(first, end if is_same else first):
+        is_same &= terms[j, 0] == terms[j + shift, 0] and terms[j, 1] == terms[j + shift, 1]
+    return is_same
 
 
 @Kernel

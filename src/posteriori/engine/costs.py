@@ -1,0 +1,31 @@
+"""The cost model: seconds on one core of the reference machine, with kernels compiled.
+
+Planning and refusals count in these and never by the clock, so they are the same on every run.
+"""
+
+# A tree, forward and back.
+STEP_SECONDS = 250e-9
+PRODUCT_SECONDS = 0.3e-9
+MATRIX_PRODUCT_SECONDS = 0.09e-9  # in a step that uses each entry many times
+ENTRY_SECONDS = 2.2e-9
+STAGES_SLOWDOWN = 4 / 3
+
+# Planning.
+PLAN_SECONDS = 100e-6  # the least that planning and running a question takes
+GREEDY_SECONDS = 1.0e-6  # to find an elimination order, for each input
+SCAN_SECONDS = 1e-9  # to look for zeros, for each table entry
+ANNEAL_STEP_SECONDS, ANNEAL_AXIS_SECONDS = 50e-9, 6e-9  # in one sweep
+PLAIN_SLOWDOWN = 15  # of planning in plain Python
+
+# Circuits.
+UNROLL_SECONDS = 8e-9  # for each product, zeros included
+CIRCUIT_PRODUCT_SECONDS = 1.4e-9
+
+# The search for the best states.
+CELL_SECONDS = 30e-9  # for each entry of a cluster and each restriction, in one sweep
+REGION_SECONDS = 100e-6  # to examine a region, arithmetic aside
+
+
+def overhead(tables: int) -> float:
+    """The seconds that a planned question about so many tables takes, arithmetic aside."""
+    return PLAN_SECONDS + tables * GREEDY_SECONDS
