@@ -23,7 +23,7 @@ def networks():
     def filled(side, ones):
         return {n: binary(ones[len(t.parents)], t.parents) for n, t in grid(side).nodes.items()}
 
-    tied = filled(5, [0.5, [0.3, 0.7], [0.3, 0.5, 0.5, 0.7]])
+    tied = filled(5, [0.5, [0.5, 0.5], [0.3, 0.7, 0.7, 0.3]])
     return po.Network(tied), po.Network(
         filled(12, [0.5, [0, 1], [0, 0, 0, 1]]) | {"0,0": binary(1)}
     )
