@@ -108,17 +108,20 @@ class Problem(NamedTuple):
     def factors(self) -> Factors:
         return self.product.factors
 
-    def restricted(self, allowed: Flags) -> tuple["Problem", Ints]:
-        """With only these slots left, and the tables that then still have a choice to make."""
+    def among_ties(self, is_best: Flags) -> tuple["Problem", Ints]:
+        """With only the slots of best states left, and the tables that choose among those.
+
+        There are none if no factor links two variables with a choice, as any choice is then best.
+        """
         product, factors = self.product, self.factors
-        allowed = np.where(product.is_likelihood[product.owner], product.whole.states == 0, allowed)
-        sizes = np.add.reduceat(allowed, product.first_slots)
-        states = product.whole.states[np.lexsort((~allowed, product.owner))]
-        choices = np.append(0, (sizes > 1)[factors.scopes].cumsum())
-        has_choice = np.diff(choices[factors.scope_start]) > 0  # for each factor
-        weighted = self.weighted & has_choice[product.variables]
+        is_best = np.where(product.is_likelihood[product.owner], product.whole.states == 0, is_best)
+        sizes = np.add.reduceat(is_best, product.first_slots)
+        states = product.whole.states[np.lexsort((~is_best, product.owner))]
+        choices = np.diff(np.append(0, (sizes > 1)[factors.scopes].cumsum())[factors.scope_start])
+        bears = (choices > 0) & (choices.max() > 1)  # for each factor
+        weighted = self.weighted & bears[product.variables]
         problem = self._replace(domain=Domain(sizes, states), weighted=weighted)
-        return problem, product.tables[has_choice[product.tables]]
+        return problem, product.tables[bears[product.tables]]
 
     def in_logs(self) -> tuple[Factors, Floats]:
         logs = self.product.logs

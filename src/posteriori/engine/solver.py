@@ -158,12 +158,13 @@ class Solver:
         That plan takes no shortcut, and its sums and maxima of logs are the same to the last bit.
         """
         is_best[slots] = True
-        problem, tables = self.product.given(evidence).restricted(is_best)
+        problem, tables = self.product.given(evidence).among_ties(is_best)
+        first_slots = self.product.first_slots
         if not len(tables):
-            return slots
+            return np.asarray(first_slots + problem.domain.states[first_slots])
         [plan] = self._plans(_start(problem, tables), limits)
         states = run_plan(plan, Question(draws=1, maximised=True, logs=True), limits).states
-        return np.asarray(states[0] + self.product.first_slots)
+        return np.asarray(first_slots + states[0])
 
     def answer(self, evidence: Evidence, question: Question, limits: Limits) -> Answer:
         """Any question."""
