@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import posteriori as po
-from posteriori.engine import jit, machine, solver
+from posteriori.engine import jit, solver
 from tests.engine.ways import watch
 from tests.naive import binary, grid
 
@@ -92,12 +92,6 @@ def test_a_limit_that_the_circuit_fits_needs_no_plan(monkeypatch):
     assert not planned
     with pytest.raises(po.TooLarge):
         net.given({"3,3": 1}, work_limit=10).marginals()
-
-
-def test_a_refusal_reads_no_timing(monkeypatch):
-    monkeypatch.delattr(machine, "slowness", raising=False)
-    with pytest.raises(po.TooLarge, match="The work limit is 10 minutes"):
-        grid(40).given().marginals()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")

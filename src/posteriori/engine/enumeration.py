@@ -27,18 +27,17 @@ def is_tiny(factors: Factors) -> bool:
 def enumerated(factors: Factors, slots: list[int]) -> tuple[float, Floats]:
     """The log weight of these observed slots, and the marginals by slot."""
     sizes, starts = factors.sizes.tolist(), factors.value_start.tolist()
-    scopes, scope_starts = factors.scopes.tolist(), factors.scope_start.tolist()
     variables = range(len(sizes))
     operands: list[Any] = [np.ones(sizes), variables]
     for factor in range(len(sizes), len(starts) - 1):
-        scope = scopes[scope_starts[factor] : scope_starts[factor + 1]]
+        scope = factors.factor_scope(factor).tolist()
         table = factors.values[starts[factor] : starts[factor + 1]]
         operands += [table.reshape([sizes[variable] for variable in scope]), scope]
     # Row v holds the slot that variable v has in each joint state.
     slot_of = np.indices(sizes).reshape(len(sizes), -1)
     for variable in variables:
         if starts[variable + 1] - starts[variable] > sizes[variable]:  # a likelihood
-            scope = scopes[scope_starts[variable] : scope_starts[variable + 1]]
+            scope = factors.factor_scope(variable).tolist()
             slot_of[variable] = joint_codes(slot_of, scope, factors.sizes)
     slot_of += factors.value_start[: len(sizes), None]
     joint = np.einsum(*operands, variables, order="C").ravel()

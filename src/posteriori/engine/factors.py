@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
+from posteriori.engine.jit import packed
 
 Factor = tuple[Sequence[int], Floats]
 """Variable numbers, and an array with one axis for each."""
@@ -67,14 +68,9 @@ class Factors(NamedTuple):
             lengths.append(array.size)
             arrays.append(array)
         values = np.concatenate(arrays, axis=None)
-        return cls(
-            np.array(sizes, dtype=np.int64),
-            np.array(scope_ends, dtype=np.int64),
-            np.array(scopes, dtype=np.int64),
-            np.array(lengths, dtype=np.int64).cumsum(),
-            np.add(values, 0.0, out=values),  # mends -0.0, which is huge where bits are compared
-            directed,
-        )
+        values += 0.0  # mends -0.0, which is huge where kernels compare bits
+        starts = packed(lengths).cumsum()
+        return cls(packed(sizes), packed(scope_ends), packed(scopes), starts, values, directed)
 
     @property
     def slots(self) -> int:
@@ -90,7 +86,9 @@ class Factors(NamedTuple):
         return len(self.value_start) - 1 - len(self.sizes)
 
     def scope(self, table: int) -> Ints:
-        factor = len(self.sizes) + table
+        return self.factor_scope(len(self.sizes) + table)
+
+    def factor_scope(self, factor: int) -> Ints:
         return self.scopes[self.scope_start[factor] : self.scope_start[factor + 1]]
 
     def table(self, table: int, entries: Floats | None = None) -> Floats:
@@ -132,6 +130,14 @@ class Domain(NamedTuple):
     def whole(cls, factors: Factors) -> "Domain":
         first_slots = factors.value_start[: len(factors.sizes)].repeat(factors.slot_counts)
         return cls(factors.sizes, np.arange(factors.slots) - first_slots)
+
+    def entries(self, factors: Factors, factor: int) -> Ints:
+        """Where the entries of a factor that the domain leaves lie in `factors.values`."""
+        entries = np.zeros(1, np.int64)
+        for variable in factors.factor_scope(factor).tolist():
+            states = self.states[factors.value_start[variable] :][: self.sizes[variable]]
+            entries = (entries[:, None] * factors.sizes[variable] + states).ravel()
+        return entries + int(factors.value_start[factor])
 
     def fixing(self, factors: Factors, variables: Ints, positions: Ints) -> "Domain":
         """Each of these variables held in one state, given by its position among those left."""

@@ -154,12 +154,9 @@ def _register_helpers() -> None:
     if not _registered:
         numba.overload(ints)(lambda count: lambda count: np.zeros(count, np.int64))
         numba.overload(floats)(lambda count: lambda count: np.zeros(count, np.float64))
+        as_it_is, as_array = lambda numbers: numbers, lambda numbers: np.array(numbers)
         numba.overload(packed)(
-            lambda numbers: (
-                (lambda numbers: numbers)
-                if isinstance(numbers, types.Array)
-                else (lambda numbers: np.array(numbers))
-            )
+            lambda numbers: as_it_is if isinstance(numbers, types.Array) else as_array
         )
         _registered.add(ints)
     for function in _helpers.keys() - _registered:

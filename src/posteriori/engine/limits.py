@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -47,13 +47,10 @@ class Limits:
         """The same parts, with progress shown if together they take long."""
         return self.track(parts, total) if self.track and seconds > QUIET_SECONDS else parts
 
-    def busy(self, seconds: float) -> AbstractContextManager[None]:
-        """Show that a job of one part is under way, if it is long."""
-        return self._waiting() if seconds > QUIET_SECONDS else nullcontext()
-
     @contextmanager
-    def _waiting(self) -> Iterator[None]:
-        yield from self.tracked([None], None, math.inf)
+    def busy(self, seconds: float) -> Iterator[None]:
+        """Show that a job of one part is under way, if it is long."""
+        yield from self.tracked([None], None, seconds)
 
     def memory_for(self, wanted: float) -> float:
         """The limit in bytes. A small job is not worth asking the system."""

@@ -1,12 +1,6 @@
-"""What this machine offers: memory and speed."""
+"""How much memory this machine can still give."""
 
-import time
-from functools import cache
 from pathlib import Path
-
-import numpy as np
-
-_REFERENCE_SECONDS = 0.45e-3  # what `slowness` times, on the machine that the cost model fits
 
 # A container's limit, its use, and the part of that use which is cache that can be dropped.
 _CGROUP_FILES = (
@@ -45,14 +39,3 @@ def _container_room(root: Path) -> list[int]:
                 continue
             room.append(limit - use + int(counts.get(droppable, 0)))
     return room
-
-
-@cache
-def slowness() -> float:
-    """How many times longer than the reference machine this one takes over a large table."""
-    table, timings = np.ones(2**21), []
-    for _ in range(5):
-        started = time.perf_counter()
-        table *= table
-        timings.append(time.perf_counter() - started)
-    return min(timings) / _REFERENCE_SECONDS

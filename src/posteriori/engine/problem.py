@@ -33,8 +33,8 @@ class Product:
     @cached_property
     def has_zeros(self) -> Flags:
         """For each factor."""
-        lowest: Floats = np.minimum.reduceat(self.factors.values, self.factors.value_start[:-1])
-        return np.asarray(lowest == 0)
+        values, starts = self.factors.values, self.factors.value_start[:-1]
+        return np.asarray(np.minimum.reduceat(values, starts) == 0)
 
     def normalised(self, marginals: Floats, variables: Ints) -> Floats:
         """Rounding must not leave a certain state of these short of 1, nor any above it."""
@@ -59,10 +59,8 @@ class Product:
             if slots.setdefault(variable, slot) != slot:
                 soft[variable] = np.full(self.factors.sizes[variable], -math.inf)
         for variable in slots.keys() & soft.keys():
-            state = slots.pop(variable) - self.first_slots[variable]
-            soft[variable] = np.where(
-                np.arange(len(soft[variable])) == state, soft[variable], -math.inf
-            )
+            is_observed = np.arange(len(soft[variable])) == self.whole.states[slots.pop(variable)]
+            soft[variable] = np.where(is_observed, soft[variable], -math.inf)
         return Evidence(np.array([*slots.values()], dtype="<u4").tobytes(), soft)
 
     def given(self, evidence: Evidence) -> "Problem":

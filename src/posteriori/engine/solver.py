@@ -22,7 +22,7 @@ from posteriori.engine.enumeration import enumerated, is_tiny
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.planner import Start, make_plan
-from posteriori.engine.planning.plans import ContractionPlan, are_within
+from posteriori.engine.planning.plans import ContractionPlan
 from posteriori.engine.planning.pruning import consistent, relevant_tables
 from posteriori.engine.planning.splitting import run_parts, split
 from posteriori.engine.problem import Problem, Product
@@ -125,12 +125,12 @@ class Solver:
         That posterior is the entry times the derivative of the log weight with respect to it.
         """
         tables = self.product.tables
-        runner = self._allows_circuit(limits) and _may_unroll(limits) and self._entry_runner
-        if runner and (
-            runner.seconds < overhead(len(tables))
-            or runner.seconds
-            < self._quick_start(self.product.given(evidence), tables, limits).seconds
-        ):
+        may_unroll = self._allows_circuit(limits) and limits.allows(0, _UNROLLING_BYTES)
+        runner = self._entry_runner if may_unroll else None
+        if runner and runner.seconds >= overhead(len(tables)):
+            start = self._quick_start(self.product.given(evidence), tables, limits)
+            runner = runner if runner.seconds < start.seconds else None
+        if runner:
             log_weight, entries = runner.run(*evidence, ENTRIES)
             if not math.isnan(log_weight):
                 return log_weight, entries
@@ -218,9 +218,8 @@ class Solver:
             weighted[variable] = self.product.is_likelihood[variable] and logs.min() == -math.inf
         if not len(tables) and not weighted.any():
             return True
-        [plan] = self._plans(
-            _start(problem._replace(weighted=weighted), tables), limits, jit.active
-        )
+        start = _start(problem._replace(weighted=weighted), tables)
+        [plan] = self._plans(start, limits, thorough=jit.active)
         return run_plan(plan, Question(), limits).log_weight > -math.inf
 
     def _plans(
@@ -233,7 +232,7 @@ class Solver:
         thorough = thorough and start.fits(limits)
         parts = split(start, thorough) if splits else [start]
         plans = [make_plan(part, limits, thorough) for part in parts]
-        if limits.are_default or are_within(plans, limits):
+        if limits.allows(sum(plan.products for plan in plans), max(plan.bytes for plan in plans)):
             return plans
         other = start if start.fits(limits) else self._preparation.start(start.problem, limits)
         return [ContractionPlan(other.problem, *other.best)] if other and other.best else plans
@@ -259,13 +258,9 @@ class Solver:
 
     def _charge(self, started: float, limits: Limits) -> None:
         seconds, preparation = time.perf_counter() - started, self._preparation
-        repays = preparation.usage.repays_preparing(seconds, _may_unroll(limits))
+        repays = preparation.usage.repays_preparing(seconds, limits.allows(0, _UNROLLING_BYTES))
         if not self._is_prepared and (repays or preparation.is_ready):
             self.prepare()
-
-
-def _may_unroll(limits: Limits) -> bool:
-    return limits.allows(0, _UNROLLING_BYTES)
 
 
 def _start(problem: Problem, tables: Ints) -> Start:

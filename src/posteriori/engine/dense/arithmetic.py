@@ -26,8 +26,10 @@ Shape = tuple[int, int, int, int, int]
 """The lengths of o, p, q, r and i in `multiply`."""
 Strides = tuple[int, int, int, int]
 """Those of p and r in x, then of q and r in y, in units of the length of i."""
+Piece = tuple[int, int]
+"""Which of how many equal shares."""
 Row = tuple[int, int]
-"""Where a run over r starts, and its stride."""
+"""Where a loop over r starts, and its stride."""
 
 
 @helper(inline=True)
@@ -62,30 +64,21 @@ def scale_for(low: float, high: float) -> float:
 
 @helper()
 def multiply(
-    out: Floats,
-    x: Floats,
-    y: Floats,
-    shape: Shape,
-    strides: Strides,
-    mode: int,
-    part: int,
-    parts: int,
+    out: Floats, x: Floats, y: Floats, shape: Shape, strides: Strides, mode: int, piece: Piece
 ) -> None:
     """out[o, p, q, i] = sum over r of x[o, (p, r), i] y[o, (q, r), i], in the arithmetic `mode`.
 
-    Fills one of `parts` shares of `out`, so that threads can divide a large step.
+    Fills one piece of `out`, so that threads can divide a large step.
     """
     outer, ps, qs, rs, inner = shape
-    xp, xr, yq, yr = strides
+    (xp, xr, yq, yr), (part, parts) = strides, piece
     if mode == SUM and inner > 1:  # then `outer` is 1
         for tile in share(-(-inner // _TILE), part, parts):
             i, length = tile * _TILE, min(_TILE, inner - tile * _TILE)
             for p in range(ps):
                 for q in range(qs):
-                    x_row, y_row = (
-                        (p * xp * inner + i, xr * inner),
-                        (q * yq * inner + i, yr * inner),
-                    )
+                    x_row = p * xp * inner + i, xr * inner
+                    y_row = q * yq * inner + i, yr * inner
                     _sum_pairs(out, (p * qs + q) * inner + i, x, x_row, y, y_row, rs, length)
     elif mode == SUM and yq == 1 and qs >= LONG_LOOP:
         tiles = -(-qs // _TILE)
@@ -107,17 +100,15 @@ def multiply(
                             out[uint64(at + q)] = total + out[uint64(at + q)] if r else total
                     elif mode == SUM:
                         for q in range(qs):
-                            out[uint64(at + q)] = _short_dot(
-                                x, (x_at, xr), y, (y_at + q * yq, yr), rs
-                            )
+                            total = _short_dot(x, (x_at, xr), y, (y_at + q * yq, yr), rs)
+                            out[uint64(at + q)] = total
                     else:
                         for q in range(qs):
                             for i in range(inner):
                                 x_row = (x_at * inner + i, xr * inner)
                                 y_row = ((y_at + q * yq) * inner + i, yr * inner)
-                                out[uint64((at + q) * inner + i)] = _log_dot(
-                                    x, x_row, y, y_row, rs, mode
-                                )
+                                total = _log_dot(x, x_row, y, y_row, rs, mode)
+                                out[uint64((at + q) * inner + i)] = total
 
 
 @helper(inline=True)

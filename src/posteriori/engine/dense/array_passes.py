@@ -19,9 +19,8 @@ class ArrayPasses:
         self.strides = (8 * layout.strides).tolist()
 
     def forward(self, first: int, end: int) -> bool:
-        leaves = len(self.inputs)
+        leaves, mode = len(self.inputs), self.run.mode
         for node in range(first, end):
-            mode = self.run.mode
             if node < leaves:
                 made = self._load(node)
             else:
@@ -62,10 +61,8 @@ class ArrayPasses:
     def _operands(self, node: int) -> tuple[Floats, Floats]:
         a, b, outer, k, m, n, inner = self.steps[node - len(self.inputs)]
         arena, offset = self.run.arena, self.offset
-        return (
-            np.ndarray((outer, k, m, inner), float, arena, 8 * offset[a]),
-            np.ndarray((outer, k, n, inner), float, arena, 8 * offset[b]),
-        )
+        larger = np.ndarray((outer, k, m, inner), float, arena, 8 * offset[a])
+        return larger, np.ndarray((outer, k, n, inner), float, arena, 8 * offset[b])
 
     def _as_made(self, node: int) -> Floats:
         """A view of the stored node, with its axes in the order in which it is made."""
@@ -79,19 +76,7 @@ class ArrayPasses:
         first, end = factors.value_start[factor : factor + 2].tolist()
         if end - first == self.run.layout.entries[node]:
             return source[first:end]
-        return source[self._positions(factor)]
-
-    def _positions(self, factor: int) -> Ints:
-        """Where the entries that the domain leaves lie in `factors.values`."""
-        factors, domain = self.run.factors, self.run.domain
-        positions = np.zeros(1, np.int64)
-        for variable in factors.scopes[
-            factors.scope_start[factor] : factors.scope_start[factor + 1]
-        ].tolist():
-            first_slot = factors.value_start[variable]
-            states = domain.states[first_slot : first_slot + domain.sizes[variable]]
-            positions = (positions[:, None] * factors.sizes[variable] + states).ravel()
-        return positions + int(factors.value_start[factor])
+        return source[self.run.domain.entries(factors, factor)]
 
     def _read(self, node: int, adjoint: Floats, marginals: Floats, entries: Floats) -> None:
         run, mode = self.run, self.run.mode
@@ -100,7 +85,8 @@ class ArrayPasses:
         factor = self.inputs[node]
         is_likelihood = factor < len(run.factors.sizes) and run.factors.sizes[factor] == 1
         if is_likelihood or len(entries):
-            (marginals if is_likelihood else entries)[self._positions(factor)] = posterior.ravel()
+            target = marginals if is_likelihood else entries
+            target[run.domain.entries(run.factors, factor)] = posterior.ravel()
         total = np.add if mode == SUM else np.maximum if mode == LOG_MAX else np.logaddexp
         axes = self.axes[self.start[node] : self.start[node + 1]]
         for axis, variable in enumerate(axes):

@@ -62,8 +62,7 @@ def contract(problem: Problem, layout: Layout, question: Question, threads: int)
 def start_run(problem: Problem, layout: Layout, mode: int = SUM) -> Run:
     """Take the memory for a contraction."""
     factors, weights = (problem.factors, problem.weights) if mode == SUM else problem.in_logs()
-    entries = int(layout.offset[-1])
-    largest = int(layout.entries.max())
+    entries, largest = int(layout.offset[-1]), int(layout.entries.max())
     memory = np.empty(entries + 2 * largest)
     arena, spare = memory[: entries + largest], memory[entries + largest :]
     longest_list = min(largest, BLOCK * problem.product.most_states)

@@ -4,23 +4,16 @@ from bisect import bisect_left
 from functools import partial
 from operator import attrgetter
 
+import numpy as np
+
 from posteriori.arrays import Floats, Ints
+from posteriori.engine.dense import passes
 from posteriori.engine.dense.arithmetic import SUM, in_range, rescale, share
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.dense.matrices import multiply_matrices
-from posteriori.engine.dense.passes import (
-    LARGER,
-    RESULT,
-    SMALLER,
-    Run,
-    as_made,
-    backward,
-    forward,
-    multiply_for,
-    stored,
-)
+from posteriori.engine.dense.passes import LARGER, RESULT, SMALLER, Run, as_made, stored
 from posteriori.engine.dense.transposing import Blocks, blocks_of, transpose
-from posteriori.engine.jit import Kernel, in_place, packed
+from posteriori.engine.jit import in_place
 from posteriori.parallel import in_parallel
 
 MATRIX_PRODUCTS = 2**16
@@ -46,20 +39,20 @@ class CompiledPasses:
 
     def forward(self, first: int, end: int) -> bool:
         for step in self._between(first, end):
-            if not (forward.compiled(self.run, first, step.node) and step.forward()):
+            if not (passes.forward.compiled(self.run, first, step.node) and step.forward()):
                 return False
             first = step.node + 1
-        return forward.compiled(self.run, first, end)
+        return passes.forward.compiled(self.run, first, end)
 
     def backward(
         self, first: int, end: int, visited: Ints, marginals: Floats, entries: Floats
     ) -> None:
         for step in reversed(self._between(first, end)):
             if visited[step.node]:
-                backward.compiled(self.run, step.node + 1, end, visited, marginals, entries)
+                passes.backward.compiled(self.run, step.node + 1, end, visited, marginals, entries)
                 step.backward(visited)
                 end = step.node
-        backward.compiled(self.run, first, end, visited, marginals, entries)
+        passes.backward.compiled(self.run, first, end, visited, marginals, entries)
 
     def _between(self, first: int, end: int) -> list["LargeStep"]:
         if not self.large:
@@ -69,20 +62,11 @@ class CompiledPasses:
 
 
 def _large_nodes(layout: Layout) -> list[int]:
-    limits = MATRIX_PRODUCTS, MATRIX_SIDE, THREADED_PRODUCTS, BLOCKED_ENTRIES
-    return [len(layout.inputs) + step for step in _find.compiled(layout.steps, *limits).tolist()]
-
-
-@Kernel
-def _find(steps: Ints, for_matrices: int, side: int, for_threads: int, for_blocks: int) -> Ints:
-    found = [0][:0]
-    for step in range(len(steps)):
-        k, m, n = steps[step, 3], steps[step, 4], steps[step, 5]
-        entries = steps[step, 2] * m * n * steps[step, 6]
-        suits_matrices = entries * k >= for_matrices and min(k, m, n) >= side
-        if suits_matrices or entries * k >= for_threads or entries >= for_blocks:
-            found.append(step)
-    return packed(found)
+    leaves, (k, m, n) = len(layout.inputs), layout.steps.T[3:6]
+    suits_matrices = np.minimum(np.minimum(k, m), n) >= MATRIX_SIDE
+    least = np.where(suits_matrices, min(MATRIX_PRODUCTS, THREADED_PRODUCTS), THREADED_PRODUCTS)
+    is_large = (layout.entries[leaves:] * k >= least) | (layout.entries[leaves:] >= BLOCKED_ENTRIES)
+    return [leaves + step for step in is_large.nonzero()[0].tolist()]
 
 
 class LargeStep:
@@ -154,5 +138,5 @@ def _do(run: Run, node: int, task: int, part: int, parts: int) -> bool:
         made = run.arena[as_made(run, node)]
         own = share(len(made), part, parts)
         return run.mode != SUM or in_range(made[own.start : own.stop])
-    multiply_for(run, node, task, part, parts)
+    passes.multiply_for(run, node, task, part, parts)
     return True

@@ -100,7 +100,7 @@ def multiply_for(run: Run, node: int, product: int, part: int, parts: int) -> No
     else:
         out, x, y, lengths, strides = larger, smaller, made, (k, m, n), (n, 1, 1, m)
     shape = (outer, lengths[0], lengths[1], lengths[2], inner)
-    multiply(out, x, y, shape, strides, run.mode, part, parts)
+    multiply(out, x, y, shape, strides, run.mode, (part, parts))
 
 
 @helper(inline=True)

@@ -14,7 +14,6 @@ from posteriori.engine.dense.contraction import Answer, Question, contract
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.plans import ContractionPlan, check_work
-from posteriori.engine.problem import Problem
 
 _CHUNK_SECONDS = 0.25  # short slices are sent together
 _IN_FLIGHT = 256
@@ -28,7 +27,7 @@ def run_plan(plan: ContractionPlan, question: Question, limits: Limits) -> Answe
             return contract(plan.problem, layout, question, parallel.cores())
 
     threads = 1 if limits.executor else parallel.cores()  # an executor has its own workers
-    run = partial(_run_chunk, plan.problem, layout, plan.sliced, question, threads, jit.active)
+    run = partial(_run_chunk, plan, layout, question, threads, jit.active)
     length = math.ceil(min(_CHUNK_SECONDS / plan.cost.seconds, plan.slices / 8))
     chunks = (range(at, min(at + length, plan.slices)) for at in range(0, plan.slices, length))
     # In a fixed order, so that the sum does not depend on who finishes first.
@@ -39,9 +38,8 @@ def run_plan(plan: ContractionPlan, question: Question, limits: Limits) -> Answe
 
 
 def _run_chunk(
-    problem: Problem,
+    plan: ContractionPlan,
     layout: Layout,
-    sliced: tuple[int, ...],
     question: Question,
     threads: int,
     compiled: bool,
@@ -49,7 +47,7 @@ def _run_chunk(
 ) -> Answer:
     if compiled:  # this may be another process
         jit.activate()
-    variables = np.array(sliced)
+    problem, variables = plan.problem, np.array(plan.sliced)
 
     def run(number: int) -> Answer:
         positions = np.array(np.unravel_index(number, problem.domain.sizes[variables]))
@@ -77,10 +75,9 @@ def _total(parts: Iterable[Answer], question: Question, seed: int) -> Answer:
             continue
         log_weight = float(add_logs(total.log_weight, part.log_weight))
         log_shares = np.array([total.log_weight, part.log_weight]) - log_weight
-        if not question.maximised:
-            replaced = rng.random(question.draws) < math.exp(log_shares[1])
-        else:
-            replaced = np.full(question.draws, part.log_weight > total.log_weight)
+        is_better = part.log_weight > total.log_weight
+        chance = is_better if question.maximised else math.exp(log_shares[1])
+        replaced = rng.random(question.draws) < chance
         total.states[replaced] = part.states[replaced]
         marginals = mixed(total.marginals, part.marginals, log_shares)
         entries = mixed(total.entries, part.entries, log_shares)

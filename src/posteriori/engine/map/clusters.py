@@ -60,7 +60,6 @@ class Clusters:
         self.problem = problem = plan.problem
         self.clusters: list[Cluster] = []
         self._chosen, self._sizes = chosen.tolist(), problem.domain.sizes.tolist()
-        self._first_slots = problem.product.first_slots.tolist()
         self._logs, self._weights = problem.in_logs()
 
         tree = plan.tree
@@ -81,7 +80,8 @@ class Clusters:
 
     def _leaf(self, factor: int) -> _Group:
         """A chosen likelihood is a cluster of its own, from which its marginal can be read."""
-        scope, entries = self._entries(factor)
+        scope = [v for v in self._logs.factor_scope(factor).tolist() if self._sizes[v] > 1]
+        entries = self.problem.domain.entries(self._logs, factor).reshape(self._shape(scope))
         is_finding = factor < len(self._sizes)
         group = _alone((scope, (self._weights if is_finding else self._logs.values)[entries]))
         if not (is_finding and self._chosen[factor] and self.problem.product.is_likelihood[factor]):
@@ -138,17 +138,6 @@ class Clusters:
         """The array with one axis for each list of variables."""
         order = [scope.index(variable) for part in parts for variable in part]
         return array.transpose(order).reshape([self._count(part) for part in parts])
-
-    def _entries(self, factor: int) -> tuple[list[int], Ints]:
-        """A factor's free variables, and where the entries that the domain leaves lie."""
-        factors, states = self._logs, self.problem.domain.states
-        scope = factors.scopes[factors.scope_start[factor] : factors.scope_start[factor + 1]]
-        entries = np.arange(*factors.value_start[factor : factor + 2]).reshape(factors.sizes[scope])
-        for axis, variable in enumerate(scope.tolist()):
-            first, size = self._first_slots[variable], self._sizes[variable]
-            if size < entries.shape[axis]:
-                entries = entries.take(states[first : first + size], axis)
-        return [v for v in scope.tolist() if self._sizes[v] > 1], entries.squeeze()
 
     def _shape(self, variables: Iterable[int]) -> list[int]:
         return [self._sizes[variable] for variable in variables]

@@ -42,13 +42,8 @@ def fitted(plan: ContractionPlan, limits: Limits) -> ContractionPlan:
 def _shared_out(plan: ContractionPlan) -> ContractionPlan:
     """Slices for an executor's workers, as long as they add little work."""
     most_seconds = _TOLERATED * plan.seconds
-    while (
-        plan.slices < _SHARED_SLICES
-        and plan.cost.seconds > _SLICE_SECONDS
-        and plan.cost.largest > 1
-    ):
-        finer = sliced_once(plan)
-        if finer.seconds > most_seconds:
+    while plan.slices < _SHARED_SLICES and plan.cost.seconds > _SLICE_SECONDS:
+        if plan.cost.largest == 1 or (finer := sliced_once(plan)).seconds > most_seconds:
             break
         plan = finer
     return plan

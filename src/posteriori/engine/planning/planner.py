@@ -75,9 +75,9 @@ def make_plan(start: Start, limits: Limits, thorough: bool = False) -> Contracti
     if not best:
         needs = f"a table with more than {HOPELESS:.0e} entries"
         raise TooLarge(f"The exact answer needs {needs}. {WAYS_OUT}")
-    if _excess(best, limits) > HOPELESS_EXCESS:
-        return ContractionPlan(problem, *best)
-    if not (thorough or best.cost.seconds > SEARCH_ABOVE_SECONDS or _excess(best, limits) > 1):
+    excess = _excess(best, limits)
+    is_worth_a_search = thorough or best.cost.seconds > SEARCH_ABOVE_SECONDS or excess > 1
+    if excess > HOPELESS_EXCESS or not is_worth_a_search:
         return fitted(ContractionPlan(problem, *best), limits)
 
     activate()

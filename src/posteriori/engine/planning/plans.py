@@ -56,11 +56,6 @@ class ContractionPlan(NamedTuple):
         return self.slices * self.cost.seconds * (STAGES_SLOWDOWN if self.stages else 1)
 
 
-def are_within(plans: Sequence[ContractionPlan], limits: Limits) -> bool:
-    """Of the limits that were given explicitly."""
-    return limits.allows(sum(plan.products for plan in plans), max(plan.bytes for plan in plans))
-
-
 def check_work(plans: Sequence[ContractionPlan], limits: Limits) -> None:
     """Refuse plans that together take more work than the limit, or one that does not fit."""
     products, seconds = sum(plan.products for plan in plans), sum(plan.seconds for plan in plans)

@@ -39,13 +39,12 @@ def cheapest(candidates: list[Candidate | None]) -> Candidate | None:
 
 def greedy(factors: Factors, inputs: Ints, sizes: Ints, trial: int = 0) -> Candidate | None:
     """The tree of one elimination order, or None if that is hopeless. Each trial is another."""
-    ones = np.ones(len(sizes))
+    count = len(sizes)
     if trial in (2, 3):  # grids and unrolled chains are best swept from one end
-        order = np.arange(1, len(sizes) + 1)[:: 1 if trial == 2 else -1].copy()
+        order = np.arange(1, count + 1)[:: 1 if trial == 2 else -1].copy()
     else:
-        jitter = ones
-        if trial > 1:
-            jitter = np.exp(np.random.default_rng(trial).normal(0, 0.1, len(sizes)))
+        ones = np.ones(count)
+        jitter = np.exp(np.random.default_rng(trial).normal(0, 0.1, count)) if trial > 1 else ones
         weights = ones if trial % 2 else sizes.astype(float)
         order = least_fill(factors, inputs, sizes, weights, jitter, 0.3 if trial % 8 == 5 else 1e-3)
         if not len(order):

@@ -26,23 +26,17 @@ def leanest_stages(tree: Tree, sizes: Ints) -> Stages:
     entries = np.exp(np.diff(log_sizes[tree.start]))
     user = _users(np.column_stack([tree.left, tree.right]))
     made = np.append(0, entries[leaves:].cumsum())  # before each step
-    waiting = made - np.append(
-        0, np.bincount(user[leaves:], entries[leaves:], nodes + 1)[leaves:nodes].cumsum()
-    )
+    used = np.bincount(user[leaves:], entries[leaves:], nodes + 1)[leaves:nodes]
+    waiting = made - np.append(0, used.cumsum())
 
     def cut_into(count: int) -> Stages:
         # Cut near each even share of the entries, where the least is waiting to be used.
         bounds = np.searchsorted(made, made[-1] * (np.arange(count) + 0.5) / count).tolist()
-        cuts = [
-            low + int(waiting[low:high].argmin())
-            for low, high in itertools.pairwise(bounds)
-            if low < high
-        ]
-        starts = np.array([0, *[leaves + cut for cut in cuts], nodes])
-        return Stages(
-            starts,
-            8 * (_offsets(entries, _kept(user, starts, leaves), starts)[-1] + 2 * entries.max()),
-        )
+        spans = [(low, high) for low, high in itertools.pairwise(bounds) if low < high]
+        cuts = [leaves + low + int(waiting[low:high].argmin()) for low, high in spans]
+        starts = np.array([0, *cuts, nodes])
+        arena = _offsets(entries, _kept(user, starts, leaves), starts)[-1]
+        return Stages(starts, 8 * (arena + 2 * entries.max()))
 
     return min((cut_into(2**power) for power in range(1, 9)), key=lambda stages: stages.bytes)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from posteriori.engine.planning import search
 from posteriori.engine.solver import Solver
 from posteriori.engine.sparse import batch_kernels
 from posteriori.engine.sparse.adjoints import with_adjoints
-from posteriori.engine.sparse.batch_kernels import LANES, BatchFindings, Counting
+from posteriori.engine.sparse.batch_kernels import LANES, BatchRun, Counting
 from posteriori.engine.sparse.circuit import Circuit
 from posteriori.engine.sparse.unrolling import unroll
 from posteriori.parallel import cores, in_parallel
@@ -77,7 +77,9 @@ class Lanes:
         merge = not (draws or len(self._tables))
         if circuit := unroll(product, best, MOST_PRODUCTS, merge, product.whole):
             self._forward, self._total = circuit if draws else None, circuit.cells - 1
-            self._starts = np.append(0, 2 * circuit.term_counts.cumsum()).astype(np.uint32)
+            tables = factors.value_start[len(sizes) + 1 :].searchsorted(circuit.constants, "right")
+            starts = [0], 2 * circuit.term_counts.cumsum(), tables
+            self._starts = np.concatenate(starts).astype(np.uint32)
             asked = np.append(self._variables, len(sizes) + self._tables)
             extended, self._places = with_adjoints(factors, circuit, asked)
             self.program = extended  # last, as other threads may be looking
@@ -96,13 +98,12 @@ class Lanes:
         marginals = np.empty((len(self._slots), batch.rows))
         counts = np.zeros(len(values) if len(self._tables) else 0)
 
-        def share(circuit: Circuit, *part: Any) -> Floats:
+        def share(run: BatchRun) -> Floats:
             own = Counting(weights, counted, np.zeros(len(counts)))
-            kernel: Any = batch_kernels.posteriors.compiled
-            kernel(circuit, self._total, self._places, *part, marginals, own)
+            batch_kernels.posteriors.compiled(run, self._places, marginals, own)
             return own.counts
 
-        log_weights, shares = _run_batched(self.program, values, batch, share)
+        log_weights, shares = self._run(self.program, values, batch, share)
         counts = sum(shares, counts)
         for row, solver, evidence in self._rows_left(batch, values, log_weights):
             if len(self._tables):
@@ -122,19 +123,37 @@ class Lanes:
         """A draw of the entry of `values` that each row uses in each table. Rows are possible."""
         factors, entries = self.factors, np.zeros((self.factors.tables, batch.rows), np.int64)
 
-        def share(circuit: Circuit, *part: Any) -> None:
-            tables = factors.value_start[len(factors.sizes) + 1 :].searchsorted(
-                circuit.constants, "right"
-            )
-            stack = np.empty(len(circuit.segments) + 2, np.int64)
-            kernel: Any = batch_kernels.completions.compiled
-            kernel(circuit, self._starts, tables, *part, np.uint64(seed), stack, entries)
+        def share(run: BatchRun) -> None:
+            stack = np.empty(len(run.circuit.segments) + 2, np.int64)
+            batch_kernels.completions.compiled(run, self._starts, np.uint64(seed), stack, entries)
 
-        log_weights, _ = _run_batched(self._forward, values, batch, share)
+        log_weights, _ = self._run(self._forward, values, batch, share)
         for row, solver, evidence in self._rows_left(batch, values, log_weights):
             states = solver.answer(evidence, Question(draws=1, seed=(seed, row)), _LIMITS).states
             entries[:, row] = [entries_used(factors, t, states.T)[0] for t in range(factors.tables)]
         return entries
+
+    def _run(
+        self, circuit: Circuit | None, values: Floats, batch: Batch, share: Callable[[BatchRun], T]
+    ) -> tuple[Floats, list[T]]:
+        """Each row's log weight, or NaN if the circuit cannot run it, and each thread's result."""
+        if not circuit or (inputs := circuit.inputs(values)) is None:
+            return np.full(batch.rows, math.nan), []
+        rows, soft_at = batch.rows, np.full(len(batch.codes), -1)
+        soft_at[list(batch.soft)] = np.cumsum([0, *map(len, batch.soft.values())])[:-1]
+        soft = np.ascontiguousarray(np.vstack([np.empty((0, rows)), *batch.soft.values()]))
+        findings = np.ascontiguousarray(batch.codes), soft_at, soft, np.zeros(rows)
+
+        def run(part: int, parts: int) -> T:
+            memory = np.empty((circuit.cells + 2) * LANES)
+            skipped = -memory.ctypes.data % 64 // 8  # to align the cells to the cache's lines
+            cells = memory[skipped : skipped + (circuit.cells + 1) * LANES].reshape(-1, LANES)
+            cells[: len(inputs)] = inputs[:, None]
+            first, end = rows * part // parts, rows * (part + 1) // parts
+            return share(BatchRun(circuit, self._total, cells, first, end, *findings))
+
+        parts = min(cores(), rows // LANES, rows * circuit.products // _WORTH_A_THREAD)
+        return findings[-1], in_parallel(run, max(parts, 1))
 
     def _rows_left(
         self, batch: Batch, values: Floats, log_weights: Floats
@@ -155,29 +174,3 @@ def entries_used(factors: Factors, table: int, codes: Codes | Ints) -> Ints:
     scope = factors.scope(table).tolist()
     start: int = factors.value_start[len(factors.sizes) + table]
     return start + joint_codes(codes, scope, factors.sizes)
-
-
-def _run_batched(
-    circuit: Circuit | None, values: Floats, batch: Batch, share: Callable[..., T]
-) -> tuple[Floats, list[T]]:
-    """Call `share(circuit, cells, findings, first row, end row)` on each core that it pays to use.
-
-    Returns each row's log weight, which is NaN if the circuit could not run it, and the results.
-    """
-    if not circuit or (inputs := circuit.inputs(values)) is None:
-        return np.full(batch.rows, math.nan), []
-    soft_at = np.full(len(batch.codes), -1)
-    soft_at[list(batch.soft)] = np.cumsum([0, *map(len, batch.soft.values())])[:-1]
-    soft = np.ascontiguousarray(np.vstack([np.empty((0, batch.rows)), *batch.soft.values()]))
-    findings = BatchFindings(np.ascontiguousarray(batch.codes), soft_at, soft, np.zeros(batch.rows))
-
-    def run(part: int, parts: int) -> T:
-        memory = np.empty((circuit.cells + 2) * LANES)
-        skipped = -memory.ctypes.data % 64 // 8  # to align the cells to the cache's lines
-        cells = memory[skipped : skipped + (circuit.cells + 1) * LANES].reshape(-1, LANES)
-        cells[: len(inputs)] = inputs[:, None]
-        first, end = batch.rows * part // parts, batch.rows * (part + 1) // parts
-        return share(circuit, cells, findings, first, end)
-
-    parts = min(cores(), batch.rows // LANES, batch.rows * circuit.products // _WORTH_A_THREAD)
-    return findings.log_weights, in_parallel(run, max(parts, 1))

@@ -14,9 +14,14 @@ from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Circuit, I
 LANES = 64
 
 
-class BatchFindings(NamedTuple):
-    """The last axis of each array runs over the rows."""
+class BatchRun(NamedTuple):
+    """One thread's share of a batch. The last axis of the findings runs over all its rows."""
 
+    circuit: Circuit
+    total: int  # the cell of the total weight
+    cells: Floats  # with one to spare
+    first_row: int
+    end_row: int
     codes: Codes  # the state of each of the first variables, or -1
     soft_at: Ints  # where each variable's slots start in `soft`, or -1
     soft: Floats  # log likelihoods
@@ -30,27 +35,15 @@ class Counting(NamedTuple):
 
 
 @in_place
-def posteriors(
-    circuit: Circuit,
-    total: int,
-    places: Ints,
-    cells: Floats,
-    findings: BatchFindings,
-    first: int,
-    end: int,
-    marginals: Floats,
-    counting: Counting,
-) -> None:
-    """For these rows, fill in the marginals and add to the counts. `cells` has one to spare.
-
-    `circuit` and `places` come from `with_adjoints`, and `total` is the cell of the total weight.
-    """
+def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Counting) -> None:
+    """Fill in the marginals and add to the counts. `places` comes from `with_adjoints`."""
+    circuit, _, cells, first, end = run[:5]
     variables, slots = len(circuit.first_slots) - 1, circuit.first_slots[-1]
     share = cells[len(cells) - 1]
     for start in range(first, end, LANES):
         rows = uint64(min(LANES, end - start))
-        _run(circuit, total, cells, findings, start, rows)
-        log_weights, slot, table = findings.log_weights[start:], 0, 0
+        _evaluate(run, start, rows)
+        log_weights, slot, table = run.log_weights[start:], 0, 0
         for asked in range(len(places)):
             factor, own, posterior, stop = places[asked]
             for lane in range(rows):
@@ -76,29 +69,19 @@ def posteriors(
 
 
 @in_place
-def completions(
-    circuit: Circuit,
-    starts: Indices,
-    tables: Ints,
-    cells: Floats,
-    findings: BatchFindings,
-    first: int,
-    end: int,
-    seed: uint64,
-    stack: Ints,
-    entries: Ints,
-) -> None:
-    """For these rows, draw one entry of each table: walk down from the total, a term at a time.
+def completions(run: BatchRun, starts: Indices, seed: uint64, stack: Ints, entries: Ints) -> None:
+    """For each row, draw one entry of each table: walk down from the total, a term at a time.
 
-    `starts` says where each cell's terms start, and `tables` whose entry each constant is.
+    `starts` says where each cell's terms start, and then whose table each constant is.
     """
-    terms, total, slots = circuit.terms, len(starts) - 2, circuit.first_slots[-1]
+    circuit, total, cells, first, end = run[:5]
+    terms, slots, tables = circuit.terms, circuit.first_slots[-1], starts[total + 2 :]
     for start in range(first, end, LANES):
         rows = min(LANES, end - start)
-        _run(circuit, total, cells, findings, start, uint64(rows))
+        _evaluate(run, start, uint64(rows))
         for row in range(start, start + rows):
             lane, state = uint64(row - start), _mixed(seed + uint64(row))
-            stack[0], waiting = total, int(findings.log_weights[row] > -math.inf)
+            stack[0], waiting = total, int(run.log_weights[row] > -math.inf)
             while waiting:
                 waiting -= 1
                 cell = stack[waiting]
@@ -139,11 +122,10 @@ def _dot(one: Floats, other: Floats, length: uint64) -> float:
 
 
 @helper()
-def _run(
-    circuit: Circuit, total: int, cells: Floats, findings: BatchFindings, start: int, rows: uint64
-) -> None:
-    _enter(circuit, cells, findings, start, rows)
-    log_weights, segments = findings.log_weights[start:], circuit.segments
+def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
+    circuit, total, cells = run[:3]
+    _enter(run, start, rows)
+    log_weights, segments = run.log_weights[start:], circuit.segments
     cell, at = circuit.first_slots[-1] + len(circuit.constants), 0
     for segment in range(len(segments)):
         first, length = segments[segment, GROUP_START], 2 * segments[segment, TERMS]
@@ -162,23 +144,21 @@ def _run(
 
 
 @helper(inline=True)
-def _enter(
-    circuit: Circuit, cells: Floats, findings: BatchFindings, start: int, rows: uint64
-) -> None:
-    for variable in range(len(findings.codes)):
-        own = cells[circuit.first_slots[variable] : circuit.first_slots[variable + 1]]
-        codes, soft_at = findings.codes[variable, start:], findings.soft_at[variable]
+def _enter(run: BatchRun, start: int, rows: uint64) -> None:
+    first_slots, log_weights = run.circuit.first_slots, run.log_weights[start:]
+    for variable in range(len(run.codes)):
+        own = run.cells[first_slots[variable] : first_slots[variable + 1]]
+        codes, soft_at = run.codes[variable, start:], run.soft_at[variable]
         for state in range(len(own)):
             cell = own[state]
             if soft_at >= 0:
-                logs = findings.soft[soft_at + state, start:]
+                logs = run.soft[soft_at + state, start:]
                 for lane in range(rows):
                     cell[lane] = logs[lane]
             else:
                 for lane in range(rows):
                     cell[lane] = (codes[lane] < 0) | (codes[lane] == state)
         if soft_at >= 0:
-            log_weights = findings.log_weights[start:]
             for lane in range(rows):
                 log_scale, is_safe = to_weights(own[:, lane])
                 log_weights[lane] += log_scale if is_safe else math.nan

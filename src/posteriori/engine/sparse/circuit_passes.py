@@ -1,6 +1,7 @@
 """The compiled passes over a circuit, for one case: forward for the weight, back for adjoints."""
 
 import math
+from typing import NamedTuple
 
 from numpy import uint64
 
@@ -21,14 +22,29 @@ HEADER = 6
 _BOTH, _SECOND, _MAXIMA = 0, 1, 2  # what a term passes back: to which of its cells, and how
 
 
+class _Work(NamedTuple):
+    """A circuit, with its segments' rows laid end to end, and the memory for one case."""
+
+    segments: Indices
+    terms: Indices
+    given: int  # the cells before the sums
+    values: Floats
+    adjoints: Floats
+    scales: Floats  # by which each segment's group was multiplied to stay in range
+
+
+_Span = tuple[uint64, uint64, uint64]
+"""Of a segment: where its terms start, its first cell, and the cell after its last."""
+
+
 @in_place
 def run(code: Indices, memory: Floats, hard: bytes, out: Floats, wanted: int) -> float:
     """The log weight, or NaN if plain numbers would underflow. See `Runner` for the arrays."""
     variables, slots, given, cells = code[0], code[1], code[2], code[3]
     first_slots, owner = code[HEADER:], code[HEADER + variables + 1 :]
     constants, rest = owner[slots:given], owner[given:]
-    segments, terms = rest[: 4 * code[4]], rest[4 * code[4] :]
     values, adjoints, scales = memory[:cells], memory[cells : 2 * cells], memory[2 * cells :]
+    work = _Work(rest[: 4 * code[4]], rest[4 * code[4] :], given, values, adjoints, scales)
     for at in range(0, len(hard), 4):
         observed = hard[at] + 256 * (hard[at + 1] + 256 * (hard[at + 2] + 256 * hard[at + 3]))
         for slot in range(first_slots[owner[observed]], first_slots[owner[observed] + 1]):
@@ -36,7 +52,7 @@ def run(code: Indices, memory: Floats, hard: bytes, out: Floats, wanted: int) ->
 
     guarded, maximise = not code[5], wanted == MAXIMA
     while True:
-        log_scale = _forward(segments, terms, values, scales, given, guarded, maximise)
+        log_scale = _forward(work, guarded, maximise)
         if guarded or in_range(values):
             break
         guarded = True
@@ -44,13 +60,13 @@ def run(code: Indices, memory: Floats, hard: bytes, out: Floats, wanted: int) ->
     log_weight = math.log(total) + log_scale if total else log_scale - math.inf
     if log_weight > -math.inf:
         if maximise:
-            _mark_best(segments, terms, values, adjoints, given)
+            _mark_best(work)
             for slot in range(slots):
                 if adjoints[slot]:
                     out[slots + owner[slot]] = slot
         adjoints[:] = 0
         adjoints[cells - 1] = 1 / total
-        _backward(segments, terms, values, adjoints, scales, given, guarded, maximise)
+        _backward(work, guarded, maximise)
         if wanted == MARGINALS:
             _read_marginals(first_slots[: variables + 1], values, adjoints, out)
         elif wanted == ENTRIES:
@@ -87,10 +103,9 @@ def _read_maxima(slots: int, values: Floats, adjoints: Floats, out: Floats) -> b
 
 
 @helper()
-def _mark_best(
-    segments: Indices, terms: Indices, values: Floats, marks: Floats, given: int
-) -> None:
-    """Follow the largest term down from the total, and mark each cell on the way."""
+def _mark_best(work: _Work) -> None:
+    """Follow the largest term down from the total, and mark each cell on the way by its adjoint."""
+    segments, terms, given, values, marks, _ = work
     marks[:] = 0
     marks[-1], at = 1, len(terms)
     for segment in range(len(segments) // 4 - 1, -1, -1):
@@ -107,30 +122,23 @@ def _mark_best(
 
 
 @helper()
-def _forward(
-    segments: Indices,
-    terms: Indices,
-    values: Floats,
-    scales: Floats,
-    given: int,
-    guarded: bool,
-    maximise: bool,
-) -> float:
+def _forward(work: _Work, guarded: bool, maximise: bool) -> float:
     """The log of the scale that was taken out of the total, or NaN if no scale will do."""
+    segments, _, given, values, _, scales = work
     first, at, log_scale = uint64(given), uint64(0), 0.0
     for segment in range(uint64(len(segments) // 4)):
         row = segments[uint64(4) * segment :]
         end, count = uint64(row[END]), uint64(row[TERMS])
         if maximise:
-            _add_up(terms, at, count, values, first, end, True)
+            _add_up(work, (at, first, end), count, True)
         elif count == 1:  # a constant count lets the compiler unroll the commonest sums
-            _add_up(terms, at, uint64(1), values, first, end, False)
+            _add_up(work, (at, first, end), uint64(1), False)
         elif count == 2:
-            _add_up(terms, at, uint64(2), values, first, end, False)
+            _add_up(work, (at, first, end), uint64(2), False)
         elif count == 3:
-            _add_up(terms, at, uint64(3), values, first, end, False)
+            _add_up(work, (at, first, end), uint64(3), False)
         else:
-            _add_up(terms, at, count, values, first, end, False)
+            _add_up(work, (at, first, end), count, False)
         at, first = at + uint64(2) * count * (end - first), end
         if guarded:
             scales[segment] = 1
@@ -143,16 +151,8 @@ def _forward(
 
 
 @helper()
-def _backward(
-    segments: Indices,
-    terms: Indices,
-    values: Floats,
-    adjoints: Floats,
-    scales: Floats,
-    given: int,
-    guarded: bool,
-    maximise: bool,
-) -> None:
+def _backward(work: _Work, guarded: bool, maximise: bool) -> None:
+    segments, terms, given, _, adjoints, scales = work
     at = uint64(len(terms))
     for segment in range(len(segments) // 4 - 1, -1, -1):
         row = segments[4 * segment :]
@@ -163,29 +163,22 @@ def _backward(
                 adjoints[uint64(cell)] *= scales[segment]
         at -= uint64(2) * count * (end - first)
         if maximise:
-            _pass_back(terms, at, count, values, adjoints, first, end, _MAXIMA)
+            _pass_back(work, (at, first, end), count, _MAXIMA)
         elif row[CONSTANT_FIRST]:
-            _pass_back(terms, at, count, values, adjoints, first, end, _SECOND)
+            _pass_back(work, (at, first, end), count, _SECOND)
         elif count == 1:
-            _pass_back(terms, at, uint64(1), values, adjoints, first, end, _BOTH)
+            _pass_back(work, (at, first, end), uint64(1), _BOTH)
         elif count == 2:
-            _pass_back(terms, at, uint64(2), values, adjoints, first, end, _BOTH)
+            _pass_back(work, (at, first, end), uint64(2), _BOTH)
         elif count == 3:
-            _pass_back(terms, at, uint64(3), values, adjoints, first, end, _BOTH)
+            _pass_back(work, (at, first, end), uint64(3), _BOTH)
         else:
-            _pass_back(terms, at, count, values, adjoints, first, end, _BOTH)
+            _pass_back(work, (at, first, end), count, _BOTH)
 
 
 @helper(inline=True)
-def _add_up(
-    terms: Indices,
-    at: uint64,
-    count: uint64,
-    values: Floats,
-    first: uint64,
-    end: uint64,
-    maximise: bool,
-) -> None:
+def _add_up(work: _Work, span: _Span, count: uint64, maximise: bool) -> None:
+    terms, values, (at, first, end) = work.terms, work.values, span
     for cell in range(first, end):
         total, stop = values[terms[at]] * values[terms[at + uint64(1)]], at + uint64(2) * count
         at += uint64(2)
@@ -197,16 +190,8 @@ def _add_up(
 
 
 @helper(inline=True)
-def _pass_back(
-    terms: Indices,
-    at: uint64,
-    count: uint64,
-    values: Floats,
-    adjoints: Floats,
-    first: uint64,
-    end: uint64,
-    kind: int,
-) -> None:
+def _pass_back(work: _Work, span: _Span, count: uint64, kind: int) -> None:
+    terms, values, adjoints, (at, first, end) = work.terms, work.values, work.adjoints, span
     for cell in range(first, end):
         adjoint, stop = adjoints[cell], at + uint64(2) * count
         if values[cell] != 0:  # findings zero many sums, and nothing flows through those
