@@ -160,8 +160,9 @@ def _is_data(row: Row, above: Row, below: Sequence[Row]) -> bool:
 
 def _is_comment(row: Row) -> bool:
     """A comment or Excel's "sep=" line. "#,name" and "# of calls,day" are headers."""
-    prose = filled(row) == 1 or any(cell.startswith(" ") for cell in row[1:])
-    return row[0].startswith("sep=") or (row[0].startswith("#") and prose)
+    if row[0].startswith("#"):
+        return filled(row) == 1 or any(cell.startswith(" ") for cell in row[1:])
+    return row[0].startswith("sep=")
 
 
 def _is_table(rows: Sequence[Row]) -> bool:

@@ -21,6 +21,7 @@ NUMERAL = {
 _CURRENCY = r"[A-Z]{0,2}\$|[¢£¥฿₠-₿円元원]|USD|EUR|GBP|JPY|CHF|CNY|kr|zł|Kč"
 _UNIT = rf"%|{_CURRENCY}"
 _COULD_HAVE_MARK = r"^[^:/@]{0,24}[.,]\d"
+_DRESS = re.compile(rf"[-(−–▲△]|{_UNIT}")
 _TO_BARE_NUMERAL = (
     (rf"^([-+−–▲△(]?) ?(?:{_UNIT}) ?([^eE]+)$", r"\1\2"),
     (rf"^([^eE]*\d\)?) ?(?:{_UNIT})(\)?)$", r"\1\2"),
@@ -48,6 +49,8 @@ def number_of(text: str, decimal: str = ".") -> float | None:
     """The number that one text spells with this decimal mark, if any."""
     bare = text = unicodedata.normalize("NFKC", text).strip()
     if not re.match(NUMERAL[decimal], bare):
+        if not _DRESS.search(text):
+            return None
         for pattern, replacement in _TO_BARE_NUMERAL:
             bare = re.sub(pattern, replacement, bare)
         if not re.match(NUMERAL[decimal], bare):

@@ -19,6 +19,7 @@ from posteriori.data.numerals import OTHER_MARK, number_of
 _ODDS = 100  # against chance, for sums that take in every row
 _ODDS_OF_PART = 10_000  # and for those that end anywhere
 _ODDS_OF_ODD_LABEL = 10
+_ROUNDING = 0.02  # the most by which fractions that were rounded after the sum may miss it
 _MOST_COLUMNS = 12
 _FAR_LARGER, _MANY = 3, 10
 _NUMERAL_WITHIN = re.compile(r"-?\d(?:[\d.,]*\d)?")
@@ -113,14 +114,15 @@ def _chains(
 
     def odds_of(first: int, index: int) -> float:
         value, running = values[index], sums[index] - sums[first]
-        slack = 0.02 if value % 1 else 1e-9  # fractions may have been rounded after the sum
+        slack = _ROUNDING if value % 1 else 1e-9
         if not value or abs(value - running) > slack * abs(value):
             return 0
         return _odds(values[first:index], value, is_whole and index == len(values) - 1)
 
     sums, since, odds = [0, *itertools.accumulate(values)], start, 1.0
     chain: tuple[int, ...] = ()
-    for index in range(start, len(values)):
+    could_start = np.isclose(np.subtract(sums[:-1], sums[start]), values, rtol=_ROUNDING)[start:]
+    for index in range(start + could_start.argmax(), len(values)) if could_start.any() else ():
         if chain and (own := odds_of(start, index)):
             yield (index,), own
         if own := odds_of(since, index):
