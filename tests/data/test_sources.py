@@ -155,6 +155,10 @@ def test_labels_that_nearly_agree_are_refused_unless_declared(saved, labels):
     assert po.learn(path, {"x": []}, {"x": ["new", *labels]}).training.rows == 3
 
 
+def test_columns_may_be_numbered():
+    assert po.learn(pd.DataFrame([[0, 1], [1, 1]]), {1: [0]}).nodes["1"].parents == ("0",)
+
+
 def test_series_are_matched_by_their_labels():
     frame = pd.DataFrame({"x": ["a", "b"], "y": ["p", "q"]}, index=[7, 3])
     weights = pd.Series({3: 1.0, 7: 9.0})

@@ -109,7 +109,7 @@ class TableFile(Header):
         with self.path.open("rb") as file:
             start = file.readline(1 << 16)
         self._source: Source
-        with self._reporting_damage():
+        with self._explaining():
             if start.startswith(b"PAR1") and not re.match(_LINE_OF_TEXT, start):
                 if skipped:
                     raise DataError(f"{path} is a Parquet file, which has no lines to skip.")
@@ -155,7 +155,7 @@ class TableFile(Header):
         wanted = {name: self._header.index(self.require(name)) for name in asked}
         screen = Screen(source, self._kept) if isinstance(source, Grid) else None
         start = total = 0
-        with self._reporting_damage():
+        with self._explaining():
             for cells, is_last in self._gathered(sorted(set(wanted.values())), rows):
                 jobs = [(cells, position, start) for position in wanted.values()]
                 made = each_in_parallel(self._column, jobs, len(cells))
@@ -218,9 +218,15 @@ class TableFile(Header):
         )
 
     @contextmanager
-    def _reporting_damage(self) -> Iterator[None]:
+    def _explaining(self) -> Iterator[None]:
         try:
             yield
+        except DataError as error:
+            if " --" in str(error):  # a traceback shows the note, and a command does not
+                error.add_note(
+                    'In Python, options are given as po.TableFile(path, skip_lines="7").'
+                )
+            raise
         except (pa.ArrowException, EOFError, UnicodeError, zlib.error) as error:
             raise DataError(f"{self.path} is damaged ({error}). Export it again.") from None
 

@@ -107,7 +107,7 @@ def read_numerals(texts: pa.Array, decimal: str | None, usual: str, whole: bool)
             raise UnreadableNumeral(
                 index,
                 f"in {texts[index].as_py()!r} the {doubtful!r} could mark decimals or thousands. "
-                "Give the decimal mark, '.' or ',', with --decimal.",
+                "Give the decimal mark, '.' or ',', with --decimal or to po.TableFile.",
             )
     for grouping in (OTHER_MARK[mark], " ", "'", "’"):
         bare = pc.replace_substring(bare, grouping, "")

@@ -158,8 +158,14 @@ def _stand_out(rows: Sequence[Row], chain: Sequence[int]) -> bool:
         if all(map(is_number, theirs)):
             if not any(map(is_number, own)):
                 return True
-        elif not set(own) & set(theirs) and (
-            len(set(own)) < len(chain) or 2 * len(set(theirs)) <= len(theirs)
-        ):
-            return True
+        elif not set(own) & set(theirs):
+            is_rare = len(set(own)) < len(chain) or 2 * len(set(theirs)) <= len(theirs)
+            is_long = min(map(len, own), default=0) > 2 * max(map(len, theirs))
+            if is_rare or is_long or _kinds(own).isdisjoint(_kinds(theirs)):
+                return True
     return False
+
+
+def _kinds(labels: Iterable[str]) -> set[tuple[bool, bool]]:
+    """What tells 計 from A, and "all" from 2024-01."""
+    return {(label.isascii(), label[-1].isdigit()) for label in labels}
