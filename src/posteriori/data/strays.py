@@ -28,9 +28,9 @@ def strays_among(
 
     `apart` holds the indexes of the rows that follow a blank one.
     """
-    if starts and (sums := totals_among(rows, mark, ends)):
+    for sums in totals_among(rows, mark, ends) if starts else ():
         yield Stray(sums, SUMS)
-    if ends and (sums := totals_among(rows[::-1], mark, starts)):
+    for sums in totals_among(rows[::-1], mark, starts) if ends else ():
         yield Stray([len(rows) - 1 - index for index in reversed(sums)], SUMS)
     if ends and rows and (word := _says_total(rows[-1], rows[:-1])):
         yield Stray([len(rows) - 1], f"a row of totals ({word!r})")

@@ -38,8 +38,8 @@ def numbers_in(cells: Sequence[str], mark: str) -> list[float] | None:
     return [_number_within(cell, mark) for cell in cells]
 
 
-def totals_among(rows: Sequence[Row], mark: str, is_whole: bool) -> list[int]:
-    """The indexes of the rows that sum those before them. `is_whole` if the table has no others."""
+def totals_among(rows: Sequence[Row], mark: str, is_whole: bool) -> Iterator[tuple[int, ...]]:
+    """Each set of rows that sum those before them. `is_whole` if the table has no others."""
     odds: dict[tuple[int, ...], dict[tuple[float, ...], float]] = defaultdict(dict)
     columns = list(_numeric_columns(rows, mark).values())
     for values in columns:
@@ -59,8 +59,7 @@ def totals_among(rows: Sequence[Row], mark: str, is_whole: bool) -> list[int]:
         needed = _ODDS if after <= (len(chain) > 1) else _ODDS_OF_PART
         needed_if_odd = (_ODDS if after <= 1 else _ODDS_OF_PART) / _ODDS_OF_ODD_LABEL
         if against >= needed or (against >= needed_if_odd and _stand_out(rows, chain)):
-            return list(chain)
-    return []
+            yield chain
 
 
 def columns_with_outliers(rows: Sequence[Row], ends: slice, mark: str) -> Iterator[int]:
@@ -149,8 +148,8 @@ def _odds(terms: Sequence[float], total: float, is_last: bool) -> float:
 
 
 def _stand_out(rows: Sequence[Row], chain: Sequence[int]) -> bool:
-    """Whether in some column these rows are blank or strange, and the others are not."""
-    others = [row for index, row in enumerate(rows) if index not in chain]
+    """Whether in some column these rows are blank or strange, and the others above are not."""
+    others = [row for index, row in enumerate(rows[: chain[-1]]) if index not in chain]
     for column in range(len(rows[0]))[:_MOST_COLUMNS]:
         theirs, own = cells_in(others, column), cells_in([rows[i] for i in chain], column)
         if len(theirs) < len(others):
