@@ -62,7 +62,7 @@ def main():
     for name, net in networks():
         solver = net._model.solver
         question = Question(solver.product.variables)
-        plan = solver.plan(Evidence(), question, Limits())
+        plan = solver.plan(Evidence(), question, Limits(), thorough=True)
         layout = plan.layout()
         one, both = on_one_and_all_cores(
             lambda n, p=plan, at=layout, q=question: contract(p.problem, at, q, n)

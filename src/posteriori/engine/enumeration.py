@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,18 +27,16 @@ def is_tiny(factors: Factors) -> bool:
 def enumerated(factors: Factors, slots: list[int]) -> tuple[float, Floats]:
     """The log weight of these observed slots, and the marginals by slot."""
     sizes, starts = factors.sizes.tolist(), factors.value_start.tolist()
-    variables = range(len(sizes))
-    operands: list[Any] = [np.ones(sizes), variables]
-    for factor in range(len(sizes), len(starts) - 1):
-        scope = factors.factor_scope(factor).tolist()
-        table = factors.values[starts[factor] : starts[factor + 1]]
-        operands += [table.reshape([sizes[variable] for variable in scope]), scope]
+    variables, members = range(len(sizes)), factors.scopes.tolist()
     # Row v holds the slot that variable v has in each joint state.
-    slot_of = np.indices(sizes).reshape(len(sizes), -1)
-    for variable in variables:
-        if starts[variable + 1] - starts[variable] > sizes[variable]:  # a likelihood
-            scope = factors.factor_scope(variable).tolist()
-            slot_of[variable] = joint_codes(slot_of, scope, factors.sizes)
+    slot_of, operands = np.indices(sizes).reshape(len(sizes), -1), []
+    for factor, (first, end) in enumerate(pairwise(factors.scope_start.tolist())):
+        scope, table = members[first:end], factors.values[starts[factor] : starts[factor + 1]]
+        if factor >= len(sizes):
+            operands += [table.reshape([sizes[variable] for variable in scope]), scope]
+        elif sizes[factor] == 1:  # maybe a likelihood, which no table need mention
+            operands += [table[:1], [factor]]
+            slot_of[factor] = joint_codes(slot_of, scope, factors.sizes)
     slot_of += factors.value_start[: len(sizes), None]
     joint = np.einsum(*operands, variables, order="C").ravel()
     for slot in slots:

@@ -126,11 +126,6 @@ class Domain(NamedTuple):
     sizes: Ints
     states: Ints  # variable v's are listed from its first slot on
 
-    @classmethod
-    def whole(cls, factors: Factors) -> "Domain":
-        first_slots = factors.value_start[: len(factors.sizes)].repeat(factors.slot_counts)
-        return cls(factors.sizes, np.arange(factors.slots) - first_slots)
-
     def entries(self, factors: Factors, factor: int) -> Ints:
         """Where the entries of a factor that the domain leaves lie in `factors.values`."""
         entries = np.zeros(1, np.int64)

@@ -12,17 +12,16 @@ from posteriori.engine.soft_findings import to_weights_kernel
 
 
 class Product:
-    """Factors, with what every question about them can share."""
+    """Factors, with what every question about them can share. `tables` numbers them as factors."""
 
     def __init__(self, factors: Factors) -> None:
-        self.factors = factors
-        self.whole = Domain.whole(factors)
-        self.variables = np.arange(len(factors.sizes))
-        self.tables = len(factors.sizes) + np.arange(factors.tables)  # as factors
-        self.owner = self.variables.repeat(factors.slot_counts)  # the variable of each slot
-        self.is_likelihood: Flags = factors.slot_counts > factors.sizes
+        self.factors, count, slot_counts = factors, len(factors.sizes), factors.slot_counts
+        self.variables, self.tables = np.arange(count), np.arange(count, count + factors.tables)
+        self.owner = self.variables.repeat(slot_counts)  # the variable of each slot
+        self.first_slots = factors.value_start[:count]
+        self.whole = Domain(factors.sizes, np.arange(factors.slots) - self.first_slots[self.owner])
+        self.is_likelihood: Flags = slot_counts > factors.sizes
         self.likelihoods = self.is_likelihood.nonzero()[0]
-        self.first_slots = factors.value_start[: len(factors.sizes)]
         self.most_states = int(factors.sizes.max())
 
     @cached_property
@@ -127,7 +126,6 @@ class Problem(NamedTuple):
 
     def fixed_slots(self) -> Ints:
         """The one state of each variable that has no other left."""
-        first_slots = self.product.first_slots[
-            (self.domain.sizes == 1) & ~self.product.is_likelihood
-        ]
+        is_fixed = (self.domain.sizes == 1) & ~self.product.is_likelihood
+        first_slots = self.product.first_slots[is_fixed]
         return np.asarray(first_slots + self.domain.states[first_slots])

@@ -69,11 +69,15 @@ class Solver:
     def prepare(self) -> None:
         """Find the shared tree, and a circuit if one is short enough."""
         if merged := self._preparation.merged:
-            runner = self._runner = merged.with_values(self.factors.values) or self._entry_runner
+            runner = self._runner = merged[1].with_values(self.factors.values) or self._entry_runner
             seconds = runner.seconds if runner else math.inf
             self._for_all = runner if seconds < overhead(self.factors.tables) else None
             self._for_any = runner if seconds < overhead(0) else None
         self._is_prepared = self._preparation.is_ready = True
+
+    @property
+    def has_circuit(self) -> bool:
+        return self._runner is not None
 
     def warm_up(self) -> None:
         """Prepare, and load every kernel that a later question may need, on a small product."""
@@ -232,7 +236,9 @@ class Solver:
         thorough = thorough and start.fits(limits)
         parts = split(start, thorough) if splits else [start]
         plans = [make_plan(part, limits, thorough) for part in parts]
-        if limits.allows(sum(plan.products for plan in plans), max(plan.bytes for plan in plans)):
+        if limits.are_default or limits.allows(
+            sum(plan.products for plan in plans), max(plan.bytes for plan in plans)
+        ):
             return plans
         other = start if start.fits(limits) else self._preparation.start(start.problem, limits)
         return [ContractionPlan(other.problem, *other.best)] if other and other.best else plans
@@ -249,7 +255,7 @@ class Solver:
         return own or _start(problem, tables)
 
     def _allows_circuit(self, limits: Limits) -> bool:
-        return self._runner is not None and limits.allows(*self._preparation.needs)
+        return self.has_circuit and limits.allows(*self._preparation.needs)
 
     @cached_property
     def _entry_runner(self) -> Runner | None:

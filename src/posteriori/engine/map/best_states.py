@@ -181,10 +181,12 @@ class _Search:
             regions = self._next_regions(min(examiner.batch_size, max(examined, _FIRST_BATCH)))
             if not regions:
                 return _best_of(self._found, self._k)
-            products, seconds = cost = cost or examiner.cost()
-            done = examined + len(regions)
-            _check_work(examiner.limits, done * products, done * (seconds + REGION_SECONDS))
-            examiner.limits.check_memory(done * (len(regions[0]) * 16.0 + 600), "The search")
+            done, limits = examined + len(regions), examiner.limits
+            # A few runs of a model that has a circuit are far within the default limit on work.
+            if done > _FIRST_BATCH or not (limits.are_default and examiner.solver.has_circuit):
+                products, seconds = cost = cost or examiner.cost()
+                _check_work(limits, done * products, done * (seconds + REGION_SECONDS))
+            limits.check_memory(done * (len(regions[0]) * 16.0 + 600), "The search")
 
     def _floor(self) -> float:
         """What a state must outweigh to change the answer: to be among the k, or a first tie."""

@@ -35,8 +35,8 @@ def split(whole: Start, thorough: bool) -> list[Start]:
         planning = slowdown * overhead(len(part.tables))
         return planning + part.best.cost.seconds if part.best else math.inf
 
-    is_short = seconds(whole) < _SMALLEST_WHOLE * slowdown * overhead(len(whole.tables))
-    if is_short or not factors.directed:
+    shortest = _SMALLEST_WHOLE * slowdown * overhead(len(whole.tables))
+    if not factors.directed or seconds(whole) < shortest:
         return [whole]
     is_sink = np.zeros(count, dtype=bool)
     is_sink[whole.tables - count] = True

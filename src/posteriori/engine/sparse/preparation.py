@@ -78,8 +78,11 @@ class Preparation:
         return start if start.fits(limits) else None
 
     @cached_property
-    def _shortest(self) -> tuple[Candidate, Runner] | None:
-        """Zeros and repeated entries favour other trees than dense tables do, so try several."""
+    def merged(self) -> tuple[Candidate, Runner] | None:
+        """The shortest circuit found, with one cell for equal table entries, and its tree.
+
+        Zeros and repeated entries favour other trees than dense tables do, so try several.
+        """
         start = shortest = self.tree
         best = start and unroll(self.product, start, MOST_PRODUCTS, True, self._domain)
         if not (start and shortest and best):
@@ -97,14 +100,9 @@ class Preparation:
                 best, shortest = circuit, candidate
         return shortest, Runner(best)
 
-    @property
-    def merged(self) -> Runner | None:
-        """The shortest circuit, in which equal table entries are one cell."""
-        return self._shortest[1] if self._shortest else None
-
     @cached_property
     def unmerged(self) -> Runner | None:
         """A circuit with a cell of its own for each table entry that is not zero."""
-        found = self._shortest
+        found = self.merged
         circuit = found and unroll(self.product, found[0], MOST_PRODUCTS, False, self._domain)
         return Runner(circuit) if circuit else None
