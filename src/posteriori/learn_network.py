@@ -77,6 +77,7 @@ def learn(
         If the tables, or the rows with gaps, would not fit in memory.
     """
     rows, generator = open_dataset(data, executor), np.random.default_rng(rng)
+    target = as_name(target)
     required, forbidden, weights = list(required), list(forbidden), weight_column(rows, weights)
     if parents is not None and (target or required or forbidden or max_parents is not None):
         raise ModelError(

@@ -73,7 +73,7 @@ def test_encodings_are_found_even_when_they_show_late(saved, encoding, labels):
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
-        ("cp1252", "état ação 20°C São it’s “ok” m² £5 Œdème"),
+        ("cp1252", "état ação 20°C µg São it’s “ok” m² £5 Ü Œdème"),
         ("cp1250", "Łódź Plzeň"),
         ("cp1251", "Москва да"),
         ("gbk", "北京 男"),

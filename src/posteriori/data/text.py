@@ -1,6 +1,7 @@
 """The encoding of a file that is not UTF-8, and does not state another."""
 
-_WESTERN, _CENTRAL = "Windows-1252", "Windows-1250"
+_WESTERN = "Windows-1252"
+_LEAST_LEAD = 0.002  # a lone £, µ or Ü is no evidence against the commonest encoding
 
 
 def likely_encoding(data: bytes) -> str:
@@ -14,5 +15,5 @@ def likely_encoding(data: bytes) -> str:
         sample, ignore_threshold=True, encoding_era=era, prefer_superset=True
     )
     best, scores = found[0]["encoding"], {own["encoding"]: own["confidence"] for own in found}
-    is_near_tie = best == _CENTRAL and 1.5 * scores.get(_WESTERN, 0) > scores[best]  # £5 or Ł5
+    is_near_tie = _WESTERN in scores and scores[best] < scores[_WESTERN] + _LEAST_LEAD
     return _WESTERN if is_near_tie else best or "utf-8"

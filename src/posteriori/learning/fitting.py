@@ -20,7 +20,7 @@ from posteriori.learning.em import ExpectationMaximisation, impossible_rows, sha
 from posteriori.model.node import Node
 from posteriori.model.training import Training
 from posteriori.printing.progress import tracked
-from posteriori.variables import listing
+from posteriori.variables import as_name, listing
 
 _WEIGHTS = "(weights)"
 
@@ -40,7 +40,7 @@ def updated(
 
 def weight_column(rows: Dataset, weights: Any) -> str | None:
     """The name of the column of weights. A list of them joins the table as one."""
-    if weights is None or isinstance(weights, str):
+    if (weights := as_name(weights)) is None or isinstance(weights, str):
         return weights and rows.require(weights)
     if not isinstance(rows, MemoryDataset):
         raise DataError("The weights of a file or a Dask frame must be the name of a column.")

@@ -17,6 +17,7 @@ from posteriori.learning.scores import ParentSet, Scores
 from posteriori.learning.search import Rules, best_arcs
 from posteriori.printing.progress import tracked
 from posteriori.queries.sampling import checked_count
+from posteriori.variables import as_name
 
 Arcs = Iterable[Sequence[str]]
 
@@ -109,5 +110,5 @@ def _arcs(model: CompiledModel, arcs: Arcs) -> Flags:
     for arc in arcs:
         if isinstance(arc, str) or not isinstance(arc, Sequence) or len(arc) != 2:
             raise ModelError(f"An arc is a pair of names, (parent, child), not {arc!r}.")
-        flags[model.number(arc[1]), model.number(arc[0])] = True
+        flags[model.number(as_name(arc[1])), model.number(as_name(arc[0]))] = True
     return flags

@@ -53,7 +53,7 @@ class Predictor:
 def predict(
     model: CompiledModel, data: Any, targets: str | Iterable[str], executor: Executor | None
 ) -> Any:
-    table = open_dataset(data, executor)
+    table = open_dataset(data, executor, blank_rows=True)
     predictor = Predictor(model, targets, table)
     warn_of_lacking(table, [*predictor.findings, *predictor.targets], model.numbers)
     if isinstance(table, DaskDataset):
