@@ -40,8 +40,11 @@ def search(
         cutoff = _log_cutoff(scores, width)
         kept = scores > cutoff - rng.standard_exponential(scores.shape)  # the log of a uniform
         parents, own = kept.nonzero()
-        states, log_weights = states.take(parents, axis=1), np.maximum(scores[kept], cutoff)
-        states[variable] = own
+        assigned = graph.variables[bucket + 1 :]
+        inherited = states[assigned].take(parents, axis=1)
+        states = np.empty((len(states), len(parents)), np.int32)
+        states[assigned], states[variable] = inherited, own
+        log_weights = np.maximum(scores[kept], cutoff)
         if bucket >= barren:
             log_products += log_scores(proposal, bucket, watched)[rows, watched[variable]]
             log_chances = np.minimum(log_chances, log_products - cutoff)

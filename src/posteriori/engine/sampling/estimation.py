@@ -1,7 +1,7 @@
-"""Importance sampling: tries proposals on a few samples, and draws from the best on every core."""
+"""Chooses a proposal, draws from it on every core, and checks the result before it is given."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -28,13 +28,13 @@ _CELL_BYTES = 48  # with its messages, and the best proposal so far beside it
 _CELL_COST = 12  # in draws of one variable
 _TRIAL_SAMPLES = 1000
 _BEAMS = 32  # enough for their spread to be an error
-_BEAM_VARIABLES = 300  # a beam's work grows with their square
+_BEAM_VARIABLES = 300  # free ones; a beam's work grows with their square
 _ROUND_BATCHES = 4  # for each core
 _QUIET_DRAWS = 3e8  # about two seconds; a shorter run shows no progress
 
 
 class Sampled(NamedTuple):
-    """Where `log_weight` is minus infinity, the findings are surely impossible."""
+    """Estimates and standard errors. A `log_weight` of minus infinity means impossible findings."""
 
     log_weight: float
     log_weight_error: float = 0.0
@@ -115,7 +115,7 @@ def _cross_checked(
         found = drawn.widened(chains.missed(log_shares))
         if found.effective >= enough:
             return found
-    if len(reduced.fixed) > _BEAM_VARIABLES:
+    if len(source.graph.variables) > _BEAM_VARIABLES:
         return found
     searched = _searched(proposal(source.graph, loopy=True), chains, reduced, samples, seed)
     return max(found, searched, key=lambda own: own.effective)
@@ -151,7 +151,7 @@ def _best_proposal(reduced: ReducedProblem, samples: int, seed: int, limits: Lim
 def _draw_batches(
     source: Proposal, samples: int, seed: tuple[int, ...], limits: Limits
 ) -> WeightSums:
-    """Each batch has a seed of its own, and the batches are added in order."""
+    """Draw on every core. Each batch has its own seed, and the batches are added in order."""
     size, cores = min(batch_size(source), math.ceil(samples / 4)), parallel.cores()
     starts, step = range(0, samples, size), cores * _ROUND_BATCHES
 
@@ -164,9 +164,7 @@ def _draw_batches(
             for part in parallel.in_parallel(partial(share, starts[first : first + step]), cores):
                 yield from part
 
-    parts: Iterable[WeightSums] = (
-        limits.track(batches(), len(starts)) if limits.track else batches()
-    )
+    parts = limits.track(batches(), len(starts)) if limits.track else batches()
     return reduce(WeightSums.merged, parts)
 
 
@@ -213,9 +211,10 @@ def _searched(
 
 
 def _least_effective(samples: int) -> int:
-    """Where the weights are too uneven to trust, their effective number still creeps up.
+    """The effective sample size below which an estimate is refused.
 
-    So the bar rises with the samples, but more slowly than a sound effective number does.
+    Even for weights that are too uneven to trust, that size creeps up with the samples. So the bar
+    rises too, but more slowly than the size does for a sound proposal.
     """
     return max(LEAST_EFFECTIVE, round(5 * math.sqrt(samples)))
 
