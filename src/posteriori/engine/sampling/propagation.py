@@ -46,6 +46,7 @@ class _Work(NamedTuple):
 
 
 def proposal(graph: JoinGraph, loopy: bool) -> Proposal:
+    """Pass messages once, or with `loopy` until the clusters of each bucket agree."""
     counts = np.diff(graph.cluster_start)
     states = graph.factors.sizes[graph.variables].repeat(counts)
     largest = np.diff(graph.cell_start).max(initial=1)
