@@ -16,7 +16,7 @@ def shared():
 
 
 @pytest.fixture(autouse=True)
-def _fresh_jit_state(monkeypatch):
-    """Every test starts as a new process does, whatever the tests before it have compiled."""
-    monkeypatch.setattr(jit, "active", False)
+def _same_jit_state(monkeypatch):
+    """Every test starts with compiled kernels, which is quickest, unless it turns them off."""
+    monkeypatch.setattr(jit, "active", True)
     monkeypatch.setattr(jit_policy, "_plain_seconds", 0.0)

@@ -78,6 +78,7 @@ sys.stdout.buffer.write(pickle.dumps(survey(*networks())))
 
 
 def test_water_gets_one_plan_and_is_answered_under_a_limit_that_its_zeros_meet(shared):
+    jit.active = False
     net = po.read(shared / "networks/bnlearn/water.bif.gz")
     plans = [net.plan(), net.plan(work_limit=1e6)]
     assert plans[0].work > 1e6 > plans[1].work

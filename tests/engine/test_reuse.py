@@ -86,6 +86,7 @@ def test_a_busy_loop_brings_on_the_compiler_and_clicks_do_not(monkeypatch, pause
     clock = itertools.count(step=0.003 + pause)
     monkeypatch.setattr(jit_policy, "time", SimpleNamespace(perf_counter=clock.__next__))
     monkeypatch.setattr(jit_policy, "_last_charged", 0)
+    monkeypatch.setattr(jit, "active", False)
     for _ in range(1000):
         jit_policy.charge(0.003)
     assert jit.active == compiles

@@ -26,7 +26,7 @@ def _in_stages(plan, limits):
 
 
 SETTINGS = {
-    "enumeration": [(enumeration, "MOST_JOINT_STATES", 2**13)],
+    "enumeration": [(enumeration, "MOST_JOINT_STATES", 2**13), (jit, "active", False)],
     "numpy": [(jit, "active", False), (jit, "PATIENCE", math.inf)],
     "loops": [(jit, "active", True)],
     "logs": [(problem.Problem, "needs_logs", True)],
