@@ -10,7 +10,7 @@ import posteriori as po
 from benchmarks import peers
 from benchmarks.timing import duration, geometric_mean, median_seconds, print_table, seconds
 from benchmarks.workloads import CLASSIC, cases, network
-from posteriori.engine.map.suppositions import with_slot
+from posteriori.engine.factors import Evidence
 from posteriori.examples import adder, adder_findings
 
 ENGINES = [(name, n) for n in (1, 2) for name in ("LazyPropagation", "ShaferShenoyInference")]
@@ -69,12 +69,11 @@ def times_on(name):
     net = network(name).prepare()
     findings_list = cases(net, "leaves", 5)
     target = next(name for name, node in net.nodes.items() if not node.parents)
-    solver, first = net._model.solver, net._model.first_slots[net._model.number(target)]
+    in_state = net._model.evidence({target: net.variables[target][0]})
 
     def derivatives(beliefs):
         """Of P(findings) with the target in its state and without, by every table entry."""
-        evidence, limits = beliefs.evidence, beliefs.limits
-        return solver.entries(evidence, limits), solver.entries(with_slot(evidence, first), limits)
+        return beliefs.expected_statistics(Evidence()), beliefs.expected_statistics(in_state)
 
     jobs = [
         lambda beliefs: beliefs.marginals(),

@@ -13,7 +13,7 @@ from posteriori.engine.map import best_states
 from posteriori.engine.map.cluster_passes import Sweep
 from posteriori.engine.map.clusters import Clusters
 from posteriori.engine.solver import Solver
-from posteriori.engine.sparse.batch import Batch, Lanes
+from posteriori.engine.sparse.batch import Batch, BatchSolver
 from tests.engine.ways import watch
 from tests.naive import by_entry, enumerate_factors, likelihood_case
 
@@ -69,7 +69,7 @@ def test_a_likelihood_can_make_findings_impossible():
 def test_batches(compiled, monkeypatch):
     row_by_row = watch(monkeypatch, Solver, "answer")
     for factors, evidence, used, logs, total in possible_cases(16):
-        batches = Lanes(factors, np.array([1, 5, 7]), np.arange(factors.tables))
+        batches = BatchSolver(factors, np.array([1, 5, 7]), np.arange(factors.tables))
         if compiled:
             batches.compile(100, draws=True)
             assert batches.program

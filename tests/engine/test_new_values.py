@@ -8,7 +8,7 @@ from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits
 from posteriori.engine.solver import Solver
 from posteriori.engine.sparse import preparation
-from posteriori.engine.sparse.batch import Batch, Lanes
+from posteriori.engine.sparse.batch import Batch, BatchSolver
 from tests.engine.ways import watch
 from tests.naive import by_entry, enumerate_factors
 
@@ -60,7 +60,7 @@ def test_values_that_the_circuit_cannot_run_are_still_answered(values):
 def test_a_batch_takes_new_values_on_its_circuit_if_it_can(
     merged, keeps_zeros, rows_left, monkeypatch
 ):
-    batches, values = Lanes(FACTORS, np.arange(4)), changed(1, keeps_zeros)
+    batches, values = BatchSolver(FACTORS, np.arange(4)), changed(1, keeps_zeros)
     batches.compile(100, draws=not merged)
     row_by_row = watch(monkeypatch, Solver, "marginals")
     found = batches.posteriors(Batch(np.array([[1], [-1], [-1], [-1]], np.int32), {}), values)

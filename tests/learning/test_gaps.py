@@ -8,7 +8,7 @@ from scipy.special import gammaln
 
 import posteriori as po
 from posteriori.engine.sparse import batch as lanes
-from posteriori.engine.sparse.batch import Batch, Lanes
+from posteriori.engine.sparse.batch import Batch, BatchSolver
 from tests.naive import binary, enumerate_joint, margin, random_network
 
 
@@ -82,7 +82,7 @@ def test_expected_counts_and_completions_match_enumeration(seed, compiled):
     codes = np.array([[s.index(x) for x in rows[n]] for n, s in net.variables.items()], np.int32)
     codes[rng.random(codes.shape) < 0.6] = -1
     weights, counted = rng.random(5), rng.random((5, 5)) < 0.8
-    engine = Lanes(factors, np.arange(0), np.arange(5))
+    engine = BatchSolver(factors, np.arange(0), np.arange(5))
     if compiled:
         engine.compile(100, draws=True)
     counts = engine.posteriors(Batch(codes, {}), None, weights, counted).counts

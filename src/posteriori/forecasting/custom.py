@@ -16,7 +16,7 @@ from posteriori.distributions.rules import FINITE, Numbers, as_floats, checked, 
 from posteriori.errors import DataError, ModelError
 from posteriori.forecasting.covariates import require_covariates
 from posteriori.forecasting.numerical import CELLS_AT_ONCE, NumericalPosterior, from_line
-from posteriori.forecasting.observations import Observations, Pool, column
+from posteriori.forecasting.observations import Grouping, Observations, column
 from posteriori.forecasting.record import Checksum
 
 
@@ -75,7 +75,7 @@ class CustomModel:
     def checksum(self) -> Checksum:
         """Sums by which `compare` tells different data apart."""
         values = (np.where(p.get("censored", 0), -p["x"], p["x"]) for p in self._data)
-        return Checksum.of(np.concatenate([[], *values]), Pool(), self.discrete)
+        return Checksum.of(np.concatenate([[], *values]), Grouping(), self.discrete)
 
     @property
     def required_covariates(self) -> set[str]:

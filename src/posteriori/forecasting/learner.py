@@ -23,7 +23,7 @@ from posteriori.distributions.rules import (
 )
 from posteriori.errors import DataError, ModelError
 from posteriori.forecasting.covariates import Covariate, with_defaults
-from posteriori.forecasting.observations import Observations, Pool, column, require_few_groups
+from posteriori.forecasting.observations import Grouping, Observations, column, require_few_groups
 from posteriori.forecasting.record import MOST_ROWS, Checksum, Record
 from posteriori.printing.html import table
 
@@ -298,7 +298,7 @@ class Learner(ABC, Generic[Prior]):
             pairs = list(zip(_broadcast(self._summary, shape), summary, strict=True))
             if any(old.shape != new.shape for old, new in pairs):
                 raise DataError("Each observation must be as long as the earlier ones were.")
-            summary = type(summary)(*map(np.stack, pairs)).pooled(Pool())
+            summary = type(summary)(*map(np.stack, pairs)).pooled(Grouping())
         for field in summary:
             if not everywhere(abs(field) < math.inf):
                 raise DataError("The data's sums overflow. Give the data in another unit.")

@@ -28,16 +28,16 @@ MOST_GROUPS = 100_000_000
 
 
 @dataclass(slots=True)
-class Pool:
+class Grouping:
     """Adds up rows, which lie along the first axis: all together, or by their group's code."""
 
     codes: NDArray[np.intp] | None = None
     shape: Shape = ()
     weights: Numbers = None
 
-    def weighted(self, weights: Numbers) -> "Pool":
+    def weighted(self, weights: Numbers) -> "Grouping":
         both = weights if self.weights is None else weights * self.weights
-        return Pool(self.codes, self.shape, both)
+        return Grouping(self.codes, self.shape, both)
 
     def count(self, rows: int) -> Numbers:
         if self.codes is None and self.weights is None:
@@ -104,7 +104,7 @@ class Observations:
         self.covariates = {
             name: _rows(covariate, self._shape, ()) for name, covariate in covariates.items()
         }
-        self.pool = Pool(codes, batch)
+        self.pool = Grouping(codes, batch)
         self._kept: Any = None
         if np.count_nonzero(missing := np.isnan(self.values)):
             self._keep(~missing.any(axis=1) if ndim else ~missing)
@@ -155,7 +155,7 @@ class Observations:
         require_few_groups(size)
         fault = f"a group's code must be below the model's {size:.0f} groups, but is {{}}."
         self.require(codes < size, fault, codes)
-        self.pool = Pool(codes.astype(np.intp), model_shape or (int(size),))
+        self.pool = Grouping(codes.astype(np.intp), model_shape or (int(size),))
 
 
 def column(name: str, value: Any, axes: Axes) -> Any:

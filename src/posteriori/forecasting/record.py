@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.distributions.rules import Numbers, Shape
-from posteriori.forecasting.observations import Pool
+from posteriori.forecasting.observations import Grouping
 
 MOST_ROWS = 20_000
 
@@ -22,7 +22,7 @@ class Checksum(NamedTuple):
     """The total exposure or trials: 3 in 10 are other data than 3 in 1,000."""
 
     @classmethod
-    def of(cls, values: Numbers, pool: Pool, discrete: bool) -> "Checksum":
+    def of(cls, values: Numbers, pool: Grouping, discrete: bool) -> "Checksum":
         if discrete:  # small whole numbers often share their sum and their sum of squares
             values = np.abs(values)
             return cls(pool.sum(np.sqrt(values)), pool.sum(values))

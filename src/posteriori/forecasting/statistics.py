@@ -13,7 +13,7 @@ from scipy import special
 from posteriori.distributions.dirichlet import log_misfit, log_shrinkage
 from posteriori.distributions.rules import FINITE, Numbers, require_room
 from posteriori.distributions.special import deviance
-from posteriori.forecasting.observations import Observations, Pool
+from posteriori.forecasting.observations import Grouping, Observations
 
 
 def ratio(top: Numbers, bottom: Numbers) -> Numbers:
@@ -28,19 +28,19 @@ class Moments(NamedTuple):
     """The sum of squared deviations from the mean."""
 
     @classmethod
-    def of_values(cls, values: Numbers, pool: Pool) -> "Moments":
+    def of_values(cls, values: Numbers, pool: Grouping) -> "Moments":
         count = pool.count(len(values))
         mean = _mean(values, count, pool)
         offsets = values - pool.spread(mean)
         offsets *= offsets
         return cls(count, mean, pool.sum(offsets))
 
-    def pooled(self, pool: Pool) -> "Moments":
+    def pooled(self, pool: Grouping) -> "Moments":
         between = self.of_values(self.mean, pool.weighted(self.observations))
         return between._replace(scatter=between.scatter + pool.sum(self.scatter))
 
 
-def _mean(values: Numbers, count: Numbers, pool: Pool) -> Numbers:
+def _mean(values: Numbers, count: Numbers, pool: Grouping) -> Numbers:
     """A second pass removes the first one's rounding, which matters far from zero."""
     divisor = ratio(1.0, count)
     mean = pool.sum(values) * divisor
@@ -60,7 +60,7 @@ class Events(NamedTuple):
         loss = deviance(self.events, rate * self.exposure)
         return self.log_fit - np.where(self.exposure > 0, loss, -special.xlogy(self.events, rate))
 
-    def pooled(self, pool: Pool) -> "Events":
+    def pooled(self, pool: Grouping) -> "Events":
         events, exposure = pool.sum(self.events), pool.sum(self.exposure)
         best = np.where(exposure > 0, events / exposure, 1.0)
         log_fit = pool.sum(self.log_likelihood(pool.spread(best)))
@@ -95,7 +95,7 @@ class Outcomes(NamedTuple):
     def log_likelihood(self, p: Numbers) -> Numbers:
         return self.log_fit - log_misfit(self.counts, p)
 
-    def pooled(self, pool: Pool) -> "Outcomes":
+    def pooled(self, pool: Grouping) -> "Outcomes":
         total = Outcomes(pool.sum(self.observations), pool.sum(self.counts), 0.0)
         log_fit = pool.sum(self.log_likelihood(pool.spread(total.proportions())))
         return total._replace(log_fit=log_fit)
@@ -105,7 +105,7 @@ class Largest(NamedTuple):
     observations: Numbers
     largest: Numbers
 
-    def pooled(self, pool: Pool) -> "Largest":
+    def pooled(self, pool: Grouping) -> "Largest":
         return Largest(pool.sum(self.observations), pool.max(self.largest))
 
 
@@ -123,7 +123,7 @@ class VectorMoments(NamedTuple):
         no_scatter = np.empty((len(rows), 0, rows.values.shape[-1]))
         return cls(np.ones(len(rows)), rows.values, no_scatter).pooled(rows.pool)
 
-    def pooled(self, pool: Pool) -> "VectorMoments":
+    def pooled(self, pool: Grouping) -> "VectorMoments":
         count = pool.sum(self.observations)
         mean = _mean(self.mean, count[..., None], pool.weighted(self.observations))
         offsets = np.sqrt(self.observations)[..., None] * (self.mean - pool.spread(mean))
@@ -133,7 +133,7 @@ class VectorMoments(NamedTuple):
         return VectorMoments(count, mean, _pooled_root(rows, pool))
 
 
-def _pooled_root(rows: Numbers, pool: Pool) -> Numbers:
+def _pooled_root(rows: Numbers, pool: Grouping) -> Numbers:
     if pool.codes is None:
         return _stacked_root(np.moveaxis(rows, 0, -3))
     width = rows.shape[-1]

@@ -10,7 +10,7 @@ from posteriori.compilation.batches import batch_of
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
 from posteriori.engine import jit
-from posteriori.engine.sparse.batch import Batch, Lanes, entries_used
+from posteriori.engine.sparse.batch import Batch, BatchSolver, entries_used
 
 _PLAIN_TABLE_SECONDS = 30e-6  # what one table adds to a row's time without the compiler
 _FEW_ROWS = 8
@@ -22,7 +22,7 @@ class CaseBatch:
 
     def __init__(self, model: CompiledModel, targets: Ints) -> None:
         self._model, self._targets = model, targets
-        self._lanes: Lanes | None = None
+        self._solver: BatchSolver | None = None
         self._is_compiled = False
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,28 +38,30 @@ class CaseBatch:
         return np.hstack([self._posteriors(batch_of(part, predictives)) for part in parts])
 
     def _posteriors(self, batch: Batch) -> Floats:
-        lanes = self._lanes = self._lanes or Lanes(self._model.solver.factors, self._targets)
+        solver = self._solver = self._solver or BatchSolver(
+            self._model.solver.factors, self._targets
+        )
         if jit.active and batch.rows > _FEW_ROWS:
-            self._compile(lanes, batch.rows)
-        if lanes.program:
-            return _solved(lanes, batch)
+            self._compile(solver, batch.rows)
+        if solver.circuit:
+            return _solved(solver, batch)
 
         examples, kinds = [np.arange(batch.rows)] * 2 if batch.soft else distinct_rows(batch.codes)
         batch = batch.take(examples)
-        results = np.empty((lanes.factors.sizes[self._targets].sum() + 1, batch.rows))
-        is_complete = (batch.codes >= 0).sum(axis=0) == len(lanes.factors.sizes) - 1
+        results = np.empty((solver.factors.sizes[self._targets].sum() + 1, batch.rows))
+        is_complete = (batch.codes >= 0).sum(axis=0) == len(solver.factors.sizes) - 1
         complete, others = np.flatnonzero(is_complete), np.flatnonzero(~is_complete)
         if len(complete):
             results[:, complete] = self._looked_up(batch.take(complete))
-        if len(others) * lanes.factors.tables * _PLAIN_TABLE_SECONDS > jit.PATIENCE:
-            self._compile(lanes, len(others))
-        results[:, others] = _solved(lanes, batch.take(others))
+        if len(others) * solver.factors.tables * _PLAIN_TABLE_SECONDS > jit.PATIENCE:
+            self._compile(solver, len(others))
+        results[:, others] = _solved(solver, batch.take(others))
         return results[:, kinds]
 
-    def _compile(self, lanes: Lanes, rows: int) -> None:
+    def _compile(self, solver: BatchSolver, rows: int) -> None:
         if not self._is_compiled:
             self._is_compiled = True
-            lanes.compile(rows)
+            solver.compile(rows)
 
     def _looked_up(self, batch: Batch) -> Floats:
         """Rows that lack nothing but the one target need no sums: only a product for each state."""
@@ -76,6 +78,6 @@ class CaseBatch:
         return np.vstack([np.exp(joint - scale), log_evidence])
 
 
-def _solved(lanes: Lanes, batch: Batch) -> Floats:
-    log_weights, marginals, _ = lanes.posteriors(batch)
+def _solved(solver: BatchSolver, batch: Batch) -> Floats:
+    log_weights, marginals, _ = solver.posteriors(batch)
     return np.vstack([marginals, log_weights])

@@ -120,8 +120,7 @@ class Case:
 
     def log_evidence_with(self, more: Evidence) -> float:
         """The log of P(findings and more), which may be minus infinity."""
-        solver = self.model.solver
-        return solver.marginals(*solver.product.both(self.evidence, more), self.limits, NOTHING)[0]
+        return self.model.solver.marginals(*self._with(more), self.limits, NOTHING)[0]
 
     def slot_marginals(self, variables: Sequence[int]) -> Floats:
         """Posteriors by slot, which are right for at least these variables."""
@@ -142,8 +141,7 @@ class Case:
 
     def expected_statistics(self, more: Evidence, logs: bool = False) -> tuple[float, Floats]:
         """The log of P(findings and more), and the posterior of each table entry given both."""
-        solver = self.model.solver
-        evidence = solver.product.both(self.evidence, more)
+        solver, evidence = self.model.solver, self._with(more)
         if not logs:
             return solver.entries(evidence, self.limits)
         question = Question(tables=np.arange(solver.factors.tables), logs=True)
@@ -165,6 +163,13 @@ class Case:
     def refuse(self) -> NoReturn:
         """Raise the error that names the conflict, once the findings are known to be impossible."""
         raise impossibility(self.model, self._findings, self.limits)
+
+    def _with(self, more: Evidence) -> Evidence:
+        product, named = self.model.solver.product, self.model.variables
+        variables = [*product.owner[more.slots].tolist(), *more.soft]
+        if any(named[variable].name in self._findings for variable in variables):
+            return product.both(self.evidence, more)
+        return Evidence(self._hard + more.hard, {**self._soft, **more.soft})
 
     def _compute(self, variables: Ints | None, limits: Limits) -> Marginals:
         """Marginals that are right for at least these variables."""

@@ -14,7 +14,7 @@ from posteriori.compilation.batches import batch_of
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
 from posteriori.engine.limits import Limits
-from posteriori.engine.sparse.batch import Batch, Lanes
+from posteriori.engine.sparse.batch import Batch, BatchSolver
 from posteriori.errors import DataError
 from posteriori.learning.counting import informed
 from posteriori.learning.dirichlet_rows import DirichletAverage, DirichletRows
@@ -83,8 +83,8 @@ class ExpectationMaximisation:
         self._owners = {t: cast(Table, self._nodes[t]) for t in self._rows.owners}
         self._prior = np.concatenate([[], *[n.counts for n in self._owners.values()]], axis=None)
         self._counted = informed(model.network, cases.observed())[self._tables]
-        self._lanes = Lanes(factors, _numbers(self._measured), _numbers(self._tables))
-        self._lanes.compile(cases.rows * _LEAST_SWEEPS, draws=True)
+        self._solver = BatchSolver(factors, _numbers(self._measured), _numbers(self._tables))
+        self._solver.compile(cases.rows * _LEAST_SWEEPS, draws=True)
         evenly = {
             v: np.tile(cases.weights / self._groups[v], (self._groups[v], 1))
             for v, node in self._measured.items()
@@ -114,8 +114,8 @@ class ExpectationMaximisation:
         return self._with(self._prior + self._statistics.counts, self._learnt())
 
     def sweeps_after(self, iterations: int) -> int:
-        program = self._lanes.program
-        products = len(program.terms) / 2 if program else _ROW_BY_ROW_PRODUCTS
+        circuit = self._solver.circuit
+        products = len(circuit.terms) / 2 if circuit else _ROW_BY_ROW_PRODUCTS
         wanted = min(max(_SWEEPS_PER_ITERATION * iterations, _USUAL_SWEEPS), _MOST_SWEEPS)
         return int(
             max(min(wanted, _PRODUCTS_TO_SPARE / products / self._cases.rows), _LEAST_SWEEPS)
@@ -142,7 +142,7 @@ class ExpectationMaximisation:
             cases, {v: node.variable("").predictives for v, node in self._learnt().items()}
         )
         values = self._rows.values(self._rows.means(self._prior + self._statistics.counts))
-        entries = self._lanes.completions(batch, values, int(rng.integers(2**63)))
+        entries = self._solver.completions(batch, values, int(rng.integers(2**63)))
         for v, variable in enumerate(self._model.variables):
             if variable.states:
                 cases.codes[v] = self._states(entries, v)
@@ -154,7 +154,7 @@ class ExpectationMaximisation:
         chances = rows.drawn(self._prior + self._statistics.counts, rng)
         likelihoods = {v: _drawn_likelihood(node, rng) for v, node in self._learnt().items()}
         batch, seed = batch_of(copies.cases, likelihoods), int(rng.integers(2**63))
-        entries = self._lanes.completions(batch, rows.values(chances), seed)
+        entries = self._solver.completions(batch, rows.values(chances), seed)
         counts = weighted_counts(
             entries[self._tables].ravel(), copies.counted, len(self._factors.values)
         )
@@ -172,7 +172,7 @@ class ExpectationMaximisation:
         return ExpectedStatistics(rows.pooled(counts) + rest.counts, both)
 
     def _expected(self, batch: Batch, chances: Floats, weights: Floats) -> ExpectedStatistics:
-        found = self._lanes.posteriors(batch, self._rows.values(chances), weights, self._counted)
+        found = self._solver.posteriors(batch, self._rows.values(chances), weights, self._counted)
         if found.log_weights.min() == -math.inf:
             raise self._impossible(int(found.log_weights.argmin()))
         ends = np.cumsum([*self._groups.values()], dtype=int)

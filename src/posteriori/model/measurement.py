@@ -120,12 +120,12 @@ class Measurement(Tabular):
 
     def discounted(self, trust: Floats) -> "Measurement":
         """The node as if each observation in a group had had that much weight."""
-        from posteriori.forecasting.observations import Pool
+        from posteriori.forecasting.observations import Grouping
 
         summary = self.model.summary
         alone = type(summary)(*[np.asarray(field)[None] for field in summary])
         with np.errstate(all="ignore"):  # an empty group has no best fit
-            pooled = alone.pooled(Pool(weights=trust[None]))
+            pooled = alone.pooled(Grouping(weights=trust[None]))
         return self.replace(model=self._before_data()).updated(pooled)
 
     def drawn(

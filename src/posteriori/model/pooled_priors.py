@@ -12,7 +12,7 @@ from posteriori.distributions.gammas import Gamma
 from posteriori.distributions.multivariate import NormalInverseGamma
 from posteriori.forecasting.model import ConjugateModel
 from posteriori.forecasting.normal_models import LogNormalModel, NormalModel
-from posteriori.forecasting.observations import Pool
+from posteriori.forecasting.observations import Grouping
 from posteriori.forecasting.rate_models import ExponentialModel, PoissonModel
 from posteriori.forecasting.statistics import Events, Moments
 
@@ -49,7 +49,7 @@ def _with_prior(family: Any, normal: object, rate: object) -> ConjugateModel[Any
 
 def _of_moments(groups: Moments) -> NormalInverseGamma:
     """Variances near that within the groups, and means that spread as widely as all the data."""
-    whole = groups.pooled(Pool())
+    whole = groups.pooled(Grouping())
     total = whole.scatter / whole.observations or whole.mean**2 or 1.0
     freedom = np.maximum(groups.observations - 1, 0)
     usual = (groups.scatter.sum() + total / (freedom.sum() + 1) ** 2) / max(freedom.sum(), 1)

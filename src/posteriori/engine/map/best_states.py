@@ -19,7 +19,7 @@ from posteriori.engine.costs import CELL_SECONDS, REGION_SECONDS
 from posteriori.engine.dense.contraction import Question
 from posteriori.engine.factors import Evidence
 from posteriori.engine.limits import Limits
-from posteriori.engine.map.cluster_passes import Sweep, most_lanes
+from posteriori.engine.map.cluster_passes import Sweep, most_restrictions
 from posteriori.engine.map.clusters import Clusters
 from posteriori.engine.solver import TIE, Solver
 from posteriori.errors import TooLarge
@@ -133,7 +133,7 @@ class _Bounds:
         self._free = variables[plan.problem.domain.sizes[variables] > 1]
         everything = np.ones((1, solver.factors.slots), dtype=bool)
         self._usual = Sweep(self._tree, everything, np.logaddexp).by_slot()[0]
-        self.batch_size = 1 if limits.memory else most_lanes(self._tree)
+        self.batch_size = 1 if limits.memory else most_restrictions(self._tree)
 
     def examine(self, regions: Flags) -> list[_Examined]:
         sweep = Sweep(self._tree, regions, np.maximum)

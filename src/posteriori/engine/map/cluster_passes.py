@@ -14,7 +14,7 @@ from posteriori.engine.map.clusters import Clusters
 _CELLS_AT_ONCE = 2**21
 
 
-def most_lanes(tree: Clusters) -> int:
+def most_restrictions(tree: Clusters) -> int:
     """How many restrictions one sweep may take."""
     return max(_CELLS_AT_ONCE // (tree.cells + tree.problem.factors.slots), 1)
 

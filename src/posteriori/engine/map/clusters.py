@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
-from posteriori.engine.costs import CELL_SECONDS as CELL_SECONDS
 from posteriori.engine.dense.contraction import NOTHING
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.plans import ContractionPlan

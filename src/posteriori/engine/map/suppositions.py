@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
+from posteriori.engine.costs import CELL_SECONDS
 from posteriori.engine.dense.contraction import Question
 from posteriori.engine.factors import Evidence
 from posteriori.engine.limits import Limits
-from posteriori.engine.map.cluster_passes import Sweep, most_lanes
-from posteriori.engine.map.clusters import CELL_SECONDS, Clusters
+from posteriori.engine.map.cluster_passes import Sweep, most_restrictions
+from posteriori.engine.map.clusters import Clusters
 from posteriori.engine.planning.plans import check_work
 from posteriori.engine.solver import Solver
 
@@ -32,7 +33,7 @@ def supposing(
     check_work([plan], limits)
     if 4 * CELL_SECONDS * plan.products * len(slots) < _MOST_SWEEP_SECONDS and not plan.sliced:
         tree = Clusters(plan, chosen, _CLUSTER_CELLS, limits)
-        for own in np.array_split(slots, -(-len(slots) // most_lanes(tree))):
+        for own in np.array_split(slots, -(-len(slots) // most_restrictions(tree))):
             allowed = np.tile(~supposed[owner], (len(own), 1))
             np.put_along_axis(allowed, own, True, axis=1)
             sweep = Sweep(tree, allowed, np.logaddexp)

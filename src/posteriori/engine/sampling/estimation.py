@@ -185,7 +185,7 @@ def _summary(total: WeightSums) -> Sampled:
 def _searched(
     source: Proposal, chains: Chains, reduced: ReducedProblem, samples: int, seed: int
 ) -> Sampled:
-    """Pool independent beams, with errors from how much they differ."""
+    """Grouping independent beams, with errors from how much they differ."""
     width = min(math.ceil(samples / _BEAMS), 4 * batch_size(source))
     beams = [
         search(source, width, (seed, 3, number), chains.states, len(reduced.barren))

@@ -52,7 +52,7 @@ class Posteriors(NamedTuple):
     counts: Floats  # the expected count of each entry, laid out as `factors.values`
 
 
-class Lanes:
+class BatchSolver:
     """The marginals of `variables`, and the expected counts of `tables`, both in rising order.
 
     Each call may bring other `values` for the tables. Rows that the circuit cannot run, for those
@@ -63,7 +63,7 @@ class Lanes:
         self.factors, self._variables, self._tables = factors, variables, tables
         self._solver = Solver(factors)
         self._slots = np.flatnonzero(np.isin(self._solver.product.owner, variables))
-        self.program: Circuit | None = None  # with its adjoints
+        self.circuit: Circuit | None = None  # with its adjoints
         self._forward: Circuit | None = None  # without, if it can draw
 
     def compile(self, rows: float, draws: bool = False) -> None:
@@ -82,7 +82,7 @@ class Lanes:
             self._starts = np.concatenate(starts).astype(np.uint32)
             asked = np.append(self._variables, len(sizes) + self._tables)
             extended, self._places = with_adjoints(factors, circuit, asked)
-            self.program = extended  # last, as other threads may be looking
+            self.circuit = extended  # last, as other threads may be looking
 
     def posteriors(
         self,
@@ -103,7 +103,7 @@ class Lanes:
             batch_kernels.posteriors.compiled(run, self._places, marginals, own)
             return own.counts
 
-        log_weights, shares = self._run(self.program, values, batch, share)
+        log_weights, shares = self._run(self.circuit, values, batch, share)
         counts = sum(shares, counts)
         for row, solver, evidence in self._rows_left(batch, values, log_weights):
             if len(self._tables):
