@@ -40,7 +40,7 @@ def test_a_forked_child_agrees_with_its_parent(monkeypatch):
     monkeypatch.setattr(jit, "active", True)
     net, fork = grid(6), multiprocessing.get_context("fork")
     expected = answers(net, 3)  # starts the parent's threads
-    with fork.Grouping(1) as pool:
+    with fork.Pool(1) as pool:
         np.testing.assert_allclose(
             pool.apply_async(answers, (net, 3)).get(60), expected, rtol=1e-12
         )
