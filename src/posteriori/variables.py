@@ -18,6 +18,14 @@ _MOST_LISTED = 12
 _MOST_SCANNED = 16  # so few states are not worth a dictionary
 
 
+class StatesOfNumber(tuple[Label, ...]):
+    """States that stand for numbers. As a tuple of labels, they go wherever states do."""
+
+    def position_of(self, value: object, name: str) -> int | None:
+        """The state of the variable `name` that holds a number, or None for any other value."""
+        raise NotImplementedError
+
+
 class Variable:
     """A name with its states, in the declared order."""
 
@@ -35,7 +43,8 @@ class Variable:
     def index(self, value: object) -> int:
         """The position of the state that `value` names.
 
-        The same value and type wins. Otherwise it is the one state with the same spelling.
+        The same value and type wins. Otherwise it is the one state with the same spelling, or
+        else the bin that holds the number.
         """
         if type(value) is str and len(self.states) <= _MOST_SCANNED and value in self.states:
             return self.states.index(value)
@@ -53,6 +62,10 @@ class Variable:
                 f"{value!r} could mean {listing([self.states[i] for i in alike], 'or')} of "
                 f"{self.name!r}. Spell the state exactly."
             )
+        if isinstance(self.states, StatesOfNumber):
+            position = self.states.position_of(value, self.name)
+            if position is not None:
+                return position
         raise UnknownName(
             f"{self.name!r} has no state {value!r}.{suggestion(value, self.states)} "
             f"Its states are {listing(self.states)}."
@@ -98,6 +111,8 @@ def checked_name(name: object) -> str:
 
 def checked_states(states: Iterable[Label]) -> tuple[Label, ...]:
     """The states as a tuple of distinct plain labels."""
+    if isinstance(states, StatesOfNumber):
+        return states
     if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
         raise ModelError(f"States are an ordered list such as ['yes', 'no'], not {states!r}.")
     labels = tuple([s.item() if isinstance(s, np.generic) else s for s in states])

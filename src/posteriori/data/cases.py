@@ -1,19 +1,23 @@
 """Columns of labels and numbers, turned into the states and values of a network's variables."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from posteriori.arrays import Codes, Flags, Floats, Ints, distinct_rows, weighted_counts
+from posteriori.data.bins import Bins
 from posteriori.data.columns import MISSING, Column, Columns, fault
 from posteriori.data.labels import position_of
-from posteriori.data.numerals import is_marker
+from posteriori.data.numerals import blank_where, is_marker
 from posteriori.errors import UnknownName
 from posteriori.parallel import each_in_parallel
 from posteriori.variables import Variable
 
-__all__ = ["Cases", "cases_of", "fault"]
+__all__ = ["Cases", "binned_numbers", "cases_of", "fault"]
 
 
 class Cases(NamedTuple):
@@ -63,6 +67,8 @@ def cases_of(
 
     def read(number: int, variable: Variable) -> int:
         column = columns.get(variable.name)
+        if column is not None and isinstance(variable.states, Bins):
+            return _read_bins(variable, variable.states, column, codes[number])
         if column is not None and variable.states:
             return _read_states(variable, column, codes[number])
         codes[number] = MISSING
@@ -90,6 +96,31 @@ def _read_states(variable: Variable, column: Column, codes: Codes) -> int:
             marked += len(rows)
     positions.take(np.add(column.codes, 1, dtype=np.intp), out=codes, mode="clip")
     return marked
+
+
+def _read_bins(variable: Variable, bins: Bins, column: Column, codes: Codes) -> int:
+    """As `_read_states`, but without a loop over numbers, which may all differ."""
+    numbers = binned_numbers(bins, column)
+    codes[:] = bins.find(numbers)
+    others = np.flatnonzero((codes == MISSING) & (column.codes != MISSING))
+    for row in others[~np.isnan(numbers[others])][:1].tolist():
+        raise fault(column, row, bins.outside(numbers[row], variable.name))
+    if not len(others):
+        return 0
+    named = np.empty(len(others), np.int32)
+    rest = replace(column.take(others), where=lambda row: column.where(int(others[row])))
+    marked = _read_states(variable, rest, named)
+    codes[others] = named
+    return marked
+
+
+def binned_numbers(bins: Bins, column: Column) -> Floats:
+    """Each row's number, with NaN where the cell is a gap or the label of a bin."""
+    if not column.is_text:
+        return column.numbers()
+    labels = "|".join(re.escape(str(label)) for label in bins)
+    is_label = pc.match_substring_regex(column.distinct, rf"^(?:\D*|{labels})$", ignore_case=True)
+    return replace(column, distinct=blank_where(is_label, column.distinct)).numbers()
 
 
 def _finite_numbers(column: Column) -> Floats:

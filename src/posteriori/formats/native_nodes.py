@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Floats
+from posteriori.data.bins import Bins
 from posteriori.errors import ModelError
 from posteriori.formats.native_entries import of_type, with_entries
 from posteriori.model.measurement import Measurement
@@ -35,28 +36,37 @@ class _Kind(NamedTuple):
 def entries_of(node: Node) -> Entries:
     name, kind = next(pair for pair in _KINDS.items() if isinstance(node, pair[1].node_type))
     notes = {key: value for key, value in node.annotations.items() if value}
-    return {"kind": name, **notes, **kind.write(node)}
+    bins = {"bins": _write_bins(node.states)} if isinstance(node.states, Bins) else {}
+    return {"kind": name, **notes, **bins, **kind.write(node)}
 
 
 def states_in(entry: Any) -> tuple[Label, ...]:
-    """The states of a node's entries, which are checked."""
+    """The states of a node's entries, which are checked. Bins replace their labels there."""
     name = of_type(entry, dict, "A node").get("kind", "table")
     if not isinstance(name, str) or name not in _KINDS:
         raise ModelError(f"The kind must be {listing(list(_KINDS), 'or')}, not {name!r:.60}.")
     kind = _KINDS[name]
-    with_entries(
-        entry, f"A {name}", kind.needed, ("kind", *kind.allowed, *Annotations.__annotations__)
-    )
+    common = ("kind", *Annotations.__annotations__, *["bins"] * ("states" in entry))
+    with_entries(entry, f"A {name}", kind.needed, (*common, *kind.allowed))
     for flag in "pooled", "descending":
         of_type(entry.get(flag, False), bool, flag)
-    if "states" in entry:
-        return checked_states(of_type(entry["states"], list, "The states"))
-    return kind.states
+    if "states" not in entry:
+        return kind.states
+    states = checked_states(of_type(entry["states"], list, "The states"))
+    if "bins" in entry:
+        bins = with_entries(entry.pop("bins"), "The bins", ("edges",), ("seen",))
+        states = entry["states"] = Bins(labels=states, **bins)
+    return states
 
 
 def node_from(entry: Entries, variables: Variables) -> Node:
     kind = _KINDS[entry.pop("kind", "table")]
     return kind.read(kind.node_type, entry, variables)
+
+
+def _write_bins(bins: Bins) -> Entries:
+    edges = [edge if math.isfinite(edge) else str(edge) for edge in bins.edges]  # as JSON must
+    return {"edges": edges} | ({"seen": bins.seen} if bins.seen else {})
 
 
 def _write_table(node: Table) -> Entries:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posteriori.arrays import Floats, Ints, weighted_counts
+from posteriori.data.bins import Bins
 from posteriori.errors import ModelError
 from posteriori.model.frames import snapshot
 from posteriori.model.node import (
@@ -41,7 +42,7 @@ class Table(Tabular):
     Parameters
     ----------
     states
-        The labels, in order.
+        The labels, in order, or `Bins`.
     rows
         A mapping from parent labels (a tuple for several) to a row, an array with the parents'
         axes first, or a Series, frame or crosstab, which is read by its labels.
@@ -196,6 +197,9 @@ class Table(Tabular):
         return self.strength, (self.rows * spread**2).sum(axis=-1) / (self.strength + 1)
 
     def with_state(self, name: str, label: Label) -> Self:
+        if isinstance(self.states, Bins):
+            raise ModelError(f"The states of {name!r} are bins. Use with_node to give it others.")
+
         def widened(array: Floats) -> Floats:
             return read_only(np.insert(array, len(self.states), 0, axis=-1))
 
