@@ -1,5 +1,6 @@
 from . import examples as examples
 from . import plot as plot
+from .data.bins import Bins as Bins
 from .data.files import TableFile as TableFile
 from .distributions.beta_counts import BetaBinomial as BetaBinomial
 from .distributions.beta_counts import BetaNegativeBinomial as BetaNegativeBinomial

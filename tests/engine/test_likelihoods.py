@@ -72,7 +72,7 @@ def test_batches(compiled, monkeypatch):
         batches = BatchSolver(factors, np.array([1, 5, 7]), np.arange(factors.tables))
         if compiled:
             batches.compile(100, draws=True)
-            assert batches.program
+            assert batches.circuit
         owner, codes = Solver(factors).product.owner, np.full((8, 2), -1, np.int32)
         observed = owner[evidence.slots]
         codes[observed, 0] = evidence.slots - factors.value_start[observed]
