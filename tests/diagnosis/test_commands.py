@@ -20,9 +20,8 @@ def test_diagnose_for_a_program(capsys):
     assert chances == pytest.approx({"g2": 100 / 199, "g3": 100 / 199, "g1": 0.01})
     assert sorted(list(d["faults"]) for d in report["diagnoses"]) == [["g2"], ["g3"]]
     assert (report["tied"], report["tests"][0]["name"]) == (False, "d")
-    report = json.loads(
-        run(capsys, *BROKEN, "--cost", "d=100", "--healthy", "abnormal", "--json")[1]
-    )
+    options = ["--cost", "c=1", "--cost", "d=100", "--healthy", "abnormal", "--json"]
+    report = json.loads(run(capsys, *BROKEN, *options)[1])
     assert (report["tests"][0]["name"], report["faults"][0]["name"]) == ("c", "g1")
 
 
@@ -31,7 +30,24 @@ def test_diagnose_for_a_person(capsys):
     assert status == 0
     assert all(part in out for part in ("0.5025", "0.4925", "ties", "Probe next"))
     assert "No probe" in run(capsys, *BROKEN, "--probes", "a")[1]
-    assert "no fault" in run(capsys, "diagnose", "example:circuit", "--faults", "g?")[1]
+    assert "none of those listed" in run(capsys, "diagnose", "example:circuit", "--faults", "g?")[1]
+
+
+def test_what_has_no_price_is_not_recommended(capsys):
+    report = json.loads(run(capsys, *BROKEN, "--cost", "d=100", "--json")[1])
+    assert [test["name"] for test in report["tests"]] == ["d"]
+    assert (report["unpriced"], report["repair"]) == (["c"], None)
+    assert "--cost: 'c'" in run(capsys, *BROKEN, "--cost", "d=100")[1]
+
+
+def test_a_priced_suspect_is_a_step_like_any_probe(capsys):
+    prices = ["--cost", "d=30", "--cost", "g2=20", "--replace", "g3=5"]
+    report = json.loads(run(capsys, *BROKEN, *prices, "--json")[1])
+    assert [test["name"] for test in report["tests"]] == ["g3", "g2", "d"]
+    steps = [(step["action"], step["name"]) for step in report["repair"]["steps"]]
+    assert steps == [("replace", "g3"), ("inspect", "g2")]
+    assert report["repair"]["expected_cost"] == pytest.approx(5 + 20 * 99 / 199)
+    assert "1 more step\nExpected cost 14.9" in run(capsys, *BROKEN, *prices, "--top", "1")[1]
 
 
 @pytest.mark.parametrize(
@@ -40,6 +56,7 @@ def test_diagnose_for_a_person(capsys):
         (["--faults", "x*"], "No variable matches"),
         (["--cost", "d"], "NAME=NUMBER"),
         (["--cost", "d=-1"], "positive"),
+        (["--replace", "g1=0"], "positive"),
         (["--healthy", "fine"], "'normal' or 'abnormal'"),
         (["--top", "0"], "top"),
         (["--given", "g2=normal", "--given", "g3=normal"], "impossible"),

@@ -18,10 +18,11 @@ from posteriori.cli.arguments import (
     print_json,
 )
 from posteriori.errors import DataError, UnknownName
-from posteriori.printing.text import bar, columns, probability
+from posteriori.printing.text import bar, columns, count, printable, probability
 from posteriori.queries.most_probable import stated
 from posteriori.queries.ranking import from_log
-from posteriori.variables import Label, Variable, listing, suggestion
+from posteriori.queries.repair import RepairPlan, fault_chance, healthy_states, repair_plan
+from posteriori.variables import Label, listing, suggestion
 
 Variables = Mapping[str, tuple[Label, ...]]
 
@@ -35,6 +36,7 @@ def diagnose(
     healthy: Names = (),
     probes: Names = (),
     cost: Names = (),
+    replace: Names = (),
     top: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 5,
     work_limit: float | None = None,
     json: Json = False,
@@ -50,7 +52,10 @@ def diagnose(
     probes
         The variables that can be observed, as names or patterns. Without it, all others.
     cost
-        NAME=NUMBER, with a name or a pattern: what observing it costs. The rest cost 1.
+        NAME=NUMBER, with a name or a pattern: what a probe costs, or inspecting a suspect. Once
+        anything has a price, what has none is not recommended.
+    replace
+        NAME=NUMBER, likewise: what replacing a suspect costs. Priced suspects get a repair plan.
     top
         How many rows each list has.
     work_limit
@@ -58,11 +63,17 @@ def diagnose(
     """
     net = open_model(model)
     suspects = [n for n in _matching(faults, net.variables) if net.variables[n] or n in faults]
-    candidates = _matching(probes, net.variables) if probes else None
-    costs = _costs(cost, net.variables)
+    candidates = _matching(probes, net.variables) or [n for n in net.variables if n not in suspects]
+    costs, replacements = _costs(cost, net.variables), _costs(replace, net.variables)
     beliefs = net.given(parse_findings(given, net.variables), work_limit=work_limit)
-    well = _healthy_states(beliefs.without(*beliefs.findings), net.variables, suspects, healthy)
-    tests = beliefs.next_tests(suspects, candidates, costs)
+    well = _healthy_states(beliefs, suspects, healthy)
+    prices = {name: replacements[name] for name in suspects if name in replacements} | costs
+    unpriced = [n for n in candidates if prices and n not in prices and n not in beliefs.findings]
+    if prices:
+        candidates = [name for name in candidates + suspects if name in prices]
+    tests = beliefs.next_tests(suspects, candidates, prices)
+    parts = {name: state for name, state in well.items() if name in prices}
+    plan = repair_plan(beliefs, parts, costs, replacements) if parts else None
     best = beliefs.most_probable(top, suspects)
     likeliest = sorted(
         (_fault(beliefs[name], name, well[name]) for name in suspects),
@@ -75,14 +86,22 @@ def diagnose(
     if json:
         listed = [{"faults": d, **e.to_dict()} for d, e in zip(diagnoses, best, strict=True)]
         summary = {"log_evidence": beliefs.log_evidence, "faults": likeliest}
-        print_json({**summary, "diagnoses": listed, "tied": best.tied, **tests.to_dict()})
+        advice = {
+            **tests.to_dict(),
+            "unpriced": unpriced,
+            "repair": None if plan is None else plan.to_dict(),
+        }
+        print_json({**summary, "diagnoses": listed, "tied": best.tied, **advice})
         return
 
     chances = [(f["name"], f["state"], f["probability"]) for f in likeliest[:top]]
     lines = [[name, state, probability(p), bar(p)] for name, state, p in chances]
     print(f"Likeliest faults\n{columns([['variable', 'state', 'probability'], *lines], '<<>')}")
     lines = [
-        [from_log(explanation.log_probability), stated(faulty) if faulty else "no fault"]
+        [
+            from_log(explanation.log_probability),
+            stated(faulty) if faulty else "none of those listed",
+        ]
         for faulty, explanation in zip(diagnoses, best, strict=True)
     ]
     print(f"\nBest diagnoses\n{columns([['probability', 'faults'], *lines], '>')}")
@@ -93,6 +112,17 @@ def diagnose(
         print(f"\nProbe next{drawn}\n{columns(*tests.grid(min(top, informative)))}")
     else:
         print("\nNo probe would tell more about the faults.")
+    if unpriced:
+        print(printable(f"Left out for want of a --cost: {listing(unpriced)}."))
+    if plan:
+        _print_plan(plan, top)
+
+
+def _print_plan(plan: RepairPlan, top: int) -> None:
+    print(f"\nRepair plan\n{columns(*plan.grid(top))}")
+    if len(plan) > top:
+        print(f"… and {count(len(plan) - top, 'more step')}")
+    print(f"{plan.caption()}.")
 
 
 def _matching(patterns: Iterable[str], variables: Variables) -> list[str]:
@@ -120,27 +150,26 @@ def _costs(texts: Iterable[str], variables: Variables) -> dict[str, float]:
 
 
 def _healthy_states(
-    prior: "po.Beliefs", variables: Variables, suspects: Sequence[str], healthy: Sequence[str]
+    beliefs: "po.Beliefs", suspects: Sequence[str], healthy: Sequence[str]
 ) -> dict[str, Label]:
-    well = {}
-    for name in suspects:
-        variable = Variable(name, variables[name])
+    variables = [beliefs.model.variable(name) for name in suspects]
+    for variable in variables:
         if not variable.states:
-            raise DataError(f"{name!r} is a measurement, and a fault needs states.")
-        if not healthy:
-            well[name] = variable.states[prior[name].array.argmax()]
+            raise DataError(f"{variable.name!r} is a measurement, and a fault needs states.")
+    if not healthy:
+        return healthy_states(beliefs, suspects)
+    well: dict[str, Label] = {}
+    for variable in variables:
         for text in healthy:
             with suppress(UnknownName):
-                well.setdefault(name, variable.states[variable.index(text)])
-        if name not in well:
-            raise DataError(
-                f"--healthy names no state of {name!r}. Add {listing(variable.states, 'or')}."
-            )
+                well.setdefault(variable.name, variable.states[variable.index(text)])
+        if variable.name not in well:
+            states = listing(variable.states, "or")
+            raise DataError(f"--healthy names no state of {variable.name!r}. Add {states}.")
     return well
 
 
 def _fault(belief: Mapping[Label, float], name: str, well: Label) -> dict[str, Any]:
-    """The chance of any state but the healthy one."""
-    others = {label: p for label, p in belief.items() if label != well}
-    state = next(iter(others)) if len(others) == 1 else f"not {well}"
-    return {"name": name, "state": state, "probability": min(sum(others.values()), 1.0)}
+    others = [label for label in belief if label != well]
+    state = others[0] if len(others) == 1 else f"not {well}"
+    return {"name": name, "state": state, "probability": fault_chance(belief, well)}
