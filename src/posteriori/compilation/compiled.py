@@ -15,8 +15,9 @@ from posteriori.engine.solver import Solver
 from posteriori.errors import DataError, ModelError, UnknownName
 from posteriori.model.bound import BoundNodes, bind
 from posteriori.model.findings import Findings, SoftFinding, checked_findings
+from posteriori.model.linear import LinearNode
 from posteriori.model.node import Conditional, Node
-from posteriori.model.numeric import NumericVariable
+from posteriori.model.numeric import MeasuredVariable, NumericVariable
 from posteriori.variables import Label, Variable, as_name, listing, suggestion
 
 T = TypeVar("T")
@@ -41,6 +42,8 @@ class CompiledModel:
         self.nodes = list(self.network.nodes.values()) if self.network else []
         self.numbers = {variable.name: number for number, variable in enumerate(variables)}
         self.numeric = {n: v for n, v in enumerate(variables) if isinstance(v, NumericVariable)}
+        self.measured = {n: v for n, v in self.numeric.items() if isinstance(v, MeasuredVariable)}
+        self.linear = {n: node for n, node in enumerate(self.nodes) if isinstance(node, LinearNode)}
         # Findings met before, ready to join. 1, 1.0 and True hash alike, so keys carry a type.
         self._known: dict[tuple[Any, ...], bytes] = {}
         self._known_slot = self._known.__getitem__
@@ -92,7 +95,7 @@ class CompiledModel:
         if not isinstance(self.source, BoundNodes):
             return Solver(Factors.of([v.size for v in self.variables], self.source, directed=False))
         tables, _ = self.conditionals()
-        likelihoods = {number: self.source.parents[number] for number in self.numeric}
+        likelihoods = {number: self.source.parents[number] for number in self.measured}
         factors = Factors.of([rows.shape[-1] for _, rows in tables], tables, True, likelihoods)
         return Solver(factors)
 
@@ -170,8 +173,8 @@ class CompiledModel:
                 continue
             number = self.number(name)
             variable = self.variables[number]
-            if number in self.numeric:
-                soft[number] = self.numeric[number].log_weights(finding)
+            if number in self.measured:
+                soft[number] = self.measured[number].log_weights(finding)
             elif isinstance(finding, SoftFinding):
                 with np.errstate(divide="ignore"):
                     soft[number] = np.log(finding.weights(variable))

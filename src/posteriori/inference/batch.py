@@ -30,7 +30,7 @@ class CaseBatch:
 
     def marginals(self, cases: Cases) -> Floats:
         """A line for each state of the targets, and a last one for the log evidence."""
-        numeric = self._model.numeric
+        numeric = self._model.measured
         predictives = {number: numeric[number].predictives for number in cases.values}
         groups = sum(numeric[number].size for number in cases.values)
         pieces = np.array_split(np.arange(cases.rows), 1 + groups * cases.rows // _SOFT_CELLS)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from posteriori.errors import ModelError
 from posteriori.model.graph import parents_first, with_ancestors
+from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
 from posteriori.variables import Variable, checked_name, suggestion
 
@@ -42,11 +43,7 @@ def bind(nodes: Mapping[str, Node]) -> BoundNodes:
                     f"{suggestion(parent, numbers)}"
                 )
             if isinstance(nodes[parent], Node) and not nodes[parent].states:
-                raise ModelError(
-                    f"{name!r} has the parent {parent!r}, but a "
-                    f"{type(nodes[parent]).__name__.lower()} has no children. Turn the arc round, "
-                    "or cut it into states."
-                )
+                _check_numeric_parent(name, node, parent, nodes[parent])
     parents = [tuple([numbers[parent] for parent in node.parents]) for node in nodes.values()]
     parents_first(parents, list(numbers))  # refuses a cycle
     variables = [node.variable(name) for name, node in zip(numbers, nodes.values(), strict=True)]
@@ -61,3 +58,13 @@ def bind(nodes: Mapping[str, Node]) -> BoundNodes:
     # A number has its groups only once it is bound.
     variables = [v if v.states else bound[v.name].variable(v.name) for v in variables]
     return BoundNodes(bound, variables, parents)
+
+
+def _check_numeric_parent(name: str, node: Node, parent: str, number: Node) -> None:
+    if isinstance(number, LinearNode) and isinstance(node, LinearNode):
+        return
+    rule = "is a parent of other Gaussians only" if isinstance(number, LinearNode) else ""
+    raise ModelError(
+        f"{name!r} has the parent {parent!r}, but a {type(number).__name__.lower()} "
+        f"{rule or 'has no children'}. Turn the arc round, or cut it into states."
+    )

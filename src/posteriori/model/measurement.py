@@ -17,7 +17,7 @@ from posteriori.model.node import (
     checked_annotations,
     checked_parents,
 )
-from posteriori.model.numeric import NumericVariable
+from posteriori.model.numeric import MeasuredVariable
 from posteriori.model.rows import cells
 from posteriori.model.tabular import Tabular
 from posteriori.printing import html
@@ -73,8 +73,8 @@ class Measurement(Tabular):
     def is_uncertain(self) -> bool:
         return True
 
-    def variable(self, name: str) -> NumericVariable:
-        return NumericVariable(name, self.model)
+    def variable(self, name: str) -> MeasuredVariable:
+        return MeasuredVariable(name, self.model)
 
     def bound(self, variable: Variable, parents: Sequence[Variable]) -> "Measurement":
         name, model = variable.name, self.model
@@ -187,7 +187,7 @@ class Measurement(Tabular):
 
     def _cells(self) -> tuple[list[list[object]], str, str]:
         """The printed grid, its alignment, and a note on the rows that are left out."""
-        shown = NumericVariable("", self.model).predictives[:MOST_ROWS]
+        shown = MeasuredVariable("", self.model).predictives[:MOST_ROWS]
         figures = np.ravel(self.model.count), shown.median(), *shown.interval(0.95)
         groups = zip(itertools.product(*self.parent_states or ()), *figures, strict=False)
         lines: list[list[object]] = [

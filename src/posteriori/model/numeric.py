@@ -1,6 +1,7 @@
 """A variable whose value is a number."""
 
 import math
+import sys
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -19,10 +20,33 @@ _BINS = 1024
 
 
 class NumericVariable(Variable):
-    """It has no states, and a predictive for each of its `size` groups: its parents' states."""
+    """It has no states, and one slot in the engine."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, ())
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    def checked(self, finding: object) -> float:
+        """The finding, if it is a finite number."""
+        if not isinstance(finding, float | Real) or not abs(finding) <= sys.float_info.max:
+            self.index(finding)
+        return float(finding)
+
+    def index(self, value: object) -> NoReturn:
+        raise DataError(
+            f"{self.name!r} is a measurement: it takes a finite number and has no states, so "
+            f"{value!r} does not fit."
+        )
+
+
+class MeasuredVariable(NumericVariable):
+    """A leaf, with a predictive for each of its `size` groups: its parents' joint states."""
 
     def __init__(self, name: str, model: "ConjugateModel[Any, Any]") -> None:
-        super().__init__(name, ())
+        super().__init__(name)
         self.model = model
 
     @property
@@ -37,9 +61,7 @@ class NumericVariable(Variable):
 
     def log_weights(self, finding: object) -> Floats:
         """The log predictive density of a number in each group."""
-        if not isinstance(finding, Real) or not math.isfinite(finding):
-            self.index(finding)
-        logs: Floats = self.predictives.log_density(float(finding))
+        logs: Floats = self.predictives.log_density(self.checked(finding))
         if not (logs < math.inf).all():
             raise DataError(
                 f"{self.name!r} has an infinite density at {finding!r}, so that value cannot be "
@@ -54,9 +76,3 @@ class NumericVariable(Variable):
         edges = np.unique(self.predictives.ppf(even**2 * (3 - 2 * even)))  # closer in the tails
         below = self.predictives.cdf(edges[:: 1 + len(edges) // (_BINS + 1), None]).T
         return np.asarray(np.diff(below, prepend=0, append=1).clip(0))
-
-    def index(self, value: object) -> NoReturn:
-        raise DataError(
-            f"{self.name!r} is a measurement: it takes a finite number and has no states, so "
-            f"{value!r} does not fit."
-        )

@@ -29,23 +29,29 @@ class Tabular(Node):
         """Without this axis, along which the weights of the groups sum to 1."""
 
     @property
+    def discrete_parents(self) -> tuple[str, ...]:
+        """Those that have an axis. Any others come after them in `parents`."""
+        return self.parents
+
+    @property
     def group_shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.parent_states or ()))
 
     def with_parent(self, parent: Variable) -> Self:
+        axes = len(self.discrete_parents)
         return self._take(self._groups()[..., None].repeat(parent.size, axis=-1)).replace(
-            parents=(*self.parents, parent.name),
+            parents=(*self.parents[:axes], parent.name, *self.parents[axes:]),
             parent_states=(*(self.parent_states or ()), parent.states),
         )
 
     def without_parent(self, parent: str, marginal: Marginal) -> Self:
-        axis, joint = self.parents.index(parent), marginal(self.parents)
+        axis, joint = self.parents.index(parent), marginal(self.discrete_parents)
         # Where the other parents' states are impossible, this parent's own marginal will do.
         others = tuple([other for other in range(joint.ndim) if other != axis])
         weights = np.where(joint.any(axis, keepdims=True), joint, joint.sum(others, keepdims=True))
         states = self.parent_states or ()
         return self._averaged(axis, weights / weights.sum(axis, keepdims=True)).replace(
-            parents=tuple([self.parents[other] for other in others]),
+            parents=tuple([name for name in self.parents if name != parent]),
             parent_states=tuple([states[other] for other in others]),
         )
 

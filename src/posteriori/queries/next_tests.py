@@ -146,7 +146,7 @@ class _Outcomes:
         first = model.first_slots
         self._slots = [np.arange(first[v], first[v + 1]) for v in tests]
         self._bins = {
-            i: model.numeric[v].binned() for i, v in enumerate(tests) if v in model.numeric
+            i: model.measured[v].binned() for i, v in enumerate(tests) if v in model.measured
         }
         lengths = [
             self._bins[i].shape[1] if i in self._bins else len(own)

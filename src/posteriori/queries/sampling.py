@@ -64,17 +64,37 @@ def _first_above(
 def _labelled(model: CompiledModel, states: list[Ints], rng: Seed, findings: Findings) -> Columns:
     """Columns of labels. A number gets the value that was found, or a draw from its group."""
     rows: Columns = {}
+    numbers = _drawn_numbers(model, states, np.random.default_rng(rng))
     for number, (variable, positions) in enumerate(zip(model.variables, states, strict=False)):
         if number not in model.numeric:
             rows[variable.name] = _labels(variable)[positions]
         elif variable.name in findings:
             rows[variable.name] = np.full(len(positions), findings[variable.name])
+        elif number in model.linear:
+            rows[variable.name] = numbers[number]
         else:
-            groups = np.zeros_like(positions)
-            for parent in model.directed("A number").parents[number]:
-                groups = groups * model.variables[parent].size + states[parent]
-            rows[variable.name] = model.numeric[number].predictives[groups].rvs(rng=rng)
+            groups = _groups(model, number, states)
+            rows[variable.name] = model.measured[number].predictives[groups].rvs(rng=rng)
     return rows
+
+
+def _groups(model: CompiledModel, number: int, states: list[Ints]) -> Ints:
+    groups = np.zeros_like(states[number])
+    for parent in model.directed("A number").parents[number]:
+        if parent not in model.numeric:
+            groups = groups * model.variables[parent].size + states[parent]
+    return groups
+
+
+def _drawn_numbers(model: CompiledModel, states: list[Ints], rng: Any) -> dict[int, Any]:
+    z: dict[int, Any] = {}
+    for number in parents_first(model.network.parents) if model.network else ():
+        if node := model.linear.get(number):
+            groups = _groups(model, number, states)
+            above = np.array([z[model.numbers[name]] for name in node.numeric_parents])
+            centre, spread, df = node.student(above.reshape(len(above), len(groups)), groups)
+            z[number] = centre + spread * rng.standard_t(np.minimum(df, 1e300))
+    return {v: s.inverse(own) if (s := model.linear[v].scale) else own for v, own in z.items()}
 
 
 def _labels(variable: Variable) -> NDArray[Any]:
