@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from posteriori.errors import ModelError
 from posteriori.model.graph import parents_first, with_ancestors
-from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
 from posteriori.variables import Variable, checked_name, suggestion
 
@@ -61,10 +60,13 @@ def bind(nodes: Mapping[str, Node]) -> BoundNodes:
 
 
 def _check_numeric_parent(name: str, node: Node, parent: str, number: Node) -> None:
-    if isinstance(number, LinearNode) and isinstance(node, LinearNode):
-        return
-    rule = "is a parent of other Gaussians only" if isinstance(number, LinearNode) else ""
-    raise ModelError(
-        f"{name!r} has the parent {parent!r}, but a {type(number).__name__.lower()} "
-        f"{rule or 'has no children'}. Turn the arc round, or cut it into states."
-    )
+    if number.is_leaf or not node.takes_numbers:
+        rule = "has no children" if number.is_leaf else f"cannot be the parent of a {_kind(node)}"
+        raise ModelError(
+            f"{name!r} has the parent {parent!r}, but a {_kind(number)} {rule}. Turn the arc "
+            "round, or cut it into states with po.Bins."
+        )
+
+
+def _kind(node: Node) -> str:
+    return type(node).__name__.lower()

@@ -44,6 +44,7 @@ class LinearNode(Tabular):
 
     numeric_parents: tuple[str, ...]
     scale: MonotoneScale | None = None
+    takes_numbers = True
 
     @property
     def discrete_parents(self) -> tuple[str, ...]:

@@ -52,6 +52,7 @@ class Measurement(Tabular):
 
     model: "ConjugateModel[Any, Any]"
     pooled: bool
+    is_leaf = True
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, Self, TypedDict, Unpack
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypedDict, Unpack
 
 import numpy as np
 
@@ -93,6 +93,8 @@ class Node(Immutable, ABC):
     position: tuple[float, float] | None = None
     learnt_arcs: bool = False  # whether a search chose its parents, which need not be causes
     shared: str | None = None  # nodes with the same key have one set of parameters
+    takes_numbers: ClassVar[bool] = False  # as parents
+    is_leaf: ClassVar[bool] = False  # a number that can have no children
 
     def __init__(
         self, states: Iterable[Label], parents: Iterable[str], **annotations: Unpack[Annotations]
