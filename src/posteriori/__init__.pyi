@@ -78,6 +78,7 @@ from .inference.marginals import Belief as Belief
 from .inference.marginals import Marginals as Marginals
 from .inference.marginals import NumericBelief as NumericBelief
 from .learn_network import learn as learn
+from .model.decision import Decision as Decision
 from .model.findings import Likelihood as Likelihood
 from .model.findings import Not as Not
 from .model.findings import OneOf as OneOf
@@ -88,6 +89,7 @@ from .model.noisy import NoisyMax as NoisyMax
 from .model.noisy import NoisyOr as NoisyOr
 from .model.tables import Table as Table
 from .model.training import Training as Training
+from .model.utility import Utility as Utility
 from .network import Network as Network
 from .queries.beliefs import Beliefs as Beliefs
 from .queries.conflict import Conflict as Conflict
@@ -99,6 +101,7 @@ from .queries.most_probable import Explanation as Explanation
 from .queries.most_probable import Explanations as Explanations
 from .queries.next_tests import NextTests as NextTests
 from .queries.plan import Plan as Plan
+from .queries.repair import RepairPlan as RepairPlan
 from .queries.sensitivity import Sensitivity as Sensitivity
 from .queries.worked import Solution as Solution
 from .undirected import FactorGraph as FactorGraph

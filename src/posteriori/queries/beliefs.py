@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from posteriori.queries.intervals import UncertainRows
     from posteriori.queries.most_probable import Explanations
     from posteriori.queries.next_tests import NextTests
+    from posteriori.queries.repair import Costs, Faults, RepairPlan
     from posteriori.queries.sensitivity import Sensitivity
     from posteriori.queries.worked import Solution
 
@@ -115,6 +116,23 @@ class Beliefs(Case):
         from posteriori.queries.next_tests import next_tests
 
         return next_tests(self, targets, candidates, costs)
+
+    def repair_plan(
+        self, faults: "Faults", costs: "Costs", replacements: "Costs | None" = None
+    ) -> "RepairPlan":
+        """What to inspect or replace, in what order, to find a fault at the least expected cost.
+
+        Parameters
+        ----------
+        faults
+            The suspect parts, or a mapping from each to its healthy state. By default that is its
+            likeliest before any finding.
+        costs, replacements
+            What it costs to inspect each part, and to replace it. A part needs one or both.
+        """
+        from posteriori.queries.repair import repair_plan
+
+        return repair_plan(self, faults, costs, replacements)
 
     def impact(self, name: str) -> "Impact":
         """How far each finding moved one belief, given all the others; the farthest first.
