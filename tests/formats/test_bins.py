@@ -97,6 +97,8 @@ def test_saving_and_pickling_keep_the_bins(tmp_path):
 def test_far_outside():
     far = Bins([-math.inf, math.inf], seen=(10, 20)).far_outside([-1, 0, 30, 31, math.nan])
     assert far.tolist() == [True, False, False, True, False]
+    codes = Bins([-math.inf, 1.5, math.inf], labels=[1, 2], seen=(1, 2))
+    assert codes.far_outside([1, 2, 3]).tolist() == [False, False, True]
     assert not AGES.far_outside(1e300)
 
 

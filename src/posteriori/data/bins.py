@@ -69,9 +69,13 @@ class Bins(StatesOfNumber):
         return np.where(np.isfinite(x) & (edges[0] <= x) & (x <= edges[-1]), found, -1)
 
     def far_outside(self, x: ArrayLike) -> Flags:
-        """Whether each number is further from the range that was `seen` than that range is wide."""
+        """Whether each number is further from the range that was `seen` than that range is wide.
+
+        Where the labels are numbers, they may be codes, so any number outside that range is far.
+        """
         x, (low, high) = np.asarray(x, float), self.seen or (-math.inf, math.inf)
-        return np.asarray((x < low - (high - low)) | (x > high + (high - low)))
+        margin = high - low if any(math.isnan(_number(label)) for label in self) else 0
+        return np.asarray((x < low - margin) | (x > high + margin))
 
     def position_of(self, value: object, name: str) -> int | None:
         if math.isnan(number := _number(value)):

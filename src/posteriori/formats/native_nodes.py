@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,14 @@ from posteriori.arrays import Floats
 from posteriori.data.bins import Bins
 from posteriori.errors import ModelError
 from posteriori.formats.native_entries import of_type, with_entries
+from posteriori.model.decision import Decision
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Annotations, Node, checked_parents
 from posteriori.model.noisy import NoisyMax, NoisyOr
 from posteriori.model.rows import numbers, position_of, read_only
 from posteriori.model.tables import Table
+from posteriori.model.tabular import Tabular
+from posteriori.model.utility import Utility
 from posteriori.variables import Label, Variable, checked_states, listing, suggestion
 
 Entries = dict[str, Any]
@@ -48,7 +51,7 @@ def states_in(entry: Any) -> tuple[Label, ...]:
     kind = _KINDS[name]
     common = ("kind", *Annotations.__annotations__, *["bins"] * ("states" in entry))
     with_entries(entry, f"A {name}", kind.needed, (*common, *kind.allowed))
-    for flag in "pooled", "descending":
+    for flag in "pooled", "descending", "remembers":
         of_type(entry.get(flag, False), bool, flag)
     if "states" not in entry:
         return kind.states
@@ -72,7 +75,6 @@ def _write_bins(bins: Bins) -> Entries:
 def _write_table(node: Table) -> Entries:
     entries: Entries = {"states": node.states, "parents": node.parents, "shared": node.shared}
     columns: Entries = {
-        "given": node.parents and itertools.product(*node.parent_states or ()),
         "p": map(np.ndarray.tolist, node.rows.reshape(-1, len(node.states))),
         "strength": node.strength is not None and node.strength.ravel().tolist(),
     }
@@ -80,19 +82,17 @@ def _write_table(node: Table) -> Entries:
         entries["prior"] = node.prior.item(0)
     elif node.prior is not None:
         columns["prior"] = node.prior.reshape(-1, len(node.states)).tolist()
-    kept = {key: column for key, column in columns.items() if column}
-    rows = (dict(zip(kept, row, strict=True)) for row in zip(*kept.values(), strict=True))
-    return {key: value for key, value in entries.items() if value is not None} | {"rows": rows}
+    given = {key: value for key, value in entries.items() if value is not None}
+    return given | {"rows": _rows(node, columns)}
 
 
 def _read_table(_: object, entry: Entries, variables: Variables) -> Node:
-    parents = [_parent(name, variables) for name in checked_parents(entry.get("parents", ()))]
-    rows = _in_order(of_type(entry.pop("rows"), list, "The rows"), parents)
+    shape, rows = _rows_in(entry, variables, ("p",), ("strength", "prior"))
     strengths, priors = (_of_each(rows, key, entry.pop(key, None)) for key in ("strength", "prior"))
-    shape, chances = [parent.size for parent in parents], [row["p"] for row in rows]
+    chances = [row["p"] for row in rows]
     strength = strengths and np.fromiter(strengths, object).reshape(shape)
     shared = of_type(entry.pop("shared"), str, "shared") if "shared" in entry else None
-    table = Table(rows=chances if parents else chances[0], strength=strength, **entry)
+    table = Table(rows=chances if shape else chances[0], strength=strength, **entry)
     prior = _prior(priors, [*shape, len(table.states)]) if priors and strengths else None
     return table.replace(prior=prior, shared=shared)
 
@@ -135,6 +135,31 @@ def _read_measurement(_: object, entry: Entries, variables: Variables) -> Node:
     return Measurement(from_data(entry.pop("model")), **entry)
 
 
+def _write_decision(node: Decision) -> Entries:
+    return {"states": node.states, "parents": node.parents, "remembers": node.remembers}
+
+
+def _read_decision(_: object, entry: Entries, variables: Variables) -> Node:
+    return Decision(entry.pop("states"), **entry)
+
+
+def _write_utility(node: Utility) -> Entries:
+    return {"parents": node.parents, "rows": _rows(node, {"value": node.values.ravel().tolist()})}
+
+
+def _read_utility(_: object, entry: Entries, variables: Variables) -> Node:
+    shape, rows = _rows_in(entry, variables, ("value",), ())
+    return Utility(_column([row["value"] for row in rows], shape), **entry)
+
+
+def _column(values: list[Any], shape: list[int]) -> Floats:
+    """One number from each row, with an axis for each parent."""
+    for value in values:
+        if type(value) not in (int, float):
+            raise ModelError(f"A row must hold a number in place of {value!r:.60}.")
+    return numbers(values, "A row").reshape(shape)
+
+
 _KINDS = {
     "table": _Kind(
         Table,
@@ -157,6 +182,10 @@ _KINDS = {
     "measurement": _Kind(
         Measurement, ("model",), ("parents", "pooled"), _write_measurement, _read_measurement
     ),
+    "decision": _Kind(
+        Decision, ("states",), ("parents", "remembers"), _write_decision, _read_decision
+    ),
+    "utility": _Kind(Utility, ("rows",), ("parents",), _write_utility, _read_utility),
 }
 
 
@@ -184,12 +213,27 @@ def _parent(name: Any, variables: Mapping[str, Variable]) -> Variable:
     return variables[name]
 
 
-def _in_order(rows: list[Any], parents: list[Variable]) -> list[dict[str, Any]]:
-    """The rows, found by their labels, with the last parent varying fastest."""
+def _rows(node: Tabular, columns: Entries) -> Iterator[Entries]:
+    """A row for each joint state of the parents, from those of the columns that hold anything."""
+    given = node.parent_states and itertools.product(*node.parent_states)
+    kept = {key: column for key, column in {"given": given, **columns}.items() if column}
+    return (dict(zip(kept, row, strict=True)) for row in zip(*kept.values(), strict=True))
+
+
+def _rows_in(
+    entry: Entries, variables: Variables, needed: tuple[str, ...], allowed: tuple[str, ...]
+) -> tuple[list[int], list[Entries]]:
+    """The sizes of a node's parents, and its rows, which are taken out of its entries."""
+    parents = [_parent(name, variables) for name in checked_parents(entry.get("parents", ()))]
+    rows = of_type(entry.pop("rows"), list, "The rows")
+    needed, allowed = ("given", *needed) if parents else needed, ("given", *allowed)
     for row in rows:
-        with_entries(
-            row, "A row", ("given", "p") if parents else ("p",), ("given", "strength", "prior")
-        )
+        with_entries(row, "A row", needed, allowed)
+    return [parent.size for parent in parents], _in_order(rows, parents)
+
+
+def _in_order(rows: list[Entries], parents: list[Variable]) -> list[Entries]:
+    """The rows, found by their labels, with the last parent varying fastest."""
     given = [tuple(of_type(row.get("given", []), list, "A row's given")) for row in rows]
     wanted = itertools.product(*[parent.states for parent in parents])
     if len(rows) == math.prod(parent.size for parent in parents) and given == list(wanted):
