@@ -173,7 +173,9 @@ def open_dataset(
     With `blank_rows`, a file's rows of empty cells are kept, so that results line up with it.
     """
     table: Dataset
-    if isinstance(data, str | PathLike | TableFile):
+    if isinstance(data, Dataset):
+        table = data
+    elif isinstance(data, str | PathLike | TableFile):
         table = FileDataset(data if isinstance(data, TableFile) else TableFile(data), blank_rows)
     elif isinstance(data, Mapping):
         table = MemoryDataset(data.items())

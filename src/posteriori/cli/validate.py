@@ -1,0 +1,88 @@
+"""`posteriori validate`: how well a network learnt from a table predicts rows that it never saw."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from posteriori.atomic import replacing
+from posteriori.cli.arguments import Json, print_json
+from posteriori.cli.cluster import Scheduler, connected
+from posteriori.cli.learn import NewNetwork
+from posteriori.cli.output_file import Force, check_output
+from posteriori.cli.table_options import TableOptions
+from posteriori.display.plot_style import themed
+from posteriori.errors import DataError
+from posteriori.printing.text import printable
+
+if TYPE_CHECKING:
+    from posteriori.learning.metrics import NumberValidation, StateValidation
+
+
+def validate(
+    data: Path,
+    /,
+    *,
+    folds: int = 5,
+    weights: str | None = None,
+    seed: int = 0,
+    plot: Path | None = None,
+    force: Force = False,
+    scheduler: Scheduler = None,
+    json: Json = False,
+    new: NewNetwork | None = None,
+    table: TableOptions | None = None,
+) -> None:
+    """Score the predictions of --target on rows that were held out from learning.
+
+    Parameters
+    ----------
+    data
+        A table with a row for each case: CSV, Parquet or a workbook. A blank cell is a gap.
+    folds
+        How many parts the rows are dealt into. Each is predicted from the others.
+    weights
+        The column that says how many cases each row stands for.
+    seed
+        The seed of the folds, and of learning.
+    plot
+        Draw the predictions against the truth in this PNG, SVG or PDF file.
+    """
+    from posteriori.data.datasets import open_dataset
+    from posteriori.validation import cross_validate
+
+    if new is None or new.target is None:
+        raise DataError("Name the column to predict with --target.")
+    if seed < 0:
+        raise DataError(f"The seed must be 0 or more, not {seed}.")
+    if plot is not None:
+        check_output(plot, data, force, [".png", ".svg", ".pdf"])
+    file = (table or TableOptions()).open(data)
+    options = new.arguments(open_dataset(file), weights)
+    with connected(scheduler) as executor:
+        result = cross_validate(
+            file, folds=folds, rng=seed, weights=weights, executor=executor, **options
+        )
+    if plot is not None:
+        _save_plot(plot, result)
+    if json:
+        print_json(result.to_dict() | {"read": asdict(file.reading)})
+    else:
+        print(f"{printable(file.reading.text(result.training.gaps))}\n{result!r}")
+
+
+def _save_plot(path: Path, result: "StateValidation | NumberValidation") -> None:
+    from posteriori.display import validation_plots as plots
+    from posteriori.learning.metrics import NumberValidation
+
+    with themed(), replacing(path) as draft:
+        from matplotlib.figure import Figure
+
+        figure = Figure((10, 5.3), layout="constrained")
+        if isinstance(result, NumberValidation):
+            figure.set_figwidth(6)
+            plots.scatter(result.predicted, result.observed, result.target, figure.subplots())
+        else:
+            left, right = figure.subplots(1, 2)
+            plots.calibration(result.calibration, result.event, left)
+            plots.roc(result.roc, result.auc, right)
+        figure.savefig(draft, format=path.suffix[1:], dpi=130)
