@@ -12,6 +12,7 @@ from posteriori.data.bins import Bins
 from posteriori.errors import ModelError
 from posteriori.formats.native_entries import of_type, with_entries
 from posteriori.model.decision import Decision
+from posteriori.model.gaussian import Gaussian
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Annotations, Node, checked_parents
 from posteriori.model.noisy import NoisyMax, NoisyOr
@@ -152,6 +153,26 @@ def _read_utility(_: object, entry: Entries, variables: Variables) -> Node:
     return Utility(_column([row["value"] for row in rows], shape), **entry)
 
 
+def _write_gaussian(node: Gaussian) -> Entries:
+    intercept, slopes, sd = (array.tolist() for array in node.linear_form())
+    by_name = node.slopes and [dict(zip(node.slopes, row, strict=True)) for row in slopes]
+    rows = _rows(node, {"intercept": intercept, "slopes": by_name, "sd": sd})
+    return {"parents": node.discrete_parents, "rows": rows}
+
+
+def _read_gaussian(_: object, entry: Entries, variables: Variables) -> Node:
+    shape, rows = _rows_in(entry, variables, ("intercept", "sd"), ("slopes",))
+    intercept, sd = (_column([row[key] for row in rows], shape) for key in ("intercept", "sd"))
+    return Gaussian(intercept, sd, _slopes(rows, shape), **entry)
+
+
+def _slopes(rows: list[Entries], shape: list[int]) -> dict[str, Floats]:
+    each = [of_type(row.get("slopes", {}), dict, "A row's slopes") for row in rows]
+    if any(slopes.keys() != each[0].keys() for slopes in each):
+        raise ModelError("Every row needs a slope on the same parents, if only 0.")
+    return {name: _column([slopes[name] for slopes in each], shape) for name in each[0]}
+
+
 def _column(values: list[Any], shape: list[int]) -> Floats:
     """One number from each row, with an axis for each parent."""
     for value in values:
@@ -186,6 +207,7 @@ _KINDS = {
         Decision, ("states",), ("parents", "remembers"), _write_decision, _read_decision
     ),
     "utility": _Kind(Utility, ("rows",), ("parents",), _write_utility, _read_utility),
+    "gaussian": _Kind(Gaussian, ("rows",), ("parents",), _write_gaussian, _read_gaussian),
 }
 
 
