@@ -1,0 +1,85 @@
+"""Fits a scale to a column of numbers, or cuts it into bins. Neither depends on its unit."""
+
+import math
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints, weighted_counts
+from posteriori.model.scale import Scale
+
+SPIKE = 0.3
+"""A number of which one value has this share of the cases is cut into bins."""
+
+_FITTED_ROWS = 2000
+_LEAST_GAIN = 0.01  # nats a row, for which a curve is worth losing straight-line relations
+_JUST_BELOW_HALF = 0.5 - 1e-9  # so that no unit's rounding moves a value that lies midway
+
+
+def has_spike(values: Floats, weights: Floats) -> bool:
+    rows = _some(len(values))
+    shares = weighted_counts(np.unique(values[rows], return_inverse=True)[1], weights[rows], 0)
+    return bool(shares.max() >= SPIKE * shares.sum())
+
+
+def bin_edges(values: Floats, weights: Floats) -> list[float]:
+    """Bins of about equal weight, more with more data. A spike gets one of its own."""
+    distinct, positions = np.unique(values, return_inverse=True)
+    cases = weighted_counts(positions, weights, 0)
+    is_spike, count = cases >= SPIKE * cases.sum(), int(np.clip(np.cbrt(cases.sum()) / 2, 2, 10))
+    rest = np.where(is_spike, 0, cases)
+    bins = (rest.cumsum() - rest / 2) * count // (rest.sum() or 1)
+    cuts = (np.diff(bins) > 0) | is_spike[1:] | is_spike[:-1]
+    return [-math.inf, *np.compress(cuts, edges_between(distinct)[1:-1]).tolist(), math.inf]
+
+
+def edges_between(distinct: Floats) -> list[float]:
+    """One bin for each of these rising values."""
+    return [-math.inf, *(distinct[:-1] + _JUST_BELOW_HALF * np.diff(distinct)).tolist(), math.inf]
+
+
+def fitted_scale(values: Floats, weights: Floats, classes: Ints) -> Scale:
+    """The scale under which the values are likeliest to be normal within their classes."""
+    low, high, rows = float(values.min()), float(values.max()), _some(len(values))
+    x, weights, classes = values[rows], weights[rows], classes[rows]
+    cases = weights.sum()
+    first, lower, middle, last = np.quantile(
+        x, [0.1, 0.15, 0.5, 0.9], weights=weights, method="inverted_cdf"
+    ).tolist()
+    spread = (last - first) / 2.56 or high - low or abs(middle) or 1.0  # an sd that outliers leave
+
+    def residuals(z: Floats) -> Floats:
+        means = weighted_counts(classes, weights * z, 0) / weighted_counts(classes, weights, 0).clip(1e-300)
+        return np.asarray(z - means[classes])
+
+    def log_likelihood(scale: Scale) -> float:
+        variance = weights @ residuals(scale.forward(x)) ** 2 / cases
+        return float(weights @ scale.log_slope(x) - cases / 2 * math.log(variance + 1e-300))
+
+    best = straight = Scale(middle, spread, low, high)
+    if _negentropy(residuals(straight.forward(x)), weights) > _LEAST_GAIN / 2:
+        step = float(np.median(np.diff(np.unique(x))))  # narrower, a curve would reward ties
+        widths = {low: (0.03, 0.1, 0.3, 1, 2, 4), high: (0.1, 0.3, 1, 3), middle: (0.1, 0.3, 1, 2)}
+        widths = {lower: (0.1, 0.3, 1), **widths} | {low - k * spread: (0.01,) for k in (0.3, 1, 3)}
+        curves = [
+            Scale(centre, max(width * spread, step), low, high, is_curved=True)
+            for centre, own in widths.items()
+            for width in own
+        ]
+        curve = max(curves, key=log_likelihood)
+        gain = log_likelihood(curve) - log_likelihood(straight)
+        best = curve if gain > math.log(cases + 1) + _LEAST_GAIN * cases else straight
+    z = best.forward(x)
+    offset = float(weights @ z / cases)
+    return best._replace(offset=offset, unit=math.sqrt(weights @ (z - offset) ** 2 / cases) or 1.0)
+
+
+def _some(rows: int) -> slice:
+    """Rows from all over the table, enough to show a column's shape."""
+    return slice(None, None, 1 + rows // _FITTED_ROWS)
+
+
+def _negentropy(residuals: Floats, weights: Floats) -> float:
+    """About the most that any curve could gain a row, from the skewness and the kurtosis."""
+    squares = residuals * residuals
+    second, third, fourth = np.array([squares, squares * residuals, squares**2]) @ weights / weights.sum()
+    return float(third**2 / second**3 / 12 + (fourth / second**2 - 3) ** 2 / 48) if second > 1e-20 else 0
