@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,17 @@ from posteriori.data.infer_states import never_observed
 from posteriori.errors import ModelError
 from posteriori.learning.fitting import fitted, weight_column
 from posteriori.learning.priors import Blueprint, CellPrior, measurement_nodes
-from posteriori.learning.variables import chosen_names, found_variables
+from posteriori.learning.structure import (
+    checked_rules,
+    model_with,
+    sampled_cases,
+    search_share,
+    searched_model,
+)
+from posteriori.learning.variables import chosen_names, declared_states, found_variables
 from posteriori.model.node import checked_parents
 from posteriori.network import Network
 from posteriori.variables import Label, as_name
-
-DEFAULT_MAX_PARENTS = 5
 
 
 def learn(
@@ -28,6 +34,7 @@ def learn(
     *,
     columns: Iterable[str] | None = None,
     measurements: Iterable[str] | Mapping[str, Any] = (),
+    bins: Mapping[str, Iterable[float]] | None = None,
     pseudo_count: float | None = None,
     equivalent_sample_size: float | None = None,
     weights: Any = None,
@@ -38,7 +45,9 @@ def learn(
     rng: Seed = 0,
     executor: Executor | None = None,
 ) -> Network:
-    """A network whose tables are posteriors. Rows with gaps are used too.
+    """A network whose tables are posteriors. It takes any ordinary table, gaps and all.
+
+    Identifiers, dates and free text are left out, and `net.notes` says what became of each column.
 
     Parameters
     ----------
@@ -51,17 +60,20 @@ def learn(
     columns
         The variables, beside those in `parents`. With neither, every column is one.
     measurements
-        The numeric columns: names, or a mapping from each to "normal", "lognormal", "poisson",
-        "exponential" or a conjugate model with a prior.
+        Numeric columns that are to be leaves of one family: names, or a mapping from each to
+        "normal", "lognormal", "poisson", "exponential" or a conjugate model with a prior.
+    bins
+        The edges at which to cut some numeric columns. Any other gets what its data support.
     pseudo_count, equivalent_sample_size
         The prior: so many cases in each cell, or spread over each table (BDeu). By default tables
         get a pseudo-count of 1, and arcs are scored by BDeu with a sample size of 1.
     weights
         How many cases each row stands for: the name of a column, or a list.
     target
-        Learn the arcs of a tree-augmented naive Bayes classifier for this variable.
+        The variable that the network is to predict best.
     required, forbidden, max_parents
-        Limits on the search. An arc is (parent, child). By default, 5 parents are the most.
+        Limits on the search. An arc is (parent, child). By default a table has at most 5
+        parents, and a number 40.
     rng
         The seed of the draws that gaps need.
     executor
@@ -77,36 +89,39 @@ def learn(
         If the tables, or the rows with gaps, would not fit in memory.
     """
     rows, generator = open_dataset(data, executor), np.random.default_rng(rng)
-    target = as_name(target)
-    required, forbidden, weights = list(required), list(forbidden), weight_column(rows, weights)
+    target, weights = as_name(target), weight_column(rows, weights)
+    required, forbidden = list(required), list(forbidden)
     if parents is not None and (target or required or forbidden or max_parents is not None):
         raise ModelError(
             "With the parents given, there are no arcs to search for. Leave out the parents, or "
             "else the target, the required and forbidden arcs, and the limit on parents."
         )
-    if isinstance(parents, Mapping):
-        parents = {as_name(child): own for child, own in parents.items()}
-    if not isinstance(states, Mapping | None):
-        raise ModelError(f"States are a mapping from each name to a list, not {states!r:.80}.")
-    prior = CellPrior.chosen(pseudo_count, equivalent_sample_size)
-    measured, states = measurement_nodes(measurements), states or {}
-    named = [*states, *measured, *filter(None, [target])]
-    names = chosen_names(rows, parents, columns, named, weights)
-    found = found_variables(rows, names, states, measured, weights)
-    blueprint, share = Blueprint(found.variables, measured, prior or CellPrior()), 1.0
+    prior, measured = (
+        CellPrior.chosen(pseudo_count, equivalent_sample_size),
+        measurement_nodes(measurements),
+    )
+    declared = declared_states(states, bins)
+    names = chosen_names(
+        rows, parents, columns, [*declared, *measured, *filter(None, [target])], weights
+    )
+    needed = [target] if parents is None else names
+    # In the order of their names, so that the order of the columns changes nothing.
+    found = found_variables(rows, sorted(names), declared, measured, weights, target, needed)
+    blueprint = Blueprint.of(found.variables, measured, prior or CellPrior())
+    share = (
+        search_share(found.rows, len(found.variables)) if parents is None or blueprint.scales else 1
+    )
+    sample = partial(sampled_cases, blueprint, rows, weights, share, generator)
     if parents is None:
-        from posteriori.learning.structure import checked_rules, learnt_arcs, search_share
-
-        most = DEFAULT_MAX_PARENTS if max_parents is None else max_parents
-        rules = checked_rules(blueprint, required, forbidden, most, target)
-        share, scored_by = search_share(found.rows, len(names)), prior or CellPrior(per_table=True)
-        arcs = learnt_arcs(blueprint, scored_by, rules, rows, weights, share, generator)
+        rules = checked_rules(blueprint, required, forbidden, max_parents, target)
+        start = searched_model(blueprint, prior, rules, sample(), generator)
     else:
-        numbers = {name: number for number, name in enumerate(names)}
-        arcs = [tuple([numbers[p] for p in checked_parents(parents.get(n, ()))]) for n in names]
-    nodes, training = fitted(blueprint.model(arcs), rows, weights, generator)
+        arcs = [(p, child) for child, own in parents.items() for p in checked_parents(own)]
+        start = model_with(blueprint, arcs, sample, generator)
+    nodes, training = fitted(start, rows, weights, generator)
     for name in training.unobserved:
         raise never_observed(name)
-    searched_rows = round(share * found.rows) if share < 1 else 0
-    training = replace(training, joined=found.joined, searched_rows=searched_rows)
+    searched_rows = round(share * found.rows) if share < 1 and parents is None else 0
+    training = replace(training, searched_rows=searched_rows, **found.fates(names, nodes))
+    nodes = {name: nodes[name] for name in names if name in nodes}
     return Network(nodes, learnt_arcs=parents is None, training=training)

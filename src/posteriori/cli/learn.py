@@ -28,7 +28,9 @@ class NewNetwork:
     ignore: Names = ()
     """A column to leave out, such as an identifier; repeat for more."""
     measurement: Names = ()
-    """A numeric column: NAME for a normal one, or NAME=lognormal, poisson or exponential."""
+    """A numeric leaf of one family: NAME (normal), or NAME=lognormal, poisson or exponential."""
+    bins: Names = ()
+    """The edges at which to cut a numeric column, as NAME=0,18,65,inf."""
     states: Names = ()
     """A variable's states, in order, as NAME=a,b,c. The data need not show them all."""
     parents: Names = ()
@@ -36,13 +38,13 @@ class NewNetwork:
     structure: str | None = None
     """A model whose arcs and states to use. Its tables are not used."""
     target: str | None = None
-    """Learn a tree-augmented naive Bayes classifier for this variable."""
+    """The variable that the network is to predict best."""
     require: Names = ()
     """An arc that the search must keep, as PARENT:CHILD."""
     forbid: Names = ()
     """An arc that the search must not make, as PARENT:CHILD."""
     max_parents: int | None = None
-    """The most parents that the search gives a variable. By default 5."""
+    """The most parents that the search gives a variable. By default 5, and a number 40."""
     pseudo_count: float | None = None
     """The prior's cases in each cell of each table. By default 1."""
     equivalent_sample_size: float | None = None
@@ -68,6 +70,7 @@ class NewNetwork:
             "states": states,
             "columns": columns,
             "measurements": dict(families),
+            "bins": _lists(self.bins, "--bins", rows),
             "target": self.target,
             "required": [_arc(text, rows) for text in self.require],
             "forbidden": [_arc(text, rows) for text in self.forbid],

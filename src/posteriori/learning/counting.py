@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posteriori.arrays import Flags, Ints, joint_codes
+from posteriori.arrays import Flags, Floats, Ints, joint_codes
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases, cases_of, fault
 from posteriori.data.datasets import Columns
 from posteriori.model.bound import BoundNodes
 from posteriori.model.graph import parents_first
+from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
 from posteriori.parallel import each_in_parallel
 
@@ -26,6 +27,7 @@ class BatchStatistics(NamedTuple):
     rows: int
     filled: Ints  # how many rows have a value of each variable
     marked: int
+    settled_weight: float
 
 
 def batch_statistics(
@@ -40,27 +42,82 @@ def batch_statistics(
         observed[:, weightless] = False
         unsettled = np.flatnonzero((informed(network, observed) > observed).any(axis=0))
         observed[:, unsettled] = False
-    sizes = np.array([variable.size for variable in model.variables])
+    statistics = statistics_of(model, cases, observed, is_weighted=weights is not None)
+    aside = cases.take(unsettled).merged()
+    return BatchStatistics(
+        statistics, aside, rows, filled, marked, cases.weights.sum() - aside.weights.sum()
+    )
+
+
+def statistics_of(
+    model: CompiledModel, cases: Cases, counted: Flags, is_weighted: bool = True
+) -> list[Any]:
+    """Each node's sufficient statistics from the rows that it counts, or None if there are none."""
+    parents, sizes = (
+        model.directed("Learning").parents,
+        np.array([len(v.states) for v in model.variables]),
+    )
+    scales = {v: node.scale for v in cases.values if isinstance(node := model.nodes[v], LinearNode)}
+    z = {v: own.forward(cases.values[v]) if own else cases.values[v] for v, own in scales.items()}
 
     def count(number: int, node: Node) -> Any:
-        if not observed[number].any():
+        if not counted[number].any():
             return None
-        own = np.s_[:] if observed[number].all() else observed[number]
-        groups = joint_codes(cases.codes, network.parents[number], sizes)[own]
-        values = cases.values.get(number, cases.codes[number])[own]
-        return node.statistics(values, groups, None if weights is None else cases.weights[own])
+        own = np.s_[:] if counted[number].all() else counted[number]
+        groups = joint_codes(cases.codes, [p for p in parents[number] if p not in z], sizes)[own]
+        if number in z:
+            values = np.array([z[v][own] for v in (*parents[number], number) if v in z])
+        else:
+            values = cases.values.get(number, cases.codes[number])[own]
+        return node.statistics(values, groups, cases.weights[own] if is_weighted else None)
 
-    statistics = each_in_parallel(count, list(enumerate(model.nodes)), rows)
-    return BatchStatistics(statistics, cases.take(unsettled).merged(), rows, filled, marked)
+    return each_in_parallel(count, list(enumerate(model.nodes)), cases.rows)
+
+
+class Learnt(NamedTuple):
+    """The nodes of `start` after some rows. Those that share parameters learn in their owner."""
+
+    start: CompiledModel
+    owners: list[Node]
+    totals: dict[int, Floats]  # each node's statistics, where those add up
+
+    @classmethod
+    def before_data(cls, start: CompiledModel) -> "Learnt":
+        return cls(start, start.nodes, {})
+
+    def plus(self, statistics: list[Any]) -> "Learnt":
+        owners, totals = list(self.owners), dict(self.totals)
+        for number, (owner, own) in enumerate(zip(self.start.owners, statistics, strict=True)):
+            if own is not None:
+                owners[owner] = owners[owner].updated(own)
+            if isinstance(own, np.ndarray):
+                totals[number] = totals.get(number, 0) + own
+        return Learnt(self.start, owners, totals)
+
+    def discounted(self, trust: Floats) -> "Learnt":
+        """As if each of the rows had counted only so much for each node."""
+        less = {number: (trust[number] - 1) * own for number, own in self.totals.items()}
+        return self.plus(list(map(less.get, range(len(trust)))))
+
+    def nodes(self) -> dict[str, Node]:
+        pairs = enumerate(zip(self.start.nodes, self.start.owners, strict=True))
+        learnt = self.owners
+        nodes = [learnt[n] if own == n else node.sharing(learnt[own]) for n, (node, own) in pairs]
+        return dict(zip(self.start.numbers, nodes, strict=True))
+
+    def model(self, like: CompiledModel) -> CompiledModel:
+        return CompiledModel.of(self.nodes(), like)
 
 
 def checked_cases(model: CompiledModel, weights: str | None, columns: Columns) -> tuple[Cases, int]:
     """As `cases_of`, once each measurement is known to be one that its model can learn from."""
     cases, marked = cases_of(model.variables, columns, weights)
     for number, values in cases.values.items():
+        if isinstance(model.nodes[number], LinearNode):  # which takes any number
+            continue
         from posteriori.distributions.rules import BadObservation
 
-        variable = model.numeric[number]
+        variable: Any = model.numeric[number]
         widest = np.unravel_index(
             np.argmin(variable.predictives.support()[0]), variable.model.batch_shape
         )

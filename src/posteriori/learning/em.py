@@ -16,7 +16,7 @@ from posteriori.data.cases import Cases
 from posteriori.engine.limits import Limits
 from posteriori.engine.sparse.batch import Batch, BatchSolver
 from posteriori.errors import DataError
-from posteriori.learning.counting import informed
+from posteriori.learning.counting import Learnt, informed
 from posteriori.learning.dirichlet_rows import DirichletAverage, DirichletRows
 from posteriori.learning.measurement_average import MeasurementAverage, shared_out
 from posteriori.model.findings import Findings, describe
@@ -197,19 +197,12 @@ class ExpectationMaximisation:
         nodes, values = dict(enumerate(self._nodes)) | dict(measurements), self._rows.values(counts)
         for number, table in self._owners.items():
             nodes[number] = table.with_counts(self._factors.table(number, values))
-        return sharing(self._model, list(nodes.values()))
+        return Learnt(self._model, list(nodes.values()), {}).nodes()
 
     def _impossible(self, row: int) -> DataError:
         pairs = zip(self._model.variables, self._cases.codes[:, row].tolist(), strict=True)
         cells = {variable.name: variable.states[code] for variable, code in pairs if code >= 0}
         return impossible_rows(cells)
-
-
-def sharing(model: CompiledModel, learnt: list[Node]) -> dict[str, Node]:
-    """The nodes by name, each with the parameters that its owner has learnt."""
-    pairs = enumerate(zip(model.nodes, model.owners, strict=True))
-    nodes = [learnt[n] if owner == n else node.sharing(learnt[owner]) for n, (node, owner) in pairs]
-    return dict(zip(model.numbers, nodes, strict=True))
 
 
 def impossible_rows(cells: Findings) -> DataError:

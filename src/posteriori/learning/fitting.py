@@ -15,8 +15,9 @@ from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
 from posteriori.data.datasets import Dataset, MemoryDataset, open_dataset
 from posteriori.errors import DataError, ModelError
-from posteriori.learning.counting import batch_statistics, informed
-from posteriori.learning.em import ExpectationMaximisation, impossible_rows, sharing
+from posteriori.learning.counting import Learnt, batch_statistics, informed
+from posteriori.learning.em import ExpectationMaximisation, impossible_rows
+from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
 from posteriori.model.training import Training
 from posteriori.printing.progress import tracked
@@ -55,8 +56,8 @@ def fitted(
     names = rows.matching(model.numbers)
     used = [*names, weights] if weights else names
     warn_of_lacking(rows, used, model.numbers)
-    learnt, unsettled = list(model.nodes), []
-    filled, total, marked = np.zeros(len(learnt), np.int64), 0, 0
+    learnt, unsettled, settled_weight = Learnt.before_data(model), [], 0.0
+    filled, total, marked = np.zeros(len(model.nodes), np.int64), 0, 0
     for part in tracked(
         rows.map(partial(batch_statistics, model, weights), used), None, "Counting"
     ):
@@ -66,8 +67,8 @@ def fitted(
         for number, statistics in enumerate(part.statistics):
             if statistics is not None:
                 _require_possible(model, number, statistics)
-                learnt[model.owners[number]] = learnt[model.owners[number]].updated(statistics)
-    nodes = sharing(model, learnt)
+        learnt, settled_weight = learnt.plus(part.statistics), settled_weight + part.settled_weight
+    nodes = learnt.nodes()
     unobserved = [name for name, own in zip(nodes, filled, strict=True) if total and not own]
     gaps = total * (len(nodes) - len(unobserved)) - int(filled.sum())
     training = Training(rows=total, gaps=gaps, marked=marked, unobserved=tuple(unobserved))
@@ -77,6 +78,11 @@ def fitted(
 
     _require_anchors(model, unobserved)
     _require_smooth(model, cases)
+    if any(isinstance(node, LinearNode) for node in model.nodes):
+        from posteriori.learning.imputation import imputed
+
+        learnt, sweeps = imputed(learnt, settled_weight * filled / total, cases, rng)
+        return learnt.nodes(), replace(training, sweeps=sweeps)
     em = ExpectationMaximisation(CompiledModel.of(nodes), cases)
     iterations, converged = em.maximise()
     sweeps = em.sweeps_after(iterations)
@@ -98,7 +104,7 @@ def _require_anchors(model: CompiledModel, unobserved: Sequence[str]) -> None:
     matters = informed(model.network, seen)[:, 0]
     for name in unobserved:
         children = [n for n, own in zip(nodes, matters, strict=True) if own and name in n.parents]
-        if not any(child.is_uncertain for child in children):
+        if model.number(name) in model.numeric or not any(c.is_uncertain for c in children):
             continue
         variable = model.variable(name)
         effects = np.hstack([child.effects_of(name) for child in children])
@@ -116,6 +122,8 @@ def _require_smooth(model: CompiledModel, cases: Cases) -> None:
     """A largest value cannot be shared out among groups, as sums can."""
     assert model.network is not None
     for number, values in cases.values.items():
+        if isinstance(model.nodes[number], LinearNode):
+            continue
         variable: Any = model.numeric[number]
         has_gaps = (cases.codes[list(model.network.parents[number])][:, values == values] < 0).any()
         if has_gaps and "largest" in variable.model.summary_type._fields:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -13,9 +13,11 @@ from posteriori.engine.limits import Limits
 from posteriori.errors import ModelError, TooLarge
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Node
+from posteriori.model.regression import Regression
 from posteriori.model.rows import table_shape
+from posteriori.model.scale import Scale
 from posteriori.model.tables import Table
-from posteriori.variables import Variable, listing
+from posteriori.variables import Variable, as_name, listing
 
 MOST_LEARNT_CELLS = 2**24
 
@@ -57,10 +59,24 @@ class Blueprint:
     variables: Sequence[Variable]
     measurements: Mapping[str, Measurement]
     prior: CellPrior
+    scales: Mapping[int, Scale] = field(default_factory=dict)  # of the learnt numbers
+
+    @classmethod
+    def of(
+        cls,
+        variables: Sequence[Variable],
+        measurements: Mapping[str, Measurement],
+        prior: CellPrior,
+    ) -> "Blueprint":
+        """With a scale that holds the place for each number that is no measurement."""
+        numbers = [n for n, v in enumerate(variables) if not (v.states or v.name in measurements)]
+        return cls(variables, measurements, prior, dict.fromkeys(numbers, Scale(0, 1, 0, 1)))
 
     def node(self, number: int, parents: Sequence[int]) -> Node:
         variable, own = self.variables[number], [self.variables[parent] for parent in parents]
         names = [parent.name for parent in own]
+        if number in self.scales:
+            return self.regression(number, parents)
         if measurement := self.measurements.get(variable.name):
             return measurement.replace(parents=tuple(names))
         shape = table_shape(variable.name, [*own, variable])
@@ -72,12 +88,23 @@ class Blueprint:
         counts = np.full(shape, self.prior.of_cell(math.prod(shape)))
         return Table.already_checked(variable, own, counts).with_counts(counts)
 
-    def model(self, parents: Sequence[Sequence[int]]) -> CompiledModel:
+    def regression(self, number: int, parents: Sequence[int], split: int = 0) -> Regression:
+        discrete = [self.variables[parent] for parent in parents if parent not in self.scales]
+        numeric = [self.variables[parent].name for parent in parents if parent in self.scales]
+        return Regression.before_data(self.scales[number], discrete, numeric, split)
+
+    def model(
+        self, parents: Sequence[Sequence[int]], ready: Mapping[int, Node] | None = None
+    ) -> CompiledModel:
+        """With these arcs, and with the nodes that are `ready` in place of the usual ones."""
         sizes = [variable.size or 1 for variable in self.variables]
         cells = [sizes[n] * math.prod(sizes[p] for p in own) for n, own in enumerate(parents)]
         needed = _CELL_BYTES * sum(min(own, MOST_LEARNT_CELLS) for own in cells)
         Limits().check_memory(needed, "Learning these tables")
-        nodes = {v.name: self.node(n, parents[n]) for n, v in enumerate(self.variables)}
+        nodes = {
+            v.name: (ready or {}).get(n) or self.node(n, parents[n])
+            for n, v in enumerate(self.variables)
+        }
         return CompiledModel.of(nodes)
 
 
@@ -85,7 +112,7 @@ def measurement_nodes(given: str | Iterable[str] | Mapping[str, Any]) -> dict[st
     """From names, or from a mapping of each to a conjugate model or the name of a family."""
     if not isinstance(given, Mapping):
         given = dict.fromkeys([given] if isinstance(given, str) else given, "normal")
-    return {name: _measurement(name, model) for name, model in given.items()}
+    return {as_name(name): _measurement(name, model) for name, model in given.items()}
 
 
 def _measurement(name: str, model: Any) -> Measurement:

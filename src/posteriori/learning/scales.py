@@ -4,19 +4,21 @@ import math
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints, weighted_counts
+from posteriori.arrays import Floats, weighted_counts
 from posteriori.model.scale import Scale
 
 SPIKE = 0.3
 """A number of which one value has this share of the cases is cut into bins."""
 
-_FITTED_ROWS = 2000
+FITTED_ROWS = 2000
+"""So many rows, from all over the table, show a column's shape."""
+
 _LEAST_GAIN = 0.01  # nats a row, for which a curve is worth losing straight-line relations
 _JUST_BELOW_HALF = 0.5 - 1e-9  # so that no unit's rounding moves a value that lies midway
 
 
 def has_spike(values: Floats, weights: Floats) -> bool:
-    rows = _some(len(values))
+    rows = slice(None, None, 1 + len(values) // FITTED_ROWS)
     shares = weighted_counts(np.unique(values[rows], return_inverse=True)[1], weights[rows], 0)
     return bool(shares.max() >= SPIKE * shares.sum())
 
@@ -37,26 +39,32 @@ def edges_between(distinct: Floats) -> list[float]:
     return [-math.inf, *(distinct[:-1] + _JUST_BELOW_HALF * np.diff(distinct)).tolist(), math.inf]
 
 
-def fitted_scale(values: Floats, weights: Floats, classes: Ints) -> Scale:
-    """The scale under which the values are likeliest to be normal within their classes."""
-    low, high, rows = float(values.min()), float(values.max()), _some(len(values))
-    x, weights, classes = values[rows], weights[rows], classes[rows]
-    cases = weights.sum()
+def fitted_scale(
+    values: Floats, weights: Floats, predictors: Floats, span: tuple[float, float]
+) -> Scale:
+    """The scale within `span` on which the values are likeliest to be normal about a regression."""
+    (low, high), seen = span, values == values
+    if not seen.any():
+        return Scale(low, high - low or 1.0, low, high)
+    x, weights, predictors = values[seen], weights[seen], predictors[:, seen]
+    cases, weighted = weights.sum(), predictors * weights
     first, lower, middle, last = np.quantile(
         x, [0.1, 0.15, 0.5, 0.9], weights=weights, method="inverted_cdf"
     ).tolist()
     spread = (last - first) / 2.56 or high - low or abs(middle) or 1.0  # an sd that outliers leave
+    slopes = np.linalg.solve(weighted @ predictors.T + 1e-3 * np.eye(len(weighted)), weighted)
 
     def residuals(z: Floats) -> Floats:
-        means = weighted_counts(classes, weights * z, 0) / weighted_counts(classes, weights, 0).clip(1e-300)
-        return np.asarray(z - means[classes])
+        return np.asarray(z - slopes @ z @ predictors)
 
     def log_likelihood(scale: Scale) -> float:
-        variance = weights @ residuals(scale.forward(x)) ** 2 / cases
+        z = scale.forward(x)
+        z -= weights @ z / cases
+        variance = weights @ (residuals(z) ** 2 + 1e-4 * z * z) / cases  # a copy fits perfectly
         return float(weights @ scale.log_slope(x) - cases / 2 * math.log(variance + 1e-300))
 
     best = straight = Scale(middle, spread, low, high)
-    if _negentropy(residuals(straight.forward(x)), weights) > _LEAST_GAIN / 2:
+    if _negentropy(residuals(straight.forward(x)), weights) > _LEAST_GAIN / 2 and x.min() < x.max():
         step = float(np.median(np.diff(np.unique(x))))  # narrower, a curve would reward ties
         widths = {low: (0.03, 0.1, 0.3, 1, 2, 4), high: (0.1, 0.3, 1, 3), middle: (0.1, 0.3, 1, 2)}
         widths = {lower: (0.1, 0.3, 1), **widths} | {low - k * spread: (0.01,) for k in (0.3, 1, 3)}
@@ -73,13 +81,14 @@ def fitted_scale(values: Floats, weights: Floats, classes: Ints) -> Scale:
     return best._replace(offset=offset, unit=math.sqrt(weights @ (z - offset) ** 2 / cases) or 1.0)
 
 
-def _some(rows: int) -> slice:
-    """Rows from all over the table, enough to show a column's shape."""
-    return slice(None, None, 1 + rows // _FITTED_ROWS)
-
-
 def _negentropy(residuals: Floats, weights: Floats) -> float:
     """About the most that any curve could gain a row, from the skewness and the kurtosis."""
     squares = residuals * residuals
-    second, third, fourth = np.array([squares, squares * residuals, squares**2]) @ weights / weights.sum()
-    return float(third**2 / second**3 / 12 + (fourth / second**2 - 3) ** 2 / 48) if second > 1e-20 else 0
+    second, third, fourth = (
+        np.array([squares, squares * residuals, squares**2]) @ weights / weights.sum()
+    )
+    return (
+        float(third**2 / second**3 / 12 + (fourth / second**2 - 3) ** 2 / 48)
+        if second > 1e-20
+        else 0
+    )

@@ -1,12 +1,12 @@
 """The log marginal likelihood of a variable given its parents, and what one more or fewer adds."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import cast
 
 import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
 from posteriori.arrays import Floats, Ints, joint_codes, weighted_counts
 from posteriori.data.cases import Cases
@@ -24,23 +24,26 @@ _PLAIN_CELLS = 3 * 10**7  # the counting that NumPy does while the compiler woul
 ParentSet = tuple[int, ...]
 
 
-class Scores:
-    """Of rows in which every variable with states is observed."""
+class FamilyScores(ABC):
+    """The score of each variable given some parents. Each is worked out once."""
 
-    def __init__(self, blueprint: Blueprint, prior: CellPrior, cases: Cases) -> None:
-        self._blueprint, self._prior, self._cases = blueprint, prior, cases
+    def __init__(self, blueprint: Blueprint, cases: Cases) -> None:
         self.sizes = np.array([len(variable.states) for variable in blueprint.variables])
-        self._discrete = np.flatnonzero(self.sizes)
-        self._widths = widths = self.sizes[self._discrete]
-        self._first_slots = np.cumsum(widths) - widths
-        slots = cases.codes[self._discrete].T + self._first_slots
-        self._slots = np.ascontiguousarray(slots, np.uint32)  # of each row's states
         # Arcs that no data can orient differ by rounding, and must not be chosen by it.
         self.tie = 1e-7 + 1e-11 * float(cases.weights.sum())
         self._scores: dict[tuple[int, ParentSet], float] = {}
         self._neighbours: dict[tuple[int, ParentSet], Floats] = {}
-        if 4 * len(widths) * slots.size > _PLAIN_CELLS:
-            jit.activate()
+
+    @abstractmethod
+    def _counted(self, child: int, parents: ParentSet) -> float:
+        """The score of one family."""
+
+    @abstractmethod
+    def _with_one_more(self, child: int, parents: ParentSet) -> Floats:
+        """The score with each variable as one more parent."""
+
+    def gains_of_adding(self, child: int, parents: ParentSet) -> Floats:
+        return self._with_one_more(child, parents) - self.of(child, parents)
 
     def gains(self, child: int, parents: ParentSet) -> Floats:
         """What the score gains when each variable joins the parents or, being one, leaves them."""
@@ -66,6 +69,21 @@ class Scores:
             if scores is not None and scores[parent] > -math.inf:
                 return float(scores[parent])
         return None
+
+
+class Scores(FamilyScores):
+    """Of rows in which every variable with states is observed."""
+
+    def __init__(self, blueprint: Blueprint, prior: CellPrior, cases: Cases) -> None:
+        self._blueprint, self._prior, self._cases = blueprint, prior, cases
+        super().__init__(blueprint, cases)
+        self._discrete = np.flatnonzero(self.sizes)
+        self._widths = widths = self.sizes[self._discrete]
+        self._first_slots = np.cumsum(widths) - widths
+        slots = cases.codes[self._discrete].T + self._first_slots
+        self._slots = np.ascontiguousarray(slots, np.uint32)  # of each row's states
+        if 4 * len(widths) * slots.size > _PLAIN_CELLS:
+            jit.activate()
 
     def _counted(self, child: int, parents: ParentSet) -> float:
         cases, size = self._cases, self.sizes[child]
@@ -114,6 +132,8 @@ def _each_left_out(parents: ParentSet) -> list[tuple[int, ParentSet]]:
 
 def _log_evidence(counts: Floats, priors: Floats | float) -> Floats:
     """Of tables along the last axis. As `Dirichlet.log_evidence`, but quick enough for a search."""
+    from scipy.special import gammaln
+
     counts = counts[counts.any(axis=(1, 2))]
     of_rows = priors * counts.shape[1]
     cells = (gammaln(counts + priors) - gammaln(priors)).sum(axis=(0, 1))

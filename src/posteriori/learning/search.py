@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posteriori.arrays import Flags, Floats
-from posteriori.learning.scores import ParentSet, Scores
+from posteriori.arrays import Flags, Floats, Ints
+from posteriori.learning.scores import FamilyScores, ParentSet
 from posteriori.model.graph import parents_first
 
 _PATIENCE = 10  # moves without reaching a better graph
@@ -18,21 +18,21 @@ class Rules(NamedTuple):
 
     required: Flags
     forbidden: Flags
-    max_parents: int
+    max_parents: Ints  # of each variable
     target: int | None  # the class of a tree-augmented naive Bayes
 
     def fewest(self) -> list[ParentSet]:
         return [tuple(np.flatnonzero(row).tolist()) for row in self.required]
 
 
-def best_arcs(scores: Scores, rules: Rules, start: Sequence[ParentSet]) -> list[ParentSet]:
+def best_arcs(scores: FamilyScores, rules: Rules, start: Sequence[ParentSet]) -> list[ParentSet]:
     return _tabu(scores, rules, start) if rules.target is None else _tree(scores, rules)
 
 
 class _Graph:
     """A graph under change, with the gain of adding or removing each arc."""
 
-    def __init__(self, scores: Scores, rules: Rules, parents: Sequence[ParentSet]) -> None:
+    def __init__(self, scores: FamilyScores, rules: Rules, parents: Sequence[ParentSet]) -> None:
         self._scores, self._rules, self.parents = scores, rules, list(parents)
         self._arcs = np.zeros((len(parents),) * 2, bool)
         self._gains = np.empty(self._arcs.shape)
@@ -44,7 +44,7 @@ class _Graph:
         rules, arcs = self._rules, self._arcs[child]
         self.parents[child], arcs[:] = parents, False
         arcs[list(parents)] = True
-        is_full = len(parents) >= rules.max_parents
+        is_full = len(parents) >= rules.max_parents[child]
         barred = np.where(arcs, rules.required[child], rules.forbidden[child] | is_full)
         self._gains[child] = np.where(barred, -math.inf, self._scores.gains(child, parents))
 
@@ -72,7 +72,7 @@ class _Graph:
         return sum(map(self._scores.of, range(len(self.parents)), self.parents))
 
 
-def _tabu(scores: Scores, rules: Rules, start: Sequence[ParentSet]) -> list[ParentSet]:
+def _tabu(scores: FamilyScores, rules: Rules, start: Sequence[ParentSet]) -> list[ParentSet]:
     """Climb, and then mend triangles, which are what arcs that point the wrong way leave behind."""
     graph, fewest, rng = _Graph(scores, rules, start), rules.fewest(), np.random.default_rng(0)
     _climb(graph, rng, _PATIENCE)
@@ -132,11 +132,11 @@ def _ancestors(parents: Sequence[ParentSet]) -> Flags:
     return np.unpackbits(rows, axis=-1, count=count, bitorder="little").view(bool)
 
 
-def _tree(scores: Scores, rules: Rules) -> list[ParentSet]:
+def _tree(scores: FamilyScores, rules: Rules) -> list[ParentSet]:
     """Prim's algorithm: each variable gets the best of the earlier ones, if that gains anything."""
     parents = rules.fewest()
     gains = np.array([scores.gains(child, own) for child, own in enumerate(parents)])
-    gains[rules.forbidden | rules.required | (rules.max_parents < 2)] = -math.inf
+    gains[rules.forbidden | rules.required | (rules.max_parents < 2)[:, None]] = -math.inf
     waiting = [child for child in range(len(parents)) if child != rules.target]
     offers, offered_by = np.zeros(len(parents)), np.full(len(parents), -1)
     while waiting:

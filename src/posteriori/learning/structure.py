@@ -1,6 +1,7 @@
 """Learns the arcs: checks what the caller asks of them, and searches, filling gaps if need be."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,11 +11,17 @@ from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
 from posteriori.data.datasets import Columns, Dataset
 from posteriori.errors import ModelError
+from posteriori.learning.classifier import PENALTY, Classifier, numeric_parents
 from posteriori.learning.counting import checked_cases
+from posteriori.learning.cross_products import CrossProducts
 from posteriori.learning.em import ExpectationMaximisation
+from posteriori.learning.numbers import with_scales_and_bins
 from posteriori.learning.priors import Blueprint, CellPrior
+from posteriori.learning.regressions import Family
 from posteriori.learning.scores import ParentSet, Scores
 from posteriori.learning.search import Rules, best_arcs
+from posteriori.model.measurement import MOST_GROUPS
+from posteriori.model.node import Node
 from posteriori.printing.progress import tracked
 from posteriori.queries.sampling import checked_count
 from posteriori.variables import as_name
@@ -25,12 +32,17 @@ MOST_VARIABLES = 2000
 SEARCH_ROWS, SEARCH_CELLS = 500_000, 2**24
 """Of more rows or cells than these, the search uses a random sample."""
 
+_MOST_PARENTS, _MOST_PARENTS_OF_A_NUMBER = 5, 40  # by default; a slope costs little
 _MOST_ROUNDS, _ITERATIONS_PER_ROUND = 10, 10
 _COMPLETED_ROWS, _MOST_COPIES = 20_000, 16
 
 
 def checked_rules(
-    blueprint: Blueprint, required: Arcs, forbidden: Arcs, max_parents: int, target: str | None
+    blueprint: Blueprint,
+    required: Arcs,
+    forbidden: Arcs,
+    max_parents: int | None,
+    target: str | None,
 ) -> Rules:
     if len(blueprint.variables) > MOST_VARIABLES:
         raise ModelError(
@@ -39,8 +51,9 @@ def checked_rules(
         )
     model = blueprint.model([()] * len(blueprint.variables))
     needed, barred = _arcs(model, required), _arcs(model, forbidden)
-    number = None if target is None else model.discrete(target)
-    if number is not None:
+    number = None if target is None else model.number(target)
+    if target is not None and number not in blueprint.scales:
+        model.discrete(target)
         if needed.any():
             raise ModelError("A target fixes the form of the network. Leave out the required arcs.")
         needed[:, number] = ~barred[:, number]
@@ -48,13 +61,10 @@ def checked_rules(
     names = list(model.numbers)
     for child, parent in np.argwhere(needed & barred)[:1]:
         raise ModelError(f"The arc {names[parent]!r} → {names[child]!r} is required and forbidden.")
-    for child in np.flatnonzero(needed.sum(axis=1) > checked_count(max_parents, "parents"))[:1]:
-        raise ModelError(
-            f"{names[child]!r} must have more than {max_parents} parents. Raise the limit."
-        )
-    rules = Rules(needed, barred, max_parents, number)
-    blueprint.model(rules.fewest())  # refuses a cycle, or a measurement as a parent
-    return rules
+    most = -1 if max_parents is None else checked_count(max_parents, "parents")  # -1: the default
+    for child in np.flatnonzero((needed.sum(axis=1) > most) & (most >= 0))[:1]:
+        raise ModelError(f"{names[child]!r} must have more than {most} parents. Raise the limit.")
+    return Rules(needed, barred, np.full(len(names), most), number)
 
 
 def search_share(rows: int, variables: int) -> float:
@@ -62,23 +72,112 @@ def search_share(rows: int, variables: int) -> float:
     return min(min(SEARCH_ROWS, SEARCH_CELLS / variables) / max(rows, 1), 1)
 
 
-def learnt_arcs(
-    blueprint: Blueprint,
-    prior: CellPrior,
-    rules: Rules,
-    rows: Dataset,
-    weights: str | None,
-    share: float,
-    rng: np.random.Generator,
-) -> list[ParentSet]:
-    """The parents of each variable. With gaps, the search alternates with EM until they agree."""
-    parents = rules.fewest()
-    model = blueprint.model(parents)
+def sampled_cases(
+    blueprint: Blueprint, rows: Dataset, weights: str | None, share: float, rng: np.random.Generator
+) -> Cases:
+    model = blueprint.model([()] * len(blueprint.variables))
     sample = partial(_sampled, model, weights, share, int(rng.integers(2**63)))
-    cases = Cases.joined(
-        list(rows.map(sample, [*model.numbers, *filter(None, [weights])]))
-    ).merged()
-    discrete = [bool(variable.states) for variable in model.variables]
+    return Cases.joined(list(rows.map(sample, [*model.numbers, *filter(None, [weights])])))
+
+
+def searched_model(
+    blueprint: Blueprint,
+    prior: CellPrior | None,
+    rules: Rules,
+    cases: Cases,
+    rng: np.random.Generator,
+) -> CompiledModel:
+    """The network before any data, with the arcs that they support.
+
+    No learnt number is a parent of a table, so those two kinds of arc are searched for apart.
+    """
+    target, ready = rules.target, dict[int, Node]()
+    required = [(parent, child) for child, own in enumerate(rules.fewest()) for parent in own]
+    blueprint, cases = with_scales_and_bins(blueprint, cases, required, target)
+    blueprint.model(rules.fewest())  # refuses a cycle, or a measurement as a parent
+    most = [
+        _MOST_PARENTS_OF_A_NUMBER if v in blueprint.scales else _MOST_PARENTS
+        for v in range(len(cases.codes))
+    ]
+    rules = rules._replace(max_parents=np.where(rules.max_parents < 0, most, rules.max_parents))
+    parents = _arcs_into_tables(blueprint, prior or CellPrior(per_table=True), rules, cases, rng)
+    if target is None or target in blueprint.scales:
+        if blueprint.scales:
+            data = CrossProducts(blueprint, cases, rng)
+            found = _arcs_into_numbers(data, rules)
+            ready = {v: Family(blueprint, data, v, found[v]).likeliest() for v in blueprint.scales}
+        return blueprint.model(parents, ready)
+
+    cases = cases.take(np.flatnonzero(cases.codes[target] >= 0)).merged()
+    classifier = Classifier(blueprint, cases, target, rng)
+    for child, own in enumerate(parents if prior is None else ()):
+        if blueprint.variables[child].states and own[:1] == (target,):
+            classifier.add_table(child, own)
+    if blueprint.scales:
+        data = CrossProducts(blueprint, cases, rng, PENALTY)
+        for child, own in numeric_parents(data, rules, target).items():
+            if own[:1] == (target,):
+                classifier.add_number(data, child, own)
+            else:
+                ready[child] = Family(blueprint, data, child, own).likeliest()
+    return blueprint.model(parents, ready | classifier.nodes())
+
+
+def model_with(
+    blueprint: Blueprint, named: Arcs, sample: Callable[[], Cases], rng: np.random.Generator
+) -> CompiledModel:
+    """The network before any data, with these arcs. Only learnt numbers need a look at the rows."""
+    numbers = {variable.name: number for number, variable in enumerate(blueprint.variables)}
+    arcs = [(numbers[parent], numbers[as_name(child)]) for parent, child in named]
+    parents: list[ParentSet] = [()] * len(numbers)
+    for parent, child in arcs:
+        parents[child] += (parent,)
+    if blueprint.scales:
+        blueprint, cases = with_scales_and_bins(blueprint, sample(), arcs, None)
+    model = blueprint.model(parents)
+    if not blueprint.scales:
+        return model
+    data = CrossProducts(blueprint, cases, rng)
+    ready = {v: Family(blueprint, data, v, parents[v]).likeliest() for v in blueprint.scales}
+    return blueprint.model(parents, ready)
+
+
+def _arcs_into_numbers(data: CrossProducts, rules: Rules) -> list[ParentSet]:
+    is_number = np.isin(np.arange(len(data.sizes)), data.numbers)
+    required = rules.required & is_number[:, None]
+    needed = np.flatnonzero(required.any(axis=0) & ~is_number).tolist()
+    forbidden = rules.forbidden | ~data.covariates(tuple(needed), MOST_GROUPS)
+    if rules.target is not None:  # its regression on all the others is then one node
+        forbidden[:, rules.target] = True
+    rules = Rules(required, forbidden, rules.max_parents, None)
+    return best_arcs(data, rules, rules.fewest())
+
+
+def _arcs_into_tables(
+    blueprint: Blueprint, prior: CellPrior, rules: Rules, cases: Cases, rng: np.random.Generator
+) -> list[ParentSet]:
+    """The parents of all but the learnt numbers, which are left out of this search."""
+    kept = [number for number in range(len(blueprint.variables)) if number not in blueprint.scales]
+    parents: list[ParentSet] = [()] * len(blueprint.variables)
+    if not kept:
+        return parents
+    own = replace(blueprint, variables=[blueprint.variables[v] for v in kept], scales={})
+    values = {new: cases.values[old] for new, old in enumerate(kept) if old in cases.values}
+    among, most = np.ix_(kept, kept), rules.max_parents[kept]
+    target = kept.index(rules.target) if rules.target in kept else None
+    rules = Rules(rules.required[among], rules.forbidden[among], most, target)
+    cases = Cases(cases.codes[kept], values, cases.weights).merged()
+    for child, found in zip(kept, _searched(own, prior, rules, cases, rng), strict=True):
+        parents[child] = tuple([kept[parent] for parent in found])
+    return parents
+
+
+def _searched(
+    blueprint: Blueprint, prior: CellPrior, rules: Rules, cases: Cases, rng: np.random.Generator
+) -> list[ParentSet]:
+    """With gaps, the search alternates with EM until they agree."""
+    parents = rules.fewest()
+    discrete = [bool(variable.states) for variable in blueprint.variables]
     if cases.codes[discrete].min(initial=0) >= 0:
         return best_arcs(Scores(blueprint, prior, cases), rules, parents)
 

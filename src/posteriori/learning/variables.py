@@ -1,16 +1,31 @@
 """Chooses the columns that become variables, and finds their states."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from posteriori.data.bins import Bins
+from posteriori.data.column_kinds import Kind, kind_of
 from posteriori.data.columns import Columns, fault
 from posteriori.data.datasets import Dataset
-from posteriori.data.infer_states import combined, near_twins, never_observed, states_of, survey
+from posteriori.data.infer_states import (
+    Labels,
+    combined,
+    label_number,
+    near_twins,
+    never_observed,
+    states_of,
+    survey,
+)
 from posteriori.data.labels import plain_label
 from posteriori.errors import DataError, ModelError, UnknownName
-from posteriori.model.node import checked_parents
+from posteriori.learning.scales import edges_between
+from posteriori.model.node import Node, checked_parents
+from posteriori.model.regression import Regression
 from posteriori.variables import (
     Label,
     Variable,
@@ -22,11 +37,50 @@ from posteriori.variables import (
     suggestion,
 )
 
+_LEFT_OUT = {
+    Kind.IDENTIFIER: "identifiers",
+    Kind.DATE: "dates",
+    Kind.TEXT: "texts",
+    Kind.EMPTY: "empty",
+}
+
 
 class Found(NamedTuple):
-    variables: list[Variable]  # a measurement has no states
+    variables: list[Variable]  # a number has no states
     rows: int
     joined: tuple[str, ...]  # the variables with a state that was spelt in several ways
+    kinds: dict[str, Kind]  # of each column that was not declared
+
+    def fates(self, names: Sequence[str], nodes: Mapping[str, Node]) -> dict[str, Any]:
+        """The fields of `Training` that say what became of the columns."""
+
+        def fate(name: str) -> str:
+            if name not in nodes:
+                return _LEFT_OUT[self.kinds[name]]
+            if isinstance(node := nodes[name], Regression):
+                return "rescaled" if node.scale.is_curved else "normal"
+            if not isinstance(node.states, Bins):
+                return ""
+            return "nearest" if self.kinds.get(name) is Kind.STATES else "binned"
+
+        fates = dict(zip(names, map(fate, names), strict=True))
+        lists = {
+            own: tuple([name for name in names if fates[name] == own])
+            for own in fates.values()
+            if own
+        }
+        return {**lists, "joined": tuple([name for name in names if name in self.joined])}
+
+
+def declared_states(states: object, bins: object) -> dict[str, Iterable[Label]]:
+    if not (isinstance(states, Mapping | None) and isinstance(bins, Mapping | None)):
+        raise ModelError(
+            f"States and bins are mappings from each name to a list, not {states or bins!r:.80}."
+        )
+    cut = {name: own if isinstance(own, Bins) else Bins(own) for name, own in (bins or {}).items()}
+    for name in cut.keys() & (states or {}).keys():
+        raise ModelError(f"{name!r} has states and bins. Choose one.")
+    return {**(states or {}), **cut}
 
 
 def chosen_names(
@@ -60,7 +114,10 @@ def found_variables(
     states: Mapping[str, Iterable[Label]],
     measurements: Iterable[str],
     weights: str | None,
+    target: str | None,
+    needed: Collection[str | None],
 ) -> Found:
+    """The variables, without the columns that a network cannot use, unless those are `needed`."""
     declared = {as_name(name): checked_states(labels) for name, labels in states.items()}
     for name in map(as_name, measurements):
         if declared.setdefault(name, ()):
@@ -76,19 +133,47 @@ def found_variables(
         rows.require(name)
     look = partial(survey, [name for name in names if name not in declared])
     seen = combined(rows.map(look, [*names, *filter(None, [weights])], keep=True))
-    if not seen.rows and seen.uses:
+    if not seen.rows and seen.columns:
         raise DataError("The data have no rows. Add some, or declare the states of every variable.")
-    found = {name: states_of(name, uses, name in seen.ordered) for name, uses in seen.uses.items()}
-    for name, own in found.items():
-        if twins := near_twins(own):
-            deque(rows.map(partial(_refuse_twins, name, *twins), [name]), maxlen=0)
-    joined = [
-        name
-        for name, uses in seen.uses.items()
-        if len(uses) > len(found[name]) and not all(spelling(s).lstrip("-").isdigit() for s in uses)
-    ]
-    return Found(
-        [Variable(name, (declared | found)[name]) for name in names], seen.rows, tuple(joined)
+    kinds = {name: kind_of(name, own, name == target) for name, own in seen.columns.items()}
+    has_none = not declared and not {*kinds.values()} & {Kind.STATES, Kind.NUMBERS}
+    found, joined = dict(declared), []
+    for name, labels in seen.columns.items():
+        if kinds[name] is Kind.NUMBERS:
+            found[name] = ()
+        elif kinds[name] is Kind.STATES or (
+            kinds[name] is Kind.DATE and name in needed and labels.is_complete
+        ):
+            found[name] = own = states_of(labels.uses, labels.is_ordered)
+            if twins := near_twins(own):
+                deque(rows.map(partial(_refuse_twins, name, *twins), [name]), maxlen=0)
+            are_whole = all(spelling(label).lstrip("-").isdigit() for label in labels.uses)
+            joined += [name] * (len(labels.uses) > len(own) and not are_whole)
+            if name not in needed and not labels.is_categorical:
+                found[name] = _for_any_number(own)
+        elif name in needed or has_none:
+            raise _unusable(name, kinds[name], labels)
+    variables = [Variable(name, found[name]) for name in names if name in found]
+    return Found(variables, seen.rows, tuple(joined), kinds)
+
+
+def _for_any_number(states: tuple[Label, ...]) -> tuple[Label, ...]:
+    """States that are numbers get a bin each, so that a value not seen so far finds the nearest."""
+    numbers = [number for state in states if (number := label_number(state)) is not None]
+    if len({*numbers}) < len(states) or {*numbers} == {0, 1} or numbers != sorted(numbers):
+        return states
+    with suppress(ModelError):  # a label such as "5%" is no plain number
+        return Bins(edges_between(np.array(numbers)), states, seen=(numbers[0], numbers[-1]))
+    return states
+
+
+def _unusable(name: str, kind: Kind, labels: Labels) -> DataError:
+    if kind is Kind.EMPTY:
+        return never_observed(name)
+    return DataError(
+        f"Column {name!r} looks like {kind.value}: it has at least {len(labels.uses):,} different "
+        f"values, such as {listing([*labels.uses][:3])}. Leave it out. If these really are its "
+        "states, declare them, and if it is a quantity, name it among the measurements."
     )
 
 

@@ -2,9 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from posteriori.printing.text import count
 from posteriori.variables import listing
+
+_COLUMNS = {
+    "normal": "Normal about a regression on their parents",
+    "rescaled": "Normal about a regression, on a fitted scale such as the log",
+    "binned": "Cut into bins",
+    "nearest": "A state for each value, and any other number finds the nearest",
+    "identifiers": "Left out as identifiers",
+    "dates": "Left out as dates",
+    "texts": "Left out as free text",
+    "empty": "Left out as empty",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +26,15 @@ class Training:
     marked: int = 0  # cells that said "?" or "NA"
     unobserved: tuple[str, ...] = ()  # variables of which no row had a value
     joined: tuple[str, ...] = ()  # variables with a state that was spelt in several ways
+    # What became of the columns of numbers, and of those that were left out.
+    normal: tuple[str, ...] = ()
+    rescaled: tuple[str, ...] = ()
+    binned: tuple[str, ...] = ()
+    nearest: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()
+    dates: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+    empty: tuple[str, ...] = ()
     searched_rows: int = 0  # how many rows the arcs came from, if that was not all
     iterations: int = 0  # of EM, the last time that gaps needed it
     converged: bool = True
@@ -24,27 +45,37 @@ class Training:
         """The record of learning from both sets of data, one after the other."""
         never = [name for name in later.unobserved if name in self.unobserved or not self.rows]
         return replace(
-            later if later.sweeps else self,
+            self,
+            iterations=(later if later.sweeps else self).iterations,
+            sweeps=later.sweeps or self.sweeps,
             rows=self.rows + later.rows,
             gaps=self.gaps + later.gaps,
             marked=self.marked + later.marked,
             unobserved=tuple(never),
-            joined=self.joined,
             sources=self.sources + later.sources,
             searched_rows=self.searched_rows or later.searched_rows,
             converged=self.converged and later.converged,
         )
 
     def renamed(self, names: Mapping[str, str]) -> "Training":
-        def each(listed: tuple[str, ...]) -> tuple[str, ...]:
-            return tuple([names.get(name, name) for name in listed])
-
-        return replace(self, unobserved=each(self.unobserved), joined=each(self.joined))
+        lists: dict[str, Any] = {
+            field: tuple([names.get(name, name) for name in getattr(self, field)])
+            for field in ("unobserved", "joined", *_COLUMNS)
+        }
+        return replace(self, **lists)
 
     def notes(self) -> list[str]:
         gaps = f" with {count(self.gaps, 'gap')}" if self.gaps else ""
         marked = f", {self.marked:,} of them marked 'NA', '?' or the like" if self.marked else ""
         notes = [f"Learnt from {count(self.rows, 'row')}{gaps}{marked}."]
+        for field, fate in _COLUMNS.items():
+            if names := getattr(self, field):
+                notes.append(f"{fate}: {', '.join(map(repr, names))}.")
+        if self.normal or self.rescaled:
+            notes.append(
+                "Where a number's numeric parent is not observed, its Student's t is approximated "
+                "by a normal."
+            )
         if self.unobserved:
             notes.append(f"No row had a value for {listing(self.unobserved)}.")
         if self.joined:
@@ -52,7 +83,12 @@ class Training:
                 f"Labels that differ only in letter case were joined in {listing(self.joined)}. "
                 "Declare the states to keep them apart."
             )
-        if self.sweeps:
+        if self.sweeps and not self.iterations:
+            notes.append(
+                "Gaps are taken to be missing at random. The posterior is an approximation, from "
+                f"{self.sweeps:,} seeded sweeps of stochastic EM."
+            )
+        elif self.sweeps:
             ending = "converged in" if self.converged else "did not converge in"
             notes.append(
                 f"Gaps are taken to be missing at random. EM {ending} "

@@ -1,0 +1,57 @@
+"""Decides what each column of numbers becomes: a regression on a fitted scale, or bins."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from posteriori.arrays import Floats
+from posteriori.data.bins import Bins
+from posteriori.data.cases import Cases
+from posteriori.learning.priors import Blueprint
+from posteriori.learning.scales import FITTED_ROWS, bin_edges, fitted_scale, has_spike
+from posteriori.variables import Variable
+
+
+def with_scales_and_bins(
+    blueprint: Blueprint, cases: Cases, arcs: Collection[tuple[int, int]], target: int | None
+) -> tuple[Blueprint, Cases]:
+    """Settle the numbers of a blueprint, whose scales so far only hold the place.
+
+    A number gets bins if it has a spike and needs no numeric parent, or if one of the `arcs`
+    leads from it to anything but a regression.
+    """
+    seen = {v: cases.values[v] == cases.values[v] for v in blueprint.scales}
+    rows = {v: (cases.values[v][own], cases.weights[own]) for v, own in seen.items() if own.any()}
+    with_numeric_parent = {child for parent, child in arcs if parent in rows}
+    smooth = {v for v in rows if v in (target, *with_numeric_parent) or not has_spike(*rows[v])}
+    while lost := {parent for parent, child in arcs if parent in smooth and child not in smooth}:
+        smooth -= lost
+
+    variables, codes, values = list(blueprint.variables), cases.codes, dict(cases.values)
+    for number in rows.keys() - smooth:
+        edges, own = bin_edges(*rows[number]), rows[number][0]
+        bins = Bins(edges, seen=(own.min(), own.max()))
+        variables[number] = Variable(variables[number].name, bins)
+        codes[number, seen[number]] = bins.find(own)
+        del values[number]
+    scales = {v: own for v, own in blueprint.scales.items() if v in smooth or v not in rows}
+
+    some = cases.take(np.arange(0, cases.rows, 1 + cases.rows // FITTED_ROWS))
+    classes = [np.ones(some.rows)]
+    if target is not None and variables[target].states:
+        classes = [some.codes[target] == state for state in range(-1, variables[target].size)]
+    z: dict[int, Floats] = {}
+    # For a target, scales are fitted again so that the numbers are linear in each other.
+    is_refitted = target is not None and 1 < len(smooth) < min(some.rows / 3, 200)
+    for is_second in (False, True)[: 1 + is_refitted]:
+        for number in sorted(smooth):
+            others: Iterable[Floats] = [own for v, own in z.items() if is_second and v != number]
+            own = rows[number][0]
+            x, span = some.values[number], (float(own.min()), float(own.max()))
+            scales[number] = fitted_scale(
+                x, some.weights, np.array([*classes, *others], float), span
+            )
+            z[number] = np.nan_to_num(scales[number].forward(x))
+    settled = replace(blueprint, variables=variables, scales=scales)
+    return settled, Cases(codes, values, cases.weights)
