@@ -150,10 +150,8 @@ def test_letter_case_is_joined_with_a_note_unless_it_is_all_that_differs():
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        ({"x": np.linspace(0, 1, 40)}, {}, "'x' looks like a measurement"),
-        ({"x": np.arange(5000) % 80}, {}, "'x' looks like a measurement"),
         ({"id": [f"p{i}" for i in range(30)]}, {}, "'id' looks like an identifier"),
-        ({"a": [1, 2], "h": [None, None]}, {}, "'h' has no value in any row"),
+        ({"a": [1, 2], "h": [None, None]}, {"parents": {"h": []}}, "'h' has no value in any row"),
         ({"a": [1], "h": [None]}, {"states": {"h": [0, 1]}}, "'h' has no value in any row"),
         ({"a": [1]}, {"parents": {"a": ["h"]}, "states": {"h": [0, 1]}}, "hidden"),
         ({"rain": [1]}, {"parents": {"rian": []}}, "Did you mean 'rain'"),

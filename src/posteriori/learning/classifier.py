@@ -64,7 +64,7 @@ class Classifier:
         """The rows of each class are shrunk towards those of all classes together."""
         cases, table = self._cases, self._blueprint.node(child, parents)
         assert isinstance(table, Table)
-        is_seen = (cases.codes[[*parents, child]] >= 0).all(axis=0)
+        is_seen = cases.codes[[*parents, child]].min(axis=0) >= 0
         codes, size = cases.codes.clip(0), len(table.states)
         groups = joint_codes(codes, parents, self._sizes)
         counts = np.array(
