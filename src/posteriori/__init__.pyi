@@ -83,10 +83,12 @@ from .model.findings import Likelihood as Likelihood
 from .model.findings import Not as Not
 from .model.findings import OneOf as OneOf
 from .model.function import Function as Function
+from .model.gaussian import Gaussian as Gaussian
 from .model.measurement import Measurement as Measurement
 from .model.node import Node as Node
 from .model.noisy import NoisyMax as NoisyMax
 from .model.noisy import NoisyOr as NoisyOr
+from .model.regression import Regression as Regression
 from .model.tables import Table as Table
 from .model.training import Training as Training
 from .model.utility import Utility as Utility
