@@ -159,14 +159,6 @@ def test_a_model_that_is_no_network_is_refused(tmp_path, ending):
         po.write(graph, tmp_path / f"a{ending}")
 
 
-@every_writer
-def test_a_measurement_is_refused(tmp_path, ending):
-    reading = po.Measurement(po.PoissonModel(rate=po.Gamma(2, 1)), ["a"])
-    net = po.Network({"a": po.Table(["x", "y"], [0.5, 0.5]), "count": reading})
-    with pytest.raises(po.ModelError, match="'count', which is a Measurement"):
-        po.write(net, tmp_path / f"a{ending}")
-
-
 def test_swapped_arguments_are_explained():
     with pytest.raises(po.ModelError, match=r"write\(net, path\)"):
         po.write("a.bif", noisy_or(1))

@@ -24,8 +24,8 @@ def convert(
     Parameters
     ----------
     output
-        The new file. Its name ends in .json, .bif, .xmlbif, .net, .xdsl or .uai, and then in .gz
-        to gzip it.
+        The new file. Its name ends in .json, .bif, .xmlbif, .net, .xdsl, .uai or .pgmpy.json, and
+        then in .gz to gzip it.
     encoding
         The encoding of the model's file, if it is an unusual one.
     """

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from posteriori.formats.binning import without_numbers
 from posteriori.formats.builder import LineError, NetworkBuilder
 from posteriori.formats.export import lines, tables
 from posteriori.formats.probability import Probabilities, labels
@@ -88,6 +89,7 @@ def _properties(block: Block) -> dict[str, Any]:
 
 
 def render(net: Network) -> Iterator[str]:
+    net = without_numbers(net, "BIF")
     rows, written = tables(net, "BIF"), spelt(net, _RULES)
     title, description, note = heading(net, _RULES)
     yield f"network {quoted(title) if title else 'unknown'} {{\n"

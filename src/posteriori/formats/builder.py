@@ -8,17 +8,19 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from posteriori.arrays import Floats
+from posteriori.data.bins import Bins
 from posteriori.errors import ModelError
+from posteriori.formats.equations import OtherEquation
 from posteriori.formats.export import warn
 from posteriori.formats.limits import MOST_CELLS
-from posteriori.formats.notes import KEY, restored
-from posteriori.formats.scope import Definition, Scope
+from posteriori.formats.nodes import chance_node, numeric_node
+from posteriori.formats.notes import KEY, restored, restored_variable
+from posteriori.formats.scope import Definition, Kind, Scope
+from posteriori.model.decision import Decision
 from posteriori.model.node import Annotations, Node
-from posteriori.model.noisy import NoisyMax
-from posteriori.model.rows import describe_row, normalised, table_shape
-from posteriori.model.tables import Table
+from posteriori.model.rows import describe_row, normalised
 from posteriori.network import Network
-from posteriori.variables import Variable, checked_name, checked_states, listing, suggestion
+from posteriori.variables import Label, Variable, checked_name, checked_states, listing, suggestion
 
 T = TypeVar("T")
 
@@ -38,12 +40,17 @@ class _Declaration(NamedTuple):
     written: Variable
     meant: Variable  # differs where a note restores a name or labels
     annotations: Annotations
+    kind: Kind
 
 
 class NetworkBuilder:
-    """Collects declarations and tables in any order, and keeps the line of each for errors."""
+    """Collects declarations and tables in any order, and keeps the line of each for errors.
 
-    def __init__(self) -> None:
+    `remembers` says whether a decision in this format knows all that the earlier ones did.
+    """
+
+    def __init__(self, *, remembers: bool = True) -> None:
+        self._remembers = remembers
         self.title = self.description = self.note = ""
         self._declared: dict[str, _Declaration] = {}
         self._defined: dict[str, Definition] = {}
@@ -52,23 +59,29 @@ class NetworkBuilder:
         self._checked_states = cache(checked_states)  # most variables share their states
 
     def declare(
-        self, line: int, name: str, states: Sequence[str], note: str = "", **about: Any
+        self,
+        line: int,
+        name: str,
+        states: Sequence[Label],
+        note: str = "",
+        kind: Kind = "chance",
+        **about: Any,
     ) -> None:
         """Add a variable. `about` may hold its title, description and position."""
         if name in self._declared:
             raise LineError(line, f"{name!r} is declared on line {self._declared[name].line} too.")
         try:
-            written = meant = Variable(checked_name(name), self._checked_states(tuple(states)))
+            if kind in ("utility", "gaussian"):
+                states = ()
+            elif not isinstance(states, Bins):
+                states = self._checked_states(tuple(states))
+            written = meant = Variable(checked_name(name), states)
             if note:
-                blank = {"title": "", "description": "", "position": None}
-                about = dict(restored({"name": name, "states": states, **blank, **about}, note))
-                meant = Variable(
-                    checked_name(about.pop("name")), checked_states(about.pop("states"))
-                )
+                meant, about = restored_variable(written, about, note)
         except ModelError as error:
             raise LineError(line, f"{name!r} cannot be declared. {error}") from None
         annotations: Any = {key: value for key, value in about.items() if value}
-        self._declared[name] = _Declaration(line, written, meant, annotations)
+        self._declared[name] = _Declaration(line, written, meant, annotations, kind)
 
     def define(self, name: str, definition: Definition) -> None:
         first = self._defined.setdefault(name, definition)
@@ -92,7 +105,9 @@ class NetworkBuilder:
         heading = self._heading()
         order = heading.pop("order")
         rows = self._each(lambda name: self._rows(name, scopes[name]), order)
-        rows |= self._normalised({n: rows[n] for n in order if not self._defined[n].noisy}, scopes)
+        self._check_supported()  # equations are known only now
+        tables = [n for n in order if scopes[n].kind == "chance" and not self._defined[n].noisy]
+        rows |= self._normalised({name: rows[name] for name in tables}, scopes)
         built = self._each(lambda name: self._node(name, rows[name]), order)
         nodes = {self._declared[name].meant.name: node for name, node in built.items()}
         if len(nodes) < len(built):
@@ -109,8 +124,20 @@ class NetworkBuilder:
         return net
 
     def _rows(self, name: str, scope: Scope) -> Floats:
-        if fill := self._defined[name].fill:
-            return fill(scope)
+        line, _, fill, *_ = self._defined[name]
+        if scope.kind == "decision":  # a stored policy is a result, and no part of the model
+            return np.empty(0)
+        if fill:
+            try:
+                return fill(scope)
+            except OtherEquation:
+                self.refuse(line, name, "equation node")
+                return np.empty(0)
+        if scope.kind == "gaussian":
+            raise ModelError(f"{name!r} has no distribution. Give it one.")
+        if scope.kind == "utility":
+            self.remark(name, "The file has no values for the utility {}, so they are taken as 0.")
+            return np.zeros(scope.shape)
         self.remark(
             name, "The file has no table for {}, so all states are taken as equally likely."
         )
@@ -141,7 +168,7 @@ class NetworkBuilder:
             raise LineError(1, f"The property {KEY!r} lists other variables. Remove it.")
         return heading
 
-    def _check_complete(self, tables_optional: bool) -> None:
+    def _check_supported(self) -> None:
         if self._unsupported:
             line = min(min(lines.values()) for lines in self._unsupported.values())
             found = [
@@ -150,17 +177,23 @@ class NetworkBuilder:
             ]
             raise LineError(
                 line,
-                f"Not supported: {'; '.join(found)}. Only discrete chance nodes with tables can be "
-                "read. Remove the others, or turn them into such nodes.",
+                f"Not supported: {'; '.join(found)}. Tables, decisions, utilities and continuous "
+                "nodes that are linear Gaussians can be read. Remove the others, or turn them into "
+                "such nodes.",
             )
+
+    def _check_complete(self, tables_optional: bool) -> None:
+        self._check_supported()
         if not self._declared:
             raise LineError(1, "The file declares no variable.")
         for name, declaration in self._declared.items():
-            if name not in self._defined:
-                if not tables_optional:
-                    raise LineError(declaration.line, f"{name!r} has no table. Give it one.")
-                self._defined[name] = Definition(declaration.line, ())
+            if name in self._defined:
+                continue
+            self._defined[name] = Definition(declaration.line, ())
+            if tables_optional:
                 self.remark(name, "The file says nothing of the parents of {}. Is it cut short?")
+            elif declaration.kind != "decision":
+                raise LineError(declaration.line, f"{name!r} has no table. Give it one.")
 
     def _scopes(self) -> dict[str, Scope]:
         """The scope of each table, so that the size of all tables is known before any is read."""
@@ -185,8 +218,11 @@ class NetworkBuilder:
             raise ModelError(f"{unknown!r} is not declared as a variable.{hint}") from None
         if len(set(definition.parents)) < len(definition.parents):
             raise ModelError(f"{name!r} lists a parent twice in {listing(definition.parents)}.")
-        shape = tuple([v.size for v in members]) if definition.noisy else table_shape(name, members)
-        return Scope(members[-1], members[:-1], shape)
+        kind = self._declared[name].kind
+        for parent in [parent.name for parent in members[:-1] if not parent.states]:
+            if self._declared[parent].kind == "utility" or kind in ("chance", "utility"):
+                raise ModelError(f"{name!r} cannot have the parent {parent!r}, which is a number.")
+        return Scope.of(members, kind, noisy=definition.noisy)
 
     def _normalised(self, tables: dict[str, Floats], scopes: dict[str, Scope]) -> dict[str, Floats]:
         def alone(name: str) -> Floats:
@@ -198,21 +234,15 @@ class NetworkBuilder:
             return self._each(alone, tables)  # finds the row, and its line
 
     def _node(self, name: str, rows: Floats) -> Node:
-        _, _, child, annotations = self._declared[name]
-        _, names, _, strength, noisy = self._defined[name]
-        parents = [self._declared[parent].meant for parent in names]
-        node: Node
-        if noisy:
-            each = iter(rows)
-            causes = {p.name: {label: next(each) for label in p.states} for p in parents}
-            node = NoisyMax(child.states, causes, next(each), descending=True, **annotations)
-        elif strength is not None:
-            if strength.size * child.size == rows.size:
-                strength = strength.reshape(rows.shape[:-1])
-            node = Table(child.states, rows, [p.name for p in parents], strength, **annotations)
-        else:
-            return Table.already_checked(child, parents, rows, **annotations)
-        return node.bound(child, parents)
+        _, _, child, annotations, kind = self._declared[name]
+        definition = self._defined[name]
+        parents = [self._declared[parent].meant for parent in definition.parents]
+        if kind == "chance":
+            return chance_node(child, parents, rows, definition, annotations)
+        if kind == "decision":
+            seen = [parent.name for parent in parents]
+            return Decision(child.states, seen, remembers=self._remembers, **annotations)
+        return numeric_node(child, parents, rows, kind, annotations)
 
 
 def _normalised_together(tables: dict[str, Floats]) -> dict[str, Floats]:
@@ -237,6 +267,14 @@ def numbers(words: Sequence[str]) -> Floats:
     except ValueError as error:
         word = str(error).partition(": ")[2]
         raise ModelError(f"A number is needed in place of {word[:60]}.") from None
+
+
+def as_bins(labels: Sequence[str], edges: Sequence[str]) -> Sequence[Label]:
+    """The states as bins. Edges that do not fit them are no reason to refuse the model."""
+    try:
+        return Bins(numbers(edges), labels or None)
+    except ModelError:
+        return labels
 
 
 def position(words: Sequence[str]) -> tuple[float, float] | None:

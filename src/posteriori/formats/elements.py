@@ -44,6 +44,9 @@ class Element(NamedTuple):
         child = self.optional(tag)
         return child.text if child else ""
 
+    def words(self, tag: str) -> list[str]:
+        return self.text_of(tag).split()
+
 
 def root_of(text: str) -> Element:
     """The outermost element."""

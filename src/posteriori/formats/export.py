@@ -2,15 +2,19 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
 from posteriori.formats.limits import MOST_CELLS
+from posteriori.formats.scope import Kind
+from posteriori.model.decision import Decision, information
+from posteriori.model.gaussian import Gaussian
 from posteriori.model.node import Node
 from posteriori.model.noisy import NoisyMax
+from posteriori.model.utility import Utility
 from posteriori.network import Network
 from posteriori.variables import listing
 
@@ -37,12 +41,44 @@ def require_network(model: object, format_title: str) -> None:
         raise ModelError(f"{format_title} holds a Network, not a {type(model).__name__}.")
 
 
+def kind_of(node: Node) -> Kind:
+    if isinstance(node, Decision | Utility):
+        return "decision" if node.states else "utility"
+    return "chance" if node.states else "gaussian"
+
+
+def with_nodes(net: Network, nodes: Mapping[str, Node]) -> Network:
+    """The network with these nodes in place of those of the same names."""
+    if not nodes:
+        return net
+    about = {key: getattr(net, key) for key in ("title", "description", "learnt_arcs")}
+    return Network({**net.nodes, **nodes}, **about)
+
+
+def with_all_arcs_of_memory(net: Network) -> Network:
+    """The network for a format in which a decision knows its parents and nothing else."""
+    if not any(isinstance(node, Decision) for node in net.nodes.values()):
+        return net
+    known = information(net.nodes).items()
+    return with_nodes(net, {name: net.nodes[name].replace(parents=own) for name, own in known})
+
+
 def tables(
-    net: Network, format_title: str, *, keep: Sequence[str] = (), strengths: bool = False
+    net: Network,
+    format_title: str,
+    *,
+    keep: Sequence[str] = (),
+    strengths: bool = False,
+    decisions: bool = False,
 ) -> dict[str, Floats]:
-    """The full table of each variable, but for those that the writer will `keep` as they are."""
-    require_network(net, format_title)
-    kept = set(keep)
+    """Each node's numbers, shaped as a reader's `Scope` is, but for those to `keep` as they are."""
+    for name, node in () if decisions else net.nodes.items():
+        if isinstance(node, Decision | Utility):
+            raise ModelError(
+                f"{format_title} cannot hold {name!r}, which is a {type(node).__name__}. "
+                "Write a .json, .xdsl, .net or .bifxml file."
+            )
+    kept = {*keep, *[name for name, node in net.nodes.items() if isinstance(node, Decision)]}
     nodes = {name: node for name, node in net.nodes.items() if name not in kept}
     rows = {name: _rows(name, node, format_title) for name, node in nodes.items()}
     if sum(table.size for table in rows.values()) > MOST_CELLS:
@@ -56,11 +92,10 @@ def tables(
 
 def _rows(name: str, node: Node, format_title: str) -> Floats:
     """The product of the node's conditionals, summed over the helper variables between them."""
-    if not node.states:
-        raise ModelError(
-            f"{format_title} cannot hold {name!r}, which is a {type(node).__name__}. "
-            "Write a .json file."
-        )
+    if isinstance(node, Utility):
+        return node.values[..., None]
+    if isinstance(node, Gaussian):
+        return np.column_stack(node.linear_form()).reshape(*node.group_shape, -1)
     chain = node.conditionals(0, tuple(range(len(node.parents))), int)  # the numbers go unused
     rows, *links = [table for _, table in chain]
     if not links:

@@ -36,6 +36,7 @@ FORMATS = {
     ".dnet": "netica",
     ".dsc": "dsc",
     ".uai": "uai",
+    ".pgmpy.json": "linear_json",
 }
 _READ_ONLY = (".oobn", ".dne", ".dnet", ".dsc")
 _PROPRIETARY = {".neta": ("Netica", ".dne"), ".hkb": ("Hugin", ".net"), ".dsl": ("GeNIe", ".xdsl")}
@@ -69,7 +70,7 @@ def read(path: str | os.PathLike[str], *, encoding: str | None = None) -> Networ
     -----
     FormatWarning
         If a NET or DNE file lacks a table or a row, which is then uniform, or marks a table as out
-        of date.
+        of date; or if the equations of an XDSL file are cut into their intervals.
     """
     try:
         module = FORMATS[_ending(path, list(FORMATS), "read")]
@@ -92,7 +93,8 @@ def write(net: Any, path: str | os.PathLike[str]) -> None:
         A `Network`, a `FactorGraph` or a `Joint`.
     path
         The ending chooses the format: .json, which holds everything, or .bif, .xmlbif, .bifxml,
-        .xml, .net, .xdsl or .uai. A further .gz gzips the file. An existing file is replaced.
+        .xml, .net, .xdsl, .uai or .pgmpy.json. A further .gz gzips the file. An existing file is
+        replaced.
 
     Raises
     ------
@@ -104,7 +106,8 @@ def write(net: Any, path: str | os.PathLike[str]) -> None:
     Warns
     -----
     FormatWarning
-        If the format cannot hold something else, such as the spelling of a name or a strength.
+        If the format cannot hold something else, such as the spelling of a name or a strength, or
+        if numbers are cut into bins.
     """
     try:
         if isinstance(net, str | os.PathLike) or not hasattr(net, "variables"):
@@ -140,7 +143,8 @@ def about_file(path: object, error: ModelError) -> ModelError:
 
 
 def _ending(path: str | os.PathLike[str], endings: list[str], verb: str) -> str:
-    ending = "." + os.fspath(path).lower().removesuffix(".gz").rpartition(".")[2]
+    name = "." + os.fspath(path).lower().removesuffix(".gz")
+    ending = max(filter(name.endswith, [*FORMATS, *_PROPRIETARY]), key=len, default="")
     if ending in _PROPRIETARY and verb == "read":
         program, text = _PROPRIETARY[ending]
         raise ModelError(f"Only {program} opens it. Save it as {text}, and read the {text!r} file.")

@@ -3,29 +3,53 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+import numpy as np
+
 from posteriori.arrays import Floats
-from posteriori.formats.builder import LineError, NetworkBuilder, position
-from posteriori.formats.export import lines, tables
+from posteriori.data.bins import Bins
+from posteriori.errors import ModelError
+from posteriori.formats.binning import without_numbers
+from posteriori.formats.builder import LineError, NetworkBuilder, as_bins, numbers, position
+from posteriori.formats.equations import form_of, linear_text
+from posteriori.formats.export import kind_of, lines, tables, with_all_arcs_of_memory
 from posteriori.formats.notes import KEY
 from posteriori.formats.probability import heading_of
-from posteriori.formats.scanner import Block, Statement, cells, items, quoted, scan, text_of, words
-from posteriori.formats.scope import Definition, Scope
+from posteriori.formats.scanner import (
+    Block,
+    Statement,
+    cells,
+    items,
+    quoted,
+    scan,
+    shown,
+    text_of,
+    words,
+)
+from posteriori.formats.scope import Definition, Kind, Scope
 from posteriori.formats.spelling import Rules, heading, spelt
 from posteriori.model.tables import Table
 from posteriori.network import Network
+from posteriori.variables import Label
 
+_KINDS: dict[str, Kind] = {
+    "node": "chance",
+    "continuous node": "gaussian",
+    "decision": "decision",
+    "utility": "utility",
+}
 _UNSUPPORTED = {
-    "continuous": "continuous node",
-    "decision": "decision node",
-    "utility": "utility node",
     "function": "equation node",
     "temporal": "temporal arc",
     "instance": "class instance",
 }
-_RESERVED = "|".join([*_UNSUPPORTED, "class|data|discrete|experience|net|node|normal|potential"])
+_RESERVED = (
+    "class|continuous|data|decision|discrete|experience|function|instance|net|node|normal|"
+    "potential|temporal|utility"
+)
+_NORMAL = re.compile(r"normal\s*+\(([^(),]*+),([^(),]*+)\)")
 
 # aGrUM drops letters outside ASCII from states, and takes no quotes inside a string. bnlearn looks
 # for comments, brackets and keywords line by line, inside strings and at the ends of names too.
@@ -41,7 +65,7 @@ _RULES = Rules(
 
 
 def parse(text: str) -> Network:
-    builder = NetworkBuilder()
+    builder = NetworkBuilder(remembers=False)
     whole = scan(text, "%")
     backwards = _backward_tables(text)
     headers = [b for b in whole.blocks if words(b.heading)[:1] in (["net"], ["class"])]
@@ -71,7 +95,8 @@ def _node(block: Block, builder: NetworkBuilder) -> None:
     if feature := next((_UNSUPPORTED[kind] for kind in terms[:-1] if kind in _UNSUPPORTED), None):
         builder.refuse(block.line, terms[-1], feature)
         return
-    if terms[:-1] not in (["node"], ["discrete", "node"]):
+    kind = _KINDS.get(" ".join(terms[:-1]).removeprefix("discrete "))
+    if not kind:
         raise block.unexpected("'net', 'node' or 'potential'")
     block.only_text()
     fields = block.fields()
@@ -80,20 +105,22 @@ def _node(block: Block, builder: NetworkBuilder) -> None:
         terms[-1],
         _states(fields),
         text_of(fields.get(KEY)),
+        kind,
         title=text_of(fields.get("label")),
         description=text_of(fields.get("hr_desc")),
         position=position(items(fields.get("position"))),
     )
 
 
-def _states(fields: dict[str, Statement]) -> list[str]:
+def _states(fields: dict[str, Statement]) -> Sequence[Label]:
     """The labels. Hugin may leave them empty where the subtype says what the states are."""
     states, values = items(fields.get("states")), items(fields.get("state_values"))
-    if any(states):
-        return states
     subtype = text_of(fields.get("subtype"))
     if subtype == "interval":
-        return [f"{low} to {high}" for low, high in itertools.pairwise(values)]
+        spans = [f"{low} to {high}" for low, high in itertools.pairwise(values)]
+        return as_bins(states if any(states) else spans, values)
+    if any(states):
+        return states
     return (
         ["false", "true"] if subtype == "boolean" else values or list(map(str, range(len(states))))
     )
@@ -118,7 +145,18 @@ def _potential(block: Block, builder: NetworkBuilder, backwards: set[str]) -> No
 
 
 def _table(data: Statement, backwards: bool, scope: Scope) -> Floats:
-    return scope.shaped(cells(data), backwards=backwards)
+    if scope.kind != "gaussian":
+        return scope.shaped(cells(data), backwards=backwards)
+    if rest := _NORMAL.sub("", data.text).replace("(", "").replace(")", "").strip():
+        raise ModelError(f"Expected 'normal ( mean, variance )', but found {shown(rest)}.")
+    normals, numeric = _NORMAL.findall(data.text), [p for p in scope.parents if not p.states]
+    scope.check_count(len(normals), math.prod(scope.shape[:-1]), "distributions")
+    forms = np.array([form_of(mean, numeric) for mean, _ in normals])
+    variances = numbers([variance for _, variance in normals])
+    if (variances < 0).any():
+        raise ModelError(f"A variance of {scope.child.name!r} is {variances.min()}, below 0.")
+    forms[:, -1] = np.sqrt(variances)
+    return scope.shaped(forms)
 
 
 def _backward_tables(text: str) -> set[str]:
@@ -134,12 +172,20 @@ def _backward_tables(text: str) -> set[str]:
 
 
 def render(net: Network) -> Iterator[str]:
-    rows, written = tables(net, "NET", strengths=True), spelt(net, _RULES)
+    net = with_all_arcs_of_memory(without_numbers(net, "NET", gaussians=True))
+    rows, written = tables(net, "NET", strengths=True, decisions=True), spelt(net, _RULES)
+    keywords = {kind: keyword for keyword, kind in _KINDS.items()}
     yield "net\n{\n    node_size = (80 40);\n"
     yield from _attributes(*heading(net, _RULES))
     yield "}\n"
-    for v in written.values():
-        yield f"\nnode {v.name}\n{{\n    states = ({' '.join(map(quoted, v.states))});\n"
+    for name, v in written.items():
+        node = net.nodes[name]
+        yield f"\n{keywords[kind_of(node)]} {v.name}\n{{\n"
+        if v.states:
+            yield f"    states = ({' '.join(map(quoted, v.states))});\n"
+        if isinstance(node.states, Bins) and node.states.edges[0] <= node.states.edges[-1]:
+            edges = " ".join(map(repr, node.states.edges)).replace("inf", "infinity")
+            yield f"    subtype = interval;\n    state_values = ({edges});\n"
         if v.position:
             yield "    position = ({:.0f} {:.0f});\n".format(*v.position)
         yield from _attributes(v.title, v.description, v.note)
@@ -147,8 +193,11 @@ def render(net: Network) -> Iterator[str]:
     for name, v in written.items():
         members = f"{v.name} | {' '.join(v.parents)}" if v.parents else v.name
         yield f"\npotential ( {members} )\n{{\n"
-        yield from _nested("data", rows[name])
         node = net.nodes[name]
+        if kind_of(node) == "chance":
+            yield from _nested("data", rows[name])
+        elif name in rows:
+            yield from _by_group(rows[name], v.parents[rows[name].ndim - 1 :])
         if isinstance(node, Table) and node.strength is not None:
             yield from _nested("experience", node.strength.reshape(node.strength.shape or 1))
         yield "}\n"
@@ -160,12 +209,28 @@ def _attributes(title: str, description: str, note: str) -> Iterator[str]:
             yield f"    {name} = {quoted(value)};\n"
 
 
+def _by_group(table: Floats, numeric: Sequence[str]) -> Iterator[str]:
+    """The data of a utility or a Gaussian, which has no axis of its own."""
+    rows = table.reshape(-1, table.shape[-1]).tolist()
+    if table.shape[-1] == 1:
+        texts = [repr(value) for [value] in rows]
+    else:
+        texts = [
+            f"normal ( {linear_text(repr(a), b, numeric)}, {sd * sd!r} )" for a, *b, sd in rows
+        ]
+    return _bracketed("data", texts, table.shape[:-1])
+
+
 def _nested(name: str, table: Floats) -> Iterator[str]:
-    """The numbers with one level of parentheses for each axis."""
-    spans = [math.prod(table.shape[axis:-1]) for axis in range(table.ndim)]  # in rows
+    return _bracketed(name, lines(table), (*table.shape[:-1], 1))
+
+
+def _bracketed(name: str, texts: Iterable[str], shape: tuple[int, ...]) -> Iterator[str]:
+    """The texts with one level of parentheses for each axis."""
+    spans = [math.prod(shape[axis:]) for axis in range(len(shape))]
     yield f"    {name} ="
-    for number, row in enumerate(lines(table)):
+    for number, row in enumerate(texts):
         opened = sum([number % span == 0 for span in spans])
         closed = sum([(number + 1) % span == 0 for span in spans])
-        yield f"\n    {'(' * opened:>{table.ndim}}{row}{')' * closed}"
+        yield f"\n    {'(' * opened:>{len(shape)}}{row}{')' * closed}"
     yield ";\n"

@@ -10,4 +10,7 @@ MOST_PARTS = 2**22
 """The blocks or XML elements in a file. Each takes far more memory than text."""
 
 MOST_DEPTH = 100
-"""How deep blocks and XML elements may nest."""
+"""How deep blocks, XML elements and the brackets of an equation may nest."""
+
+MOST_WORK = 2**29
+"""The numbers that one equation may compute, over all its terms and its parents' states."""

@@ -2,14 +2,13 @@
 
 import itertools
 import json
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields
 from typing import Any
 
 from posteriori.errors import Error, ModelError
-from posteriori.formats.builder import LineError
-from posteriori.formats.native_entries import of_type, with_entries
+from posteriori.formats import linear_json
+from posteriori.formats.native_entries import entries_in, of_type, with_entries
 from posteriori.formats.native_nodes import entries_of, node_from, states_in
 from posteriori.model.node import checked_parents
 from posteriori.model.training import Training
@@ -46,14 +45,9 @@ def render(model: Network | FactorGraph | Joint) -> Iterator[str]:
 
 
 def parse(text: str) -> Network | FactorGraph:
-    try:
-        file = json.loads(text, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        raise LineError(error.lineno, f"This is not JSON: {error.msg}.") from None
-    except RecursionError:
-        raise ModelError("Its lists are nested far deeper than a model's are.") from None
-    except ValueError as error:
-        raise ModelError(str(error)) from None
+    file = entries_in(text)
+    if isinstance(file, dict) and "cpds" in file and "format" not in file:
+        return linear_json.network_of(file)
     if not isinstance(file, dict) or file.pop("format", None) != "posteriori":
         raise ModelError('It is not a Posteriori model, which has "format": "posteriori".')
     if (version := file.pop("version", None)) not in range(1, VERSION + 1):  # 2 only added entries
@@ -88,13 +82,6 @@ def _text(value: object) -> str:
 
 
 _readable = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(entries := dict(pairs)) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ModelError(f"The entry {key!r} is given twice. Remove one.")
-    return entries
 
 
 def _factor_graph(file: dict[str, Any]) -> FactorGraph:

@@ -1,8 +1,7 @@
 """How each kind of node is written in our model file, and read back. `_KINDS` lists them."""
 
-import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,22 +9,19 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.data.bins import Bins
 from posteriori.errors import ModelError
+from posteriori.formats import native_numbers as numeric
 from posteriori.formats.native_entries import of_type, with_entries
+from posteriori.formats.native_rows import Entries, Variables, parent_named, rows_in, rows_of
 from posteriori.model.decision import Decision
 from posteriori.model.gaussian import Gaussian
 from posteriori.model.measurement import Measurement
-from posteriori.model.node import Annotations, Node, checked_parents
+from posteriori.model.node import Annotations, Node
 from posteriori.model.noisy import NoisyMax, NoisyOr
-from posteriori.model.rows import numbers, position_of, read_only
+from posteriori.model.regression import Regression
+from posteriori.model.rows import numbers, read_only
 from posteriori.model.tables import Table
-from posteriori.model.tabular import Tabular
 from posteriori.model.utility import Utility
-from posteriori.variables import Label, Variable, checked_states, listing, suggestion
-
-Entries = dict[str, Any]
-"""An iterator among the values is written with a line for each item."""
-
-Variables = Mapping[str, Variable]
+from posteriori.variables import Label, checked_states, listing
 
 
 class _Kind(NamedTuple):
@@ -84,11 +80,11 @@ def _write_table(node: Table) -> Entries:
     elif node.prior is not None:
         columns["prior"] = node.prior.reshape(-1, len(node.states)).tolist()
     given = {key: value for key, value in entries.items() if value is not None}
-    return given | {"rows": _rows(node, columns)}
+    return given | {"rows": rows_of(node, columns)}
 
 
 def _read_table(_: object, entry: Entries, variables: Variables) -> Node:
-    shape, rows = _rows_in(entry, variables, ("p",), ("strength", "prior"))
+    shape, rows = rows_in(entry, variables, ("p",), ("strength", "prior"))
     strengths, priors = (_of_each(rows, key, entry.pop(key, None)) for key in ("strength", "prior"))
     chances = [row["p"] for row in rows]
     strength = strengths and np.fromiter(strengths, object).reshape(shape)
@@ -116,24 +112,12 @@ def _read_noisy(node_type: Callable[..., Node], entry: Entries, variables: Varia
     causes: dict[str, dict[Any, Any]] = {}
     for cause in of_type(entry.pop("causes"), list, "The causes"):
         with_entries(cause, "A cause", ("parent", "state", "p"))
-        parent = _parent(cause["parent"], variables)
+        parent = parent_named(cause["parent"], variables)
         label = parent.states[parent.index(cause["state"])]
         if label in causes.setdefault(parent.name, {}):
             raise ModelError(f"The cause {parent.name}={label!r} is given twice.")
         causes[parent.name][label] = cause["p"]
     return node_type(causes=causes, **entry)
-
-
-def _write_measurement(node: Measurement) -> Entries:
-    from posteriori.forecasting.saving import to_data
-
-    return {"parents": node.parents, "pooled": node.pooled, "model": to_data(node.model)}
-
-
-def _read_measurement(_: object, entry: Entries, variables: Variables) -> Node:
-    from posteriori.forecasting.saving import from_data
-
-    return Measurement(from_data(entry.pop("model")), **entry)
 
 
 def _write_decision(node: Decision) -> Entries:
@@ -142,43 +126,6 @@ def _write_decision(node: Decision) -> Entries:
 
 def _read_decision(_: object, entry: Entries, variables: Variables) -> Node:
     return Decision(entry.pop("states"), **entry)
-
-
-def _write_utility(node: Utility) -> Entries:
-    return {"parents": node.parents, "rows": _rows(node, {"value": node.values.ravel().tolist()})}
-
-
-def _read_utility(_: object, entry: Entries, variables: Variables) -> Node:
-    shape, rows = _rows_in(entry, variables, ("value",), ())
-    return Utility(_column([row["value"] for row in rows], shape), **entry)
-
-
-def _write_gaussian(node: Gaussian) -> Entries:
-    intercept, slopes, sd = (array.tolist() for array in node.linear_form())
-    by_name = node.slopes and [dict(zip(node.slopes, row, strict=True)) for row in slopes]
-    rows = _rows(node, {"intercept": intercept, "slopes": by_name, "sd": sd})
-    return {"parents": node.discrete_parents, "rows": rows}
-
-
-def _read_gaussian(_: object, entry: Entries, variables: Variables) -> Node:
-    shape, rows = _rows_in(entry, variables, ("intercept", "sd"), ("slopes",))
-    intercept, sd = (_column([row[key] for row in rows], shape) for key in ("intercept", "sd"))
-    return Gaussian(intercept, sd, _slopes(rows, shape), **entry)
-
-
-def _slopes(rows: list[Entries], shape: list[int]) -> dict[str, Floats]:
-    each = [of_type(row.get("slopes", {}), dict, "A row's slopes") for row in rows]
-    if any(slopes.keys() != each[0].keys() for slopes in each):
-        raise ModelError("Every row needs a slope on the same parents, if only 0.")
-    return {name: _column([slopes[name] for slopes in each], shape) for name in each[0]}
-
-
-def _column(values: list[Any], shape: list[int]) -> Floats:
-    """One number from each row, with an axis for each parent."""
-    for value in values:
-        if type(value) not in (int, float):
-            raise ModelError(f"A row must hold a number in place of {value!r:.60}.")
-    return numbers(values, "A row").reshape(shape)
 
 
 _KINDS = {
@@ -201,13 +148,26 @@ _KINDS = {
         NoisyMax, ("states", "causes"), ("leak", "descending"), _write_noisy, _read_noisy
     ),
     "measurement": _Kind(
-        Measurement, ("model",), ("parents", "pooled"), _write_measurement, _read_measurement
+        Measurement,
+        ("model",),
+        ("parents", "pooled"),
+        numeric.write_measurement,
+        numeric.read_measurement,
     ),
     "decision": _Kind(
         Decision, ("states",), ("parents", "remembers"), _write_decision, _read_decision
     ),
-    "utility": _Kind(Utility, ("rows",), ("parents",), _write_utility, _read_utility),
-    "gaussian": _Kind(Gaussian, ("rows",), ("parents",), _write_gaussian, _read_gaussian),
+    "utility": _Kind(Utility, ("rows",), ("parents",), numeric.write_utility, numeric.read_utility),
+    "gaussian": _Kind(
+        Gaussian, ("rows",), ("parents",), numeric.write_gaussian, numeric.read_gaussian
+    ),
+    "regression": _Kind(
+        Regression,
+        ("scale", "prior_freedom", "prior", "products"),
+        ("parents", "numeric_parents", "split"),
+        numeric.write_regression,
+        numeric.read_regression,
+    ),
 }
 
 
@@ -225,47 +185,3 @@ def _prior(rows: list[Any], shape: list[int]) -> Floats:
     if prior.shape != (len(rows), shape[-1]) or not (np.isfinite(prior) & (prior >= 0)).all():
         raise ModelError("A row's prior is a count for each state, or one for all, 0 or more.")
     return read_only(prior.reshape(shape))
-
-
-def _parent(name: Any, variables: Mapping[str, Variable]) -> Variable:
-    if of_type(name, str, "A parent") not in variables or not variables[name].states:
-        raise ModelError(
-            f"The parent {name!r} is no node with states.{suggestion(name, variables)}"
-        )
-    return variables[name]
-
-
-def _rows(node: Tabular, columns: Entries) -> Iterator[Entries]:
-    """A row for each joint state of the parents, from those of the columns that hold anything."""
-    given = node.parent_states and itertools.product(*node.parent_states)
-    kept = {key: column for key, column in {"given": given, **columns}.items() if column}
-    return (dict(zip(kept, row, strict=True)) for row in zip(*kept.values(), strict=True))
-
-
-def _rows_in(
-    entry: Entries, variables: Variables, needed: tuple[str, ...], allowed: tuple[str, ...]
-) -> tuple[list[int], list[Entries]]:
-    """The sizes of a node's parents, and its rows, which are taken out of its entries."""
-    parents = [_parent(name, variables) for name in checked_parents(entry.get("parents", ()))]
-    rows = of_type(entry.pop("rows"), list, "The rows")
-    needed, allowed = ("given", *needed) if parents else needed, ("given", *allowed)
-    for row in rows:
-        with_entries(row, "A row", needed, allowed)
-    return [parent.size for parent in parents], _in_order(rows, parents)
-
-
-def _in_order(rows: list[Entries], parents: list[Variable]) -> list[Entries]:
-    """The rows, found by their labels, with the last parent varying fastest."""
-    given = [tuple(of_type(row.get("given", []), list, "A row's given")) for row in rows]
-    wanted = itertools.product(*[parent.states for parent in parents])
-    if len(rows) == math.prod(parent.size for parent in parents) and given == list(wanted):
-        return rows
-    placed: dict[tuple[int, ...], Any] = {}
-    for labels, row in zip(given, rows, strict=True):
-        if placed.setdefault(position_of(labels, parents, "A row"), row) is not row:
-            raise ModelError(f"The row for {list(labels)} is given twice.")
-    for position in itertools.product(*[range(parent.size) for parent in parents]):
-        if position not in placed:
-            missing = [parent.states[i] for parent, i in zip(parents, position, strict=True)]
-            raise ModelError(f"The row for {missing} is missing.")
-    return [placed[position] for position in sorted(placed)]

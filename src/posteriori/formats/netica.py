@@ -3,27 +3,25 @@
 import itertools
 import math
 import re
+import sys
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from posteriori.arrays import Floats
+from posteriori.data.bins import Bins
 from posteriori.errors import ModelError
-from posteriori.formats.builder import LineError, NetworkBuilder, numbers, position
+from posteriori.formats.builder import LineError, NetworkBuilder, as_bins, numbers, position
 from posteriori.formats.scanner import Block, Statement, items, plain, scan, text_of, words
-from posteriori.formats.scope import Definition, Scope
+from posteriori.formats.scope import Definition, Kind, Scope
 from posteriori.network import Network
 
 Fields = dict[str, Statement]
 Reader = Callable[[Scope], tuple[Floats, list[bool]]]
 """Gives a table, and for each row whether the file has no value for it."""
 
-_KINDS = {
-    "DECISION": "decision node",
-    "UTILITY": "utility node",
-    "DISCONNECTED": "disconnected node",
-}
+_KINDS: dict[str, Kind] = {"NATURE": "chance", "DECISION": "decision", "UTILITY": "utility"}
 _MOST_NUMBERED_STATES = 1000
 _NO_VALUE = {"@imposs", "@undef"}  # the parents' states cannot occur, or nothing was entered
 
@@ -83,11 +81,11 @@ def _node(block: Block, name: str, fields: Fields, builder: NetworkBuilder) -> N
     levels = items(fields.get("levels"))
     states = _states(fields, levels, continuous)
     table = fields.get("probs") or fields.get("functable")
-    if kind != "NATURE":
-        builder.refuse(block.line, name, _KINDS.get(kind, f"{kind.lower()} node"))
+    if kind not in _KINDS:
+        builder.refuse(block.line, name, f"{kind.lower()[:40]} node")
     elif any(delay != "0" for delay in items(fields.get("delays"))):
         builder.refuse(block.line, name, "temporal arc")
-    elif continuous and not states:
+    elif continuous and not states and kind != "UTILITY":
         builder.refuse(block.line, name, "continuous node")
     elif not table and "equation" in fields:
         builder.refuse(block.line, name, "equation node")
@@ -96,16 +94,21 @@ def _node(block: Block, name: str, fields: Fields, builder: NetworkBuilder) -> N
         builder.declare(
             block.line,
             name,
-            states,
+            as_bins(states, levels) if continuous else states,
+            kind=_KINDS[kind],
             title=text_of(fields.get("title")),
             description=text_of(fields.get("comment")),
             position=next((position(words(found[1])) for found in centres if found), None),
         )
         fill = None
-        if table:
+        if table and kind != "DECISION":
             results = partial(_results, table, levels, continuous)
             read = partial(_probabilities, table) if "probs" in fields else results
-            fill = partial(_completed, read, builder)
+            fill = (
+                partial(_values, table, builder)
+                if kind == "UTILITY"
+                else partial(_completed, read, builder)
+            )
             if text_of(fields.get("eqndirty")).upper() == "TRUE":
                 builder.remark(
                     name,
@@ -154,6 +157,16 @@ def _completed(read: Reader, builder: NetworkBuilder, scope: Scope) -> Floats:
     return rows
 
 
+def _values(table: Statement, builder: NetworkBuilder, scope: Scope) -> Floats:
+    entries = items(table)
+    if not _NO_VALUE.isdisjoint(entries):
+        builder.remark(
+            scope.child.name,
+            "Values of {} are marked as impossible or undefined, and are taken as 0.",
+        )
+    return scope.shaped(numbers(["0" if entry in _NO_VALUE else entry for entry in entries]))
+
+
 def _probabilities(table: Statement, scope: Scope) -> tuple[Floats, list[bool]]:
     entries, size, count = items(table), scope.child.size, math.prod(scope.shape[:-1])
     if len(entries) >= size * count and "@" not in table.text and "#" not in table.text:
@@ -194,24 +207,20 @@ def _results(
     results = items(table)
     if levels and len(levels) != scope.child.size + continuous:
         raise ModelError(f"The levels of {scope.child.name!r} do not fit its states.")
-    edges = numbers(levels)
-    for result in dict.fromkeys(results):
-        if result not in known:
-            holding = _holding(numbers([result])[0], edges, continuous) if levels else []
-            if not len(holding):
-                raise ModelError(f"{result[:60]!r} is no state of {scope.child.name!r}.")
-            known[result] = int(holding[0])
+    values = [result for result in dict.fromkeys(results) if result not in known]
+    found = [-1] * len(values)
+    if levels and values:
+        found = _holding(numbers(values), numbers(levels), continuous)
+    for result, state in zip(values, found, strict=True):
+        if state < 0:
+            raise ModelError(f"{result[:60]!r} is no state of {scope.child.name!r}.")
+        known[result] = state
     rows = scope.deterministic([known[result] for result in results])
     return rows, [result in _NO_VALUE for result in results]
 
 
-def _holding(value: float, levels: Floats, continuous: bool) -> list[int]:
-    """The states that hold a value. An interval holds its lower edge, and the top one both."""
-    if not continuous:
-        holds = levels == value
-    else:
-        low, high = np.minimum(levels[:-1], levels[1:]), np.maximum(levels[:-1], levels[1:])
-        holds = (low == value) & (high == value)
-        holds = holds if holds.any() else (low <= value) & (value < high)
-        holds = holds if holds.any() else high == value
-    return list(map(int, np.flatnonzero(holds)))
+def _holding(values: Floats, levels: Floats, continuous: bool) -> list[int]:
+    """The state that holds each value, or -1."""
+    if continuous:
+        return list(Bins(levels).find(values.clip(-sys.float_info.max, sys.float_info.max)))
+    return [int(min(np.flatnonzero(levels == value), default=-1)) for value in values]

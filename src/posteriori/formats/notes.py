@@ -9,7 +9,9 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
+from posteriori.data.bins import Bins
 from posteriori.errors import ModelError
+from posteriori.variables import Variable, checked_name, checked_states
 
 KEY = "posteriori"
 """The name of the property that holds a note."""
@@ -39,3 +41,17 @@ def restored(written: Mapping[str, Any], note: str) -> Mapping[str, Any]:
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
         raise ModelError(f"The property {KEY!r} is damaged. Remove it.") from None
     return fields
+
+
+def restored_variable(
+    written: Variable, annotations: Mapping[str, Any], note: str
+) -> tuple[Variable, dict[str, Any]]:
+    """A variable and its annotations as they were. Edges in the file win over the note's."""
+    name, states = written.name, written.states
+    fields: dict[str, Any] = {"name": name, "states": states, "bins": {"states": states}}
+    fields |= {"title": "", "description": "", "position": None, **annotations}
+    about = dict(restored(fields, note))
+    name, labels, bins = checked_name(about.pop("name")), about.pop("states"), about.pop("bins")
+    if edges := states.edges if isinstance(states, Bins) else bins.get("edges"):
+        labels = Bins(edges, labels, bins.get("seen"))
+    return Variable(name, states and checked_states(labels)), about

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from posteriori.data.bins import Bins
 from posteriori.formats.export import warn
 from posteriori.formats.notes import note_of
 from posteriori.model.node import Node
@@ -80,7 +81,10 @@ def _written(name: str, node: Node, names: dict[str, str], rules: Rules) -> Writ
         note="",
     )
     original = {"name": name, "states": node.states, **node.annotations}
-    return variable._replace(note=note_of(variable._asdict(), original))
+    if isinstance(node.states, Bins):
+        original["bins"] = {"edges": node.states.edges, "seen": node.states.seen}
+    fields = variable._asdict() | {"bins": {"states": variable.states}}
+    return variable._replace(note=note_of(fields, original))
 
 
 def _whole(coordinate: float) -> float:

@@ -14,6 +14,7 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
 from posteriori.formats import export
+from posteriori.formats.binning import without_numbers
 from posteriori.formats.builder import LineError
 from posteriori.formats.limits import MOST_CELLS, MOST_PARTS
 from posteriori.formats.words import Words
@@ -136,6 +137,8 @@ def _network(
 
 
 def render(model: Network | FactorGraph | Joint) -> Iterator[str]:
+    if isinstance(model, Network):
+        model = without_numbers(model, "UAI")
     factors = _factors_of(model)
     _report_losses(model)
     numbers = {name: number for number, name in enumerate(model.variables)}

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -11,21 +11,21 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
+from posteriori.formats import xdsl_utilities
+from posteriori.formats.binning import without_numbers
 from posteriori.formats.builder import LineError, NetworkBuilder, numbers, position
 from posteriori.formats.elements import NOT_IN_XML, Element, escaped, root_of
-from posteriori.formats.export import MOST_EXPANDED, lines, report, require_network, tables
+from posteriori.formats.export import MOST_EXPANDED, kind_of, lines, report, tables, with_nodes
 from posteriori.formats.notes import KEY
 from posteriori.formats.scope import Definition, Scope
 from posteriori.formats.spelling import Rules, Written, heading, spelt
+from posteriori.formats.xdsl_equations import Equations, definition
+from posteriori.model.decision import Decision, information
 from posteriori.model.graph import parents_first
 from posteriori.model.noisy import NoisyMax
 from posteriori.network import Network
+from posteriori.variables import listing
 
-_FEATURES = {
-    "mau": "utility node",
-    "maux": "utility node",
-    "equation": "equation or continuous node",
-}
 _ID = r"[^\W\d_]\w*"
 # GeNIe writes a line break as a backslash and an "n", and has no way to write those two.
 _RULES = Rules(
@@ -51,8 +51,31 @@ def parse(text: str) -> Network:
             builder.refuse(element.line, element.attributes.get("id", ""), "temporal arc")
     fillers: dict[str, Callable[..., Floats]]
     fillers = {"cpt": partial(_table, app), "deterministic": _deterministic, "noisymax": _noisy_max}
-    for element in root.one("nodes").children:
-        _node(element, fillers.get(element.tag), about, builder)
+    elements = root.one("nodes").children
+    equations, utilities = Equations(root, builder), xdsl_utilities.Utilities(elements, builder)
+    for element in elements:
+        name = element.attributes.get("id", "")
+        declare: Callable[..., None] = partial(
+            builder.declare, element.line, name, note=_note(element), **about.get(name, {})
+        )
+        if element.attributes.get("dynamic", "normal") != "normal":
+            builder.refuse(element.line, name, "temporal node")
+        elif element.tag == "equation":
+            equations.add(element, name, declare)
+        elif element.tag in xdsl_utilities.TAGS:
+            utilities.add(element, name, declare)
+        elif element.tag == "decision":
+            declare(_states(element, name), kind="decision")
+            builder.define(name, Definition(element.line, element.words("parents")))
+        elif element.tag in fillers:
+            declare(_states(element, name))
+            fill, noisy = partial(fillers[element.tag], element), element.tag == "noisymax"
+            builder.define(
+                name, Definition(element.line, element.words("parents"), fill, noisy=noisy)
+            )
+        else:
+            builder.refuse(element.line, name, f"{element.tag} node")
+    utilities.finish()
     return builder.network()
 
 
@@ -78,26 +101,11 @@ def _note(element: Element) -> str:
     return "".join(p.text for p in element.all("property") if p.attributes.get("id") == KEY)
 
 
-def _node(
-    element: Element,
-    filler: Callable[..., Floats] | None,
-    about: dict[str, dict[str, Any]],
-    builder: NetworkBuilder,
-) -> None:
-    name = element.attributes.get("id", "")
-    if filler is None:
-        builder.refuse(element.line, name, _FEATURES.get(element.tag, f"{element.tag} node"))
-    elif element.attributes.get("dynamic", "normal") != "normal":
-        builder.refuse(element.line, name, "temporal node")
-    else:
-        states = [state.attributes.get("id", "") for state in element.all("state")]
-        if not all(states):
-            raise LineError(element.line, f"Each state of {name!r} needs an id.")
-        builder.declare(element.line, name, states, _note(element), **about.get(name, {}))
-        parents, fill = element.text_of("parents").split(), partial(filler, element)
-        builder.define(
-            name, Definition(element.line, parents, fill, noisy=element.tag == "noisymax")
-        )
+def _states(element: Element, name: str) -> list[str]:
+    states = [state.attributes.get("id", "") for state in element.all("state")]
+    if not all(states):
+        raise LineError(element.line, f"Each state of {name!r} needs an id.")
+    return states
 
 
 def _table(app: str, element: Element, scope: Scope) -> Floats:
@@ -143,14 +151,14 @@ def _noisy_max(element: Element, scope: Scope) -> Floats:
 
 
 def render(net: Network) -> Iterator[str]:
-    require_network(net, "XDSL")
-    net = _with_large_noisy_nodes_descending(net)
+    net = _with_large_noisy_nodes_descending(without_numbers(net, "XDSL", gaussians=True))
+    _require_memory(net)
     noisy = {
         n: node
         for n, node in net.nodes.items()
         if isinstance(node, NoisyMax) and node.descending and _has_idle_states(node)
     }
-    rows, written = tables(net, "XDSL", keep=list(noisy)), spelt(net, _RULES)
+    rows, written = tables(net, "XDSL", keep=list(noisy), decisions=True), spelt(net, _RULES)
     order = _parents_first(net)
     title, description, note = heading(
         net, _RULES, [v.name for v in written.values()], [written[name].name for name in order]
@@ -160,8 +168,19 @@ def render(net: Network) -> Iterator[str]:
         yield f'  <properties><property id="{KEY}">{note}</property></properties>\n'
     yield "  <nodes>\n"
     for name in order:
-        body = _parameters(noisy[name]) if name in noisy else _list("probabilities", rows[name])
-        yield from _node_lines("noisymax" if name in noisy else "cpt", written[name], body)
+        node, v = net.nodes[name], written[name]
+        match kind_of(node):
+            case "decision":
+                yield from _node_lines("decision", v, ())
+            case "utility":
+                yield from _node_lines("utility", v, _list("utilities", rows[name]))
+            case "gaussian":
+                parents = [written[parent] for parent in node.parents]
+                yield from _node_lines("equation", v, [definition(v, rows[name], parents)])
+            case _ if name in noisy:
+                yield from _node_lines("noisymax", v, _parameters(noisy[name]))
+            case _:
+                yield from _node_lines("cpt", v, _list("probabilities", rows[name]))
     yield "  </nodes>\n  <extensions>\n"
     yield f'    <genie version="1.0" app="Posteriori" name="{escaped(title)}">\n'
     if description:
@@ -169,6 +188,19 @@ def render(net: Network) -> Iterator[str]:
     for v in written.values():
         yield from _annotation_lines(v)
     yield "    </genie>\n  </extensions>\n</smile>\n"
+
+
+def _require_memory(net: Network) -> None:
+    """In GeNIe a decision knows all that the earlier ones did, which must add nothing."""
+    nodes = net.nodes
+    if forgetful := [n for n in nodes if isinstance(d := nodes[n], Decision) and not d.remembers]:
+        known = information({**nodes, **{n: nodes[n].replace(remembers=True) for n in forgetful}})
+        for name in forgetful:
+            if forgotten := known[name][len(nodes[name].parents) :]:
+                raise ModelError(
+                    f"In XDSL a decision remembers the past, but {name!r} does not know "
+                    f"{listing(forgotten)}. Add those arcs, or write a .net or .json file."
+                )
 
 
 def _parents_first(net: Network) -> list[str]:
@@ -196,10 +228,7 @@ def _with_large_noisy_nodes_descending(net: Network) -> Network:
                 node.states[::-1], causes, node.leak_row[::-1], descending=True, **node.annotations
             )
     report("XDSL", "the order of the states", list(turned))
-    if not turned:
-        return net
-    nodes = {**net.nodes, **turned}
-    return Network(nodes, title=net.title, description=net.description, learnt_arcs=net.learnt_arcs)
+    return with_nodes(net, turned)
 
 
 def _has_idle_states(node: NoisyMax) -> bool:
@@ -223,7 +252,7 @@ def _list(tag: str, values: Floats) -> Iterator[str]:
     yield f"</{tag}>\n"
 
 
-def _node_lines(tag: str, v: Written, body: Iterator[str]) -> Iterator[str]:
+def _node_lines(tag: str, v: Written, body: Iterable[str]) -> Iterator[str]:
     yield f'    <{tag} id="{v.name}">\n'
     for state in v.states:
         yield f'      <state id="{state}" />\n'

@@ -5,17 +5,19 @@ from functools import partial
 from typing import Any
 
 from posteriori.arrays import Floats
+from posteriori.formats.binning import without_numbers
 from posteriori.formats.builder import LineError, NetworkBuilder, numbers
 from posteriori.formats.elements import NOT_IN_XML, Element, escaped, root_of
-from posteriori.formats.export import lines, tables
+from posteriori.formats.export import kind_of, lines, tables, with_all_arcs_of_memory
 from posteriori.formats.properties import properties, read_properties
-from posteriori.formats.scope import Definition, Scope
+from posteriori.formats.scope import Definition, Kind, Scope
 from posteriori.formats.spelling import Rules, heading, spelt
 from posteriori.network import Network
 
 _NAME = rf"(?!\s)[^{NOT_IN_XML}]+(?<!\s)"  # readers strip outer spaces
 # pgmpy splits properties at each "=".
 _RULES = Rules("XMLBIF", _NAME, _NAME, f"[={NOT_IN_XML}]", whole_positions=True)
+_KINDS: dict[str, Kind] = {"decision": "decision", "utility": "utility"}
 
 
 def parse(text: str) -> Network:
@@ -26,7 +28,7 @@ def parse(text: str) -> Network:
             f"This <{root.tag}> is not XMLBIF 0.3. If it comes from UnBBayes, save it as .net.",
         )
     network = root if root.tag == "network" else root.one("network")
-    builder, about = NetworkBuilder(), _properties(network)
+    builder, about = NetworkBuilder(remembers=False), _properties(network)
     builder.title = network.text_of("name")
     builder.description, builder.note = about.get("description", ""), about.get("note", "")
     # Before version 0.3, the tags were different and the child varied slowest.
@@ -51,14 +53,16 @@ def parse(text: str) -> Network:
 
 def _variable(element: Element, state_tag: str, builder: NetworkBuilder) -> None:
     name = element.one("name").text
-    for kind in element.attributes.get("type", ""), element.text_of("type"):
-        if kind.lower() not in ("", "nature", "chance", "discrete"):
-            builder.refuse(element.line, name, f"{kind.lower()[:40]} node")
+    kind: Kind = "chance"
+    for word in element.attributes.get("type", "").lower(), element.text_of("type").lower():
+        if word not in ("", "nature", "chance", "discrete", *_KINDS):
+            builder.refuse(element.line, name, f"{word[:40]} node")
             return
+        kind = _KINDS.get(word, kind)
     states = [state.text for state in element.all(state_tag)]
-    if not states:
+    if not states and kind != "utility":
         raise LineError(element.line, f"{name!r} needs an <{state_tag}> for each state.")
-    builder.declare(element.line, name, states, **_properties(element))
+    builder.declare(element.line, name, states, kind=kind, **_properties(element))
 
 
 def _properties(element: Element) -> dict[str, Any]:
@@ -74,25 +78,28 @@ def _table(element: Element, child_slowest: bool, scope: Scope) -> Floats:
 
 
 def render(net: Network) -> Iterator[str]:
-    rows, written = tables(net, "XMLBIF"), spelt(net, _RULES)
+    net = with_all_arcs_of_memory(without_numbers(net, "XMLBIF"))
+    rows, written = tables(net, "XMLBIF", decisions=True), spelt(net, _RULES)
     title, description, note = heading(net, _RULES)
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<BIF VERSION="0.3">\n<NETWORK>\n'
     yield f"  <NAME>{escaped(title)}</NAME>\n"
     for name, value in properties("", description, None, note):
         yield f"  <PROPERTY>{name} = {escaped(value)}</PROPERTY>\n"
-    for v in written.values():
-        yield f'  <VARIABLE TYPE="nature">\n    <NAME>{escaped(v.name)}</NAME>\n'
-        for state in v.states:
+    for name, v in written.items():
+        kind = kind_of(net.nodes[name]).replace("chance", "nature")
+        yield f'  <VARIABLE TYPE="{kind}">\n    <NAME>{escaped(v.name)}</NAME>\n'
+        for state in v.states or "0":  # aGrUM gives a utility one
             yield f"    <OUTCOME>{escaped(state)}</OUTCOME>\n"
-        for name, value in properties(v.title, v.description, v.position, v.note):
-            yield f"    <PROPERTY>{name} = {escaped(value)}</PROPERTY>\n"
+        for key, value in properties(v.title, v.description, v.position, v.note):
+            yield f"    <PROPERTY>{key} = {escaped(value)}</PROPERTY>\n"
         yield "  </VARIABLE>\n"
     for name, v in written.items():
         yield f"  <DEFINITION>\n    <FOR>{escaped(v.name)}</FOR>\n"
         for parent in v.parents:
             yield f"    <GIVEN>{escaped(parent)}</GIVEN>\n"
-        yield "    <TABLE>\n"
-        for row in lines(rows[name]):
-            yield f"      {row}\n"
-        yield "    </TABLE>\n  </DEFINITION>\n"
+        if name in rows:
+            yield "    <TABLE>\n"
+            yield from (f"      {row}\n" for row in lines(rows[name]))
+            yield "    </TABLE>\n"
+        yield "  </DEFINITION>\n"
     yield "</NETWORK>\n</BIF>\n"
