@@ -40,8 +40,8 @@ _COMMANDS = (
 )
 _LATEX_SIGNS = str.maketrans(
     {entry[0]: f"\\{entry[1:]} " for entry in _COMMANDS.split()}
-    | {"−": "-", "′": "'", "²": "^2", "ᵀ": r"^\top ", "ᵢ": "_i", "ⱼ": "_j", "·": r"\,"}
-    | {"[": r"\left[", "]": r"\right]", "⦃": r"\{", "⦄": r"\}"}
+    | {"−": "-", "′": "'", "²": "^2", "ᵀ": r"^\top ", "ᵢ": "_i", "ⱼ": "_j", "₀": "_0"}
+    | {"·": r"\penalty999\,", "[": r"\left[", "]": r"\right]", "⦃": r"\{", "⦄": r"\}"}
 )
 
 
@@ -75,12 +75,12 @@ def in_text(formula: Formula) -> str:
 
 
 def in_latex(formula: Formula) -> str:
-    text, words = _apart(formula, "Σ_{\\scriptsize\0} ")
+    text, words = _apart(formula, "Σ_{\\mbox{\\scriptsize\0}} ")
     text = re.sub(r"(?<=\d)e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", text)
     text = re.sub(r"(?<![\\A-Za-z])[A-Za-z]{3,}|\btr\b", r"\\mathrm{\g<0>}", text)
     text = re.sub(r"(.)\u0304", r"\\bar{\1}", re.sub(r"(.)\u0302", r"\\hat{\1}", text))
-    text = re.sub(r"(?<=\)) (?=[PL]\()|(?<=[,;]) ", r"\\allowbreak\\, ", text)
-    text = text.replace("\0", "\\mbox{\0}").replace("\\scriptsize\\mbox{", "\\mbox{\\scriptsize ")
+    text = re.sub(r"(?<=\)) (?=[PL]\()|(?<=[,;]) ", "·", text)  # a line may break here
+    text = text.replace("\0", "\\mbox{\0}")
     return _filled(text.translate(_LATEX_SIGNS), map(latex_text, words))
 
 
@@ -109,7 +109,8 @@ def _on_one_line(group: re.Match[str]) -> str:
     if sign:
         return sign + _bracketed(inner, " ·/−-")
     slash = "/" if re.fullmatch(r"[\w′]+", top + bottom) else " / "
-    return _bracketed(top, "+−/") + slash + _bracketed(bottom, " ·/")
+    quotient = _bracketed(top, "+−/") + slash + _bracketed(bottom, " ·/")
+    return f"({quotient})" if group.string.startswith("·", group.end()) else quotient
 
 
 def _bracketed(text: str, signs: str) -> str:

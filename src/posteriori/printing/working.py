@@ -62,13 +62,15 @@ class Worked:
         parts = [rf"\subsection*{{\raggedright {_inline(self.title)}}}"]
         for number, step in enumerate(self.steps, 1):
             parts.append(rf"\subsubsection*{{{number}. {latex_text(step.heading)}}}")
-            parts += [_set(line, latex_text, _DISPLAY, in_latex) + "\n" for line in step.lines]
+            parts += [_set(line, _paragraph, _DISPLAY, in_latex) for line in step.lines]
             if step.table:
                 # The braces keep a label such as [0,5) from being read as an option of \\.
                 rows = [
                     "{}" + " & ".join(row) + r" \\" for row in _cells(step, latex_text, _inline)
                 ]
-                begin = rf"\begin{{center}}\begin{{tabular}}{{{'l' * len(step.table[0])}}}"
+                begin = (
+                    rf"\begin{{center}}\footnotesize\begin{{tabular}}{{{'l' * len(step.table[0])}}}"
+                )
                 parts += [begin, rows[0] + r" \hline", *rows[1:], r"\end{tabular}\end{center}"]
         return "\n".join(parts) + "\n"
 
@@ -83,8 +85,8 @@ class Worked:
 
 
 _DISPLAY = (
-    r"{{\raggedright\lineskiplimit=3pt\lineskip=5pt\leftskip=4em\parindent=-2em"
-    r"\smallskip$\displaystyle {}$\par\smallskip}}"
+    r"{{\raggedright\lineskiplimit=3pt\lineskip=5pt\leftskip=2em"
+    r"\smallskip\noindent\hangindent=2em$\displaystyle {}$\par\medskip}}"
 )
 
 _Words = Callable[[str], str]
@@ -103,6 +105,10 @@ def _cells(step: Step, words: _Words, notation: _Notation) -> list[list[str]]:
         ]
         for row in step.table
     ]
+
+
+def _paragraph(sentence: str) -> str:
+    return rf"\noindent {latex_text(sentence)}\par"
 
 
 def _inline(formula: Formula) -> str:
