@@ -6,8 +6,9 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from posteriori.compilation.compiled import Names
-from posteriori.display import plots
+from posteriori.display import plots, validation_plots
 from posteriori.errors import DataError
+from posteriori.learning.metrics import NumberValidation, StateValidation
 from posteriori.queries import drawing
 from posteriori.queries.beliefs import Beliefs
 from posteriori.queries.intervals import all_intervals
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
     from posteriori.forecasting.checking import PredictiveCheck
 
-__all__ = ["beliefs", "check", "sensitivity"]
+__all__ = ["beliefs", "calibration", "check", "roc", "sensitivity"]
 
 MOST_BARS = 250
 
@@ -71,3 +72,19 @@ def sensitivity(
 def check(check: "PredictiveCheck", *, ax: "Axes | None" = None) -> "Axes":
     """The statistic of the data, against its distribution in replicates from the model."""
     return plots.replicates(check.replicated, check.observed, check.p_value, ax)
+
+
+def calibration(result: StateValidation | NumberValidation, *, ax: "Axes | None" = None) -> "Axes":
+    """What came true against what `cross_validate` predicted. The diagonal is honest."""
+    if isinstance(result, NumberValidation):
+        return validation_plots.scatter(result.predicted, result.observed, result.target, ax)
+    return validation_plots.calibration(result.calibration, result.event, ax)
+
+
+def roc(result: StateValidation | NumberValidation, *, ax: "Axes | None" = None) -> "Axes":
+    """The ROC curve of each state against the rest, from `cross_validate`."""
+    if isinstance(result, NumberValidation):
+        raise DataError(
+            f"{result.target!r} is a number, so it has no ROC curve. Plot its calibration."
+        )
+    return validation_plots.roc(result.roc, result.auc, ax)

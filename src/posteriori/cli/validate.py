@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import posteriori as po
 from posteriori.atomic import replacing
 from posteriori.cli.arguments import Json, print_json
 from posteriori.cli.cluster import Scheduler, connected
@@ -71,18 +72,11 @@ def validate(
 
 
 def _save_plot(path: Path, result: "StateValidation | NumberValidation") -> None:
-    from posteriori.display import validation_plots as plots
-    from posteriori.learning.metrics import NumberValidation
-
     with themed(), replacing(path) as draft:
         from matplotlib.figure import Figure
 
-        figure = Figure((10, 5.3), layout="constrained")
-        if isinstance(result, NumberValidation):
-            figure.set_figwidth(6)
-            plots.scatter(result.predicted, result.observed, result.target, figure.subplots())
-        else:
-            left, right = figure.subplots(1, 2)
-            plots.calibration(result.calibration, result.event, left)
-            plots.roc(result.roc, result.auc, right)
+        plots = [po.plot.calibration, po.plot.roc][: 1 + hasattr(result, "roc")]
+        figure = Figure((5 * len(plots), 5.3), layout="constrained")
+        for place, draw in enumerate(plots, 1):
+            draw(result, ax=figure.add_subplot(1, len(plots), place))
         figure.savefig(draft, format=path.suffix[1:], dpi=130)
