@@ -14,6 +14,7 @@ from posteriori.model.frames import snapshot
 from posteriori.model.node import checked_parents
 from posteriori.model.rows import normalised, table_shape
 from posteriori.printing.text import count
+from posteriori.queries.derivation import Counted
 from posteriori.queries.reasoner import Reasoner
 from posteriori.variables import Label, Variable, checked_name, checked_states, suggestion
 
@@ -68,12 +69,13 @@ class Joint(Reasoner):
     variables
         The states of each variable.
     probabilities
-        An array with an axis for each variable, or a mapping or frame by labels.
+        An array with an axis for each variable, or a mapping or frame by labels. Whole numbers
+        are counts, and are divided by their total.
 
     Raises
     ------
     ModelError
-        If the table does not fit the variables, or does not sum to 1.
+        If the table does not fit the variables, or neither sums to 1 nor holds counts.
     """
 
     probabilities: Floats
@@ -81,8 +83,11 @@ class Joint(Reasoner):
     def __init__(self, variables: Mapping[str, Iterable[Label]], probabilities: Cells) -> None:
         named = list(_variables(variables).values())
         cells = _cells(probabilities, named, "The joint table")
+        if counted := _are_counts(cells):
+            cells = cells / cells.sum()
         cells = normalised(cells.ravel(), lambda _: "The joint table").reshape(cells.shape)
-        super().__init__(CompiledModel(named, [(range(len(named)), cells)]))
+        factors = [(range(len(named)), cells)]
+        super().__init__(CompiledModel(named, Counted(factors) if counted else factors))
         vars(self).update(probabilities=cells)
 
     def __repr__(self) -> str:
@@ -104,6 +109,12 @@ def _cells(given: Cells, variables: Sequence[Variable], place: str) -> Floats:
     if array.shape != shape:
         raise ModelError(f"{place} has shape {array.shape}, but its variables need {shape}.")
     return array
+
+
+def _are_counts(cells: Floats) -> bool:
+    """Rows that each hold a single 1 are rather a conditional table, given by mistake."""
+    are_whole = cells.min() >= 0 and 0 < cells.sum() < np.inf and not (cells % 1).any()
+    return bool(are_whole and (cells.sum(axis=-1) != 1).any())
 
 
 def _factor(

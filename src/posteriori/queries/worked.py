@@ -1,62 +1,48 @@
 """The worked solution that a teacher would write for one belief."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from posteriori.display import working
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.display.phrases import PHRASES
-from posteriori.display.working import Formula, Step
-from posteriori.errors import DataError
+from posteriori.errors import DataError, ModelError
 from posteriori.inference.case import Case
 from posteriori.inference.marginals import Belief
+from posteriori.model.decision import Decision
 from posteriori.model.graph import linked, parents_first, with_ancestors
-from posteriori.queries.derivation import MOST_FACTORS, Factor, Positions, Terms, chance
-from posteriori.queries.joint import joint_table
+from posteriori.printing.notation import Formula, Piece, joined, ratio, worked_out
+from posteriori.printing.working import Line, Step, Worked, phrases
+from posteriori.queries.derivation import Counted, Factor, Positions, Term, Terms, chance
 from posteriori.variables import listing
 
-MOST_TERMS = 32
-"""Past this many terms, or `MOST_FACTORS` in each, a solution is summarised."""
-
-_FEW_TERMS = 8  # so few are written with every factor, even those that drop out
+_LARGEST = 100_000  # denominator
+_FEW_TERMS = 8  # so few get a line each, and more a table
 
 
 @dataclass(frozen=True, repr=False)
-class Solution:
+class Solution(Worked):
     """`posterior` is what it arrives at. A `summarised` one leaves the single terms out."""
 
     posterior: Belief
     method: str
     summarised: bool
-    _title: Formula
-    _steps: tuple[Step, ...]
-
-    def text(self) -> str:
-        return working.as_text(self._title, self._steps)
-
-    def markdown(self) -> str:
-        return working.as_markdown(self._title, self._steps)
-
-    def latex(self) -> str:
-        return working.as_latex(self._title, self._steps)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `json.dumps` wants it."""
         facts = {"name": self.posterior.name, "method": self.method, "summarised": self.summarised}
-        texts = {"text": self.text(), "markdown": self.markdown(), "latex": self.latex()}
-        return {**facts, "posterior": dict(self.posterior), **texts}
-
-    __repr__ = text
-    _repr_markdown_ = markdown
+        return {**facts, "posterior": dict(self.posterior), **super().to_dict()}
 
 
-def explain(case: Case, name: str, method: str | None, language: str) -> Solution:
-    if language not in list(PHRASES):
-        raise DataError(f"The language is {listing(list(PHRASES), 'or')}, not {language!r}.")
-    work = _Working(case, name, PHRASES[language])
+def explain(
+    case: Case, name: str, method: str | None, language: str, fractions: bool | None = None
+) -> Solution:
+    _require_plain(case.model)
+    work = _Working(case, name, phrases(PHRASES, language), fractions)
     methods = work.methods()
     if method is not None and method not in methods:
         raise DataError(
@@ -65,173 +51,269 @@ def explain(case: Case, name: str, method: str | None, language: str) -> Solutio
             "only; and 'joint' a model without measurements."
         )
     method = method or methods[0]
-    {"bayes": work.by_bayes, "chain": work.by_chain, "joint": work.by_joint}[method]()
-    return Solution(work.posterior, method, work.summarised, work.question({}), tuple(work.steps))
+    if work.target in work.terms.observed:
+        work.from_findings()
+    else:
+        {"bayes": work.by_bayes, "chain": work.by_chain, "joint": work.by_joint}[method]()
+    return Solution(work.question({}), tuple(work.steps), work.posterior, method, work.summarised)
+
+
+def _require_plain(model: CompiledModel) -> None:
+    for variable, node in zip(model.variables, model.nodes, strict=False):
+        if isinstance(node, Decision):
+            raise ModelError(
+                f"A worked solution multiplies probabilities, but {variable.name!r} is a decision, "
+                "which has none. Use solve, or give it a Table in its place."
+            )
+        for parent in node.parents:
+            if model.numbers[parent] in model.numeric:
+                raise ModelError(
+                    f"A worked solution sums over states, but {variable.name!r} depends on the "
+                    f"number {parent!r}, which needs an integral. Read the belief itself, or give "
+                    f"{parent!r} Bins."
+                )
 
 
 class _Working:
-    def __init__(self, case: Case, name: str, words: dict[str, str]) -> None:
-        self.case, self.words, self.model = case, words, case.model
+    def __init__(
+        self, case: Case, name: str, words: dict[str, str], fractions: bool | None
+    ) -> None:
+        self.case, self.model, self.network = case, case.model, case.model.network
         self.target, self.posterior = self.model.discrete(name), case[name]
-        self.terms = Terms(case)
+        self.terms, self.words = Terms(case, words["report"]), words
+        self.order = [*range(len(self.model.variables))]
+        if self.network:
+            self.order = parents_first(self.network.parents)
         self.steps: list[Step] = []
         self.summarised = False
-        self._sums: dict[int, list[Decimal]] = {s: [] for s in self.terms.possible(self.target)}
+        is_counted = isinstance(self.model.source, Counted)
+        self._fractions = True if fractions is None and is_counted else fractions
+        self._denominator = 1  # that all the terms share, in a solution in fractions
 
     def methods(self) -> list[str]:
         """Those that apply, the most natural first."""
-        network, target = self.model.network, self.target
+        network, target, terms = self.network, self.target, self.terms
         if network is None:
             return ["joint"]
-        effects = [network.parents[variable] for variable in self.terms.findings]
+        effects = [network.parents[variable] for variable in terms.findings]
         is_cause = not network.parents[target] and set(effects) == {(target,)}
-        is_plain = all(
-            v in self.terms.observed or not self._has_states(v) for v in self.terms.findings
-        )
+        is_plain = not self._hidden(terms.findings)
         is_discrete = all(variable.states for variable in self.model.variables)
         return ["bayes"] * (is_cause and is_plain) + ["chain"] + ["joint"] * is_discrete
 
     def question(self, at: Positions) -> Formula:
         return chance(self.terms.stated([self.target], at), self.terms.evidence())
 
+    def from_findings(self) -> None:
+        self._step("given", self._say("certain"), (*self.question(self.terms.observed), " = 1"))
+
     def by_bayes(self) -> None:
-        factors = [Factor(variable) for variable in (self.target, *self.terms.findings)]
-        rule = (*self.question({}), " ∝ ", *self.terms.product(factors, self.terms.observed))
-        self._step("bayes", self.words["proportional"], rule)
-        if self._fits(len(self._sums), len(factors)):
-            self._step("multiply", *self._fill_in(factors, []))
-        self._normalise()
+        terms = self.terms
+        factors = [terms.factor(variable) for variable in (self.target, *terms.findings)]
+        rule = ratio(terms.product(factors, terms.observed), chance(terms.evidence()))
+        several = [self._say("independent")] * (len(factors) > 2)
+        self._step("bayes", self._say("rule"), *several, (*self.question({}), " = ", *rule))
+        self._solve("multiply", factors, [self.target])
 
     def by_chain(self) -> None:
-        terms, words, network = self.terms, self.words, self.model.network
+        terms, network = self.terms, self.network
         assert network is not None
-        order = parents_first(network.parents)
-        own = [Factor(variable) for variable in order]
-        rule = (*chance(terms.stated(order, {})), " = ", *terms.product(own, {}))
-        self._step("chain", words["parents"], rule, *[words["likelihood"]] * bool(terms.weighed))
-
         relevant = set(with_ancestors(network.parents, [self.target, *terms.findings]))
         near = linked(network.parents, relevant, [self.target], terms.observed)
-        every = own + [Factor(variable, True) for variable in terms.weighed]
-        barren, common, left = [], [], []
-        for factor in every:
-            scope = (
-                factor.variable,
-                *(() if factor.is_likelihood else network.parents[factor.variable]),
-            )
-            if factor.variable not in relevant:
-                barren.append(factor)
-            elif near.isdisjoint(scope):
-                common.append(factor)
-            else:
-                left.append(factor)
-        hidden = self._hidden([variable for variable in order if variable in near])
-        lines: list[str | Formula] = []
+        every = [*map(terms.factor, self.order), *terms.likelihoods]
+        barren = [factor for factor in every if factor.own[0] not in relevant]
+        kept = [factor for factor in every if factor.own[0] in relevant]
+        common = [factor for factor in kept if near.isdisjoint(factor.scope)]
+        left = [factor for factor in kept if not near.isdisjoint(factor.scope)]
+        unknown = [v for v in self._hidden(self.order) if v in near]
+        # With no finding among them, what is left is a distribution already.
+        sums_to_one = not any(factor.own[0] in terms.findings for factor in left)
+        if sums_to_one and len(left) == 1 and (row := self._nonzero(left, unknown)):
+            values = {term.at[self.target]: [term.product] for term in row}
+            self._step("read", self._say("no sum"), *self._sums(values, self.question))
+            return
+
+        self._chain_rule()
+        self._condition()
+        lines: list[Line] = []
         for key, dropped in ("barren", barren), ("common", common):
             if dropped:
-                lines += [
-                    words[key].format(self.posterior.name),
-                    terms.product(dropped, terms.observed),
-                ]
+                lines += [self._say(key), terms.product(dropped, terms.observed)]
+        hidden = [variable for variable in unknown if variable != self.target]
         remainder = (*terms.sum_over(hidden), *terms.product(left, terms.observed))
-        closing = words["left" if lines else "none drop"]
-        self._step("drop", *lines, closing, (*self.question({}), " ∝ ", *remainder))
-
-        count = terms.count([self.target, *self._hidden(order)])
-        if count <= _FEW_TERMS and len(every) <= MOST_FACTORS and "joint" in self.methods():
-            filled = self._fill_in(every, self._hidden(order))
-            self._step("terms", words["in full"].format(count), *filled)
-        elif self._fits(terms.count([self.target, *hidden]), len(left)):
-            self._step("terms", words["reduced"], *self._fill_in(left, hidden))
-        self._add_up()
+        over_z = bool(common) and not sums_to_one
+        if sums_to_one or common:
+            formula = (*self.question({}), " = ", *remainder, *(" / Z",) * over_z)
+        else:
+            formula = (*self._joint({}), " = ", *remainder)
+        if lines:
+            self._step("drop", *lines, self._say("left over Z" if over_z else "left"), formula)
+        else:
+            last = self.steps.pop()
+            self.steps.append(last._replace(lines=[*last.lines, formula]))
+        self._solve("terms", left, unknown, cancelled=bool(common), sums_to_one=sums_to_one)
 
     def by_joint(self) -> None:
-        terms, variables = self.terms, self.model.variables
-        if self._fits(math.prod(variable.size for variable in variables), 1):
-            table = joint_table(self.case.without(*self.case.findings), [*self.model.numbers], ())
-            heading = [*self.model.numbers, self.words["probability"]]
-            rows: list[Sequence[str | Decimal]] = [
-                [*map(str, k), Decimal(p)] for k, p in table.items()
-            ]
-            self.steps.append(Step(self.words["joint"], (), (heading, *rows)))
-            lines: list[str | Formula] = [self.words["likelihood"]] * bool(terms.weighed)
-            weights = [Factor(variable, True) for variable in terms.weighed]
-            for term in terms.each(range(len(variables))):
-                entry = Decimal(table.array[*term.values()])
-                left = chance(terms.stated(term, term))
-                left += (" ", *terms.product(weights, term)) if weights else ()
-                lines.append(
-                    self._term(left, [entry, *[terms.value(w, term) for w in weights]], term)
-                )
-            self._step("agree", *lines)
-        self._add_up()
+        terms, factors = self.terms, [Factor(tuple(self.order))]
+        if self.network:
+            factors = [*map(terms.factor, self.order)]
+            self._chain_rule()
+        states = {v: range(self.model.variables[v].size) for v in self.order}
+        if whole := self._noted(terms.nonzero(factors, states)):
+            self._table("joint", self.order, whole, math.prod(map(len, states.values())))
+        self._condition()
+        key, unknown = "agree" if terms.findings else "terms", self._hidden(self.order)
+        self._solve(key, factors + terms.likelihoods, unknown, listed=bool(whole))
 
-    def _fits(self, count: int, factors: int) -> bool:
-        """Whether the terms can be written out. If not, says so and takes the engine's sums."""
-        if count <= MOST_TERMS and factors <= MOST_FACTORS:
-            return True
+    def _chain_rule(self) -> None:
+        joint = chance(self.terms.stated(self.order, {}))
+        product = self.terms.product(map(self.terms.factor, self.order), {})
+        self._step("chain", self._say("parents"), (*joint, " = ", *product))
+
+    def _condition(self) -> None:
+        if evidence := self.terms.evidence():
+            rule = (*self.question({}), " = ", *ratio(self._joint({}), chance(evidence)))
+            notes = [self._say("likelihood")] * bool(self.terms.likelihoods)
+            notes += [self._say("choices")] * self.terms.has_choices
+            self._step("condition", self._say("definition"), rule, *notes)
+
+    def _solve(
+        self,
+        key: str,
+        factors: Sequence[Factor],
+        unknown: Sequence[int],
+        *,
+        cancelled: bool = False,
+        sums_to_one: bool = False,
+        listed: bool = False,
+    ) -> None:
+        """The terms, their sums, and the division. `listed` terms stand in a table above."""
+        terms, count = self.terms, self.terms.count(unknown)
+        parts: dict[int, list[Decimal]] = {}
+        if found := self._nonzero(factors, unknown):
+            if listed:  # the products are worked out there
+                width = len(factors) - len(terms.likelihoods)
+                factors = [Factor(tuple(self.order)), *terms.likelihoods]
+                found = [Term(at, (Term(at, n[:width]).product, *n[width:])) for at, n in found]
+            if terms.findings or not listed:
+                self._list(key, factors, unknown, found, count)
+            for term in found:
+                parts.setdefault(term.at[self.target], []).append(term.product)
+        else:
+            parts, cancelled, sums_to_one = self._summary(count, len(factors)), False, False
+
+        if sums_to_one or not terms.findings:
+            self._step("sum", *self._sums(parts, self.question))
+            return
+        if self.summarised or len(found) > len(parts):
+            self._step("sum", *self._sums(parts, None if cancelled else self._joint))
+        self._normalise({s: sum(own, Decimal(0)) for s, own in sorted(parts.items())}, cancelled)
+
+    def _nonzero(self, factors: Sequence[Factor], unknown: Sequence[int]) -> list[Term]:
+        found = self.terms.nonzero(factors, {v: self.terms.possible(v) for v in unknown})
+        return self._noted(sorted(found, key=lambda term: term.at[self.target]))
+
+    def _noted(self, found: list[Term]) -> list[Term]:
+        """Turns to fractions if all the numbers are simple ones, and a decimal would round some."""
+        numbers = {number for term in found for number in term.numbers}
+        simple = [each for number in numbers if (each := _fraction(number, 1000))]
+        if self._fractions is None and len(simple) == len(numbers):
+            self._fractions = any(10**6 % each.denominator for each in simple) or None
+        products = (_fraction(term.product) for term in found)
+        self._denominator = math.lcm(self._denominator, *(p.denominator for p in products if p))
+        return found
+
+    def _list(
+        self,
+        key: str,
+        factors: Sequence[Factor],
+        unknown: Sequence[int],
+        found: Sequence[Term],
+        count: int,
+    ) -> None:
+        if len(found) > _FEW_TERMS:
+            self._table(key, unknown, found, count)
+            return
+        lines = [(*self.terms.product(factors, t.at), " = ", *self._product(t)) for t in found]
+        self._step(key, *[self._say("no zeros")] * (len(found) < count), *lines)
+
+    def _table(self, key: str, variables: Sequence[int], found: Sequence[Term], count: int) -> None:
+        terms = self.terms
+        heading = [
+            *map(terms.name, variables),
+            self._say("probability" if key == "joint" else "term"),
+        ]
+        rows: list[list[Line]] = [
+            [*(terms.label(v, t.at[v]) for v in variables), self._product(t)] for t in found
+        ]
+        lines = [self._say("no zeros")] * (len(found) < count)
+        self.steps.append(Step(self._say(key), lines, [heading, *rows]))
+
+    def _summary(self, count: int, factors: int) -> dict[int, list[Decimal]]:
+        """Says that the terms are too many, and takes their sums from the engine."""
         many = f"{count:,}" if count < 10**9 else f"{Decimal(count):.2e}"
         self._step("summary", self.words["too many"].format(many, f"{factors:,}"))
         self.summarised, prior = True, self.case.without(*self.case.findings)
         evidence = Decimal(self.case.log_evidence - prior.log_evidence).exp()
-        for state, parts in self._sums.items():
-            parts.append(evidence * Decimal(self.posterior.array[state]))
-        return False
+        return {s: [evidence * Decimal(p)] for s, p in enumerate(self.posterior.array) if p}
 
-    def _fill_in(self, factors: Sequence[Factor], hidden: Sequence[int]) -> list[Formula]:
-        terms = self.terms
-        return [
-            self._term(
-                terms.product(factors, {**terms.observed, **term}),
-                [terms.value(factor, term) for factor in factors],
-                term,
-            )
-            for term in terms.each([self.target, *hidden])
-        ]
-
-    def _term(self, written: Formula, numbers: Sequence[Decimal], term: Positions) -> Formula:
-        product = math.prod(numbers, start=Decimal(1))
-        self._sums[term[self.target]].append(product)
-        return (*written, " = ", *_worked_out(numbers, " × ", product))
-
-    def _add_up(self) -> None:
+    def _sums(
+        self, parts: dict[int, list[Decimal]], named: Callable[[Positions], Formula] | None
+    ) -> list[Formula]:
+        """A line for each state, with equal terms gathered. `named` says what its sum is."""
         lines = []
-        for state, parts in self._sums.items():
-            stated = self.terms.stated([self.target], {self.target: state})
-            lines.append((*stated, ": ", *_worked_out(parts, " + ", sum(parts, Decimal(0)))))
-        self._step("sum", *lines)
-        self._normalise()
+        for state in self.terms.possible(self.target):
+            at, own = {self.target: state}, parts.get(state, [])
+            equal = Counter(self._shown(Decimal(f"{part:.14e}")) for part in own)
+            gathered = [(f"{n} × ", part) if n > 1 else (part,) for part, n in equal.items()]
+            working = (*joined(gathered, " + "), " = ") * (len(own) > 1)
+            name = (*named(at), " = ") if named else (*self.terms.stated(at, at), ": ")
+            lines.append((*name, *working, self._shown(sum(own, Decimal(0)))))
+        return lines
 
-    def _normalise(self) -> None:
-        sums = {state: sum(parts, Decimal(0)) for state, parts in self._sums.items()}
-        total, lines = sum(sums.values(), Decimal(0)), []
-        for state, part in sums.items():
-            exact = _fraction(float(part / total))
-            result = (part, " / ", total, *exact, " = ", part / total)
+    def _normalise(self, sums: dict[int, Decimal], cancelled: bool) -> None:
+        total = sum(sums.values(), Decimal(0))
+        name = ("Z",) if cancelled else chance(self.terms.evidence())
+        adding = worked_out([*map(self._shown, sums.values())], " + ", self._shown(total))
+        lines = [(*name, " = ", *adding)]
+        for state in self.terms.possible(self.target):
+            result: Formula = ("0",)
+            if part := sums.get(state):
+                division = ratio((self._shown(part),), (self._shown(total),))
+                exact = _fraction(part / total, _LARGEST if self._fractions else 1000)
+                simple = (f" = {exact}",) if exact and exact.denominator > 1 else ()
+                result = (*division, *simple, " = ", part / total)
             lines.append((*self.question({self.target: state}), " = ", *result))
-        self._step(
-            "normalise", self.words["total"], _worked_out([*sums.values()], " + ", total), *lines
+        self._step("normalise", self._say("total" if cancelled else "findings"), *lines)
+
+    def _joint(self, at: Positions) -> Formula:
+        return chance((*self.terms.stated([self.target], at), ", ", *self.terms.evidence()))
+
+    def _product(self, term: Term) -> Formula:
+        return worked_out(
+            [self._shown(n, 1) for n in term.numbers], " × ", self._shown(term.product)
         )
 
-    def _step(self, key: str, *lines: str | Formula) -> None:
-        self.steps.append(Step(self.words[key], lines))
+    def _shown(self, number: Decimal, over: int | None = None) -> Piece:
+        """In fractions, over the shared denominator if that is small, so that they add at sight."""
+        if not (self._fractions and (exact := _fraction(number))):
+            return number
+        over = math.lcm(exact.denominator, over or self._denominator)
+        return f"{exact * over}/{over}" if exact < 1 and over <= _LARGEST else str(exact)
 
-    def _hidden(self, variables: Sequence[int]) -> list[int]:
-        """Those among them that must be summed over."""
-        known = {self.target, *self.terms.observed}
-        return [v for v in variables if v not in known and self._has_states(v)]
+    def _say(self, key: str) -> str:
+        return self.words[key].format(self.posterior.name)
 
-    def _has_states(self, variable: int) -> bool:
-        return bool(self.model.variables[variable].states)
+    def _step(self, key: str, *lines: Line) -> None:
+        self.steps.append(Step(self._say(key), lines))
 
-
-def _worked_out(numbers: Sequence[Decimal], sign: str, result: Decimal) -> Formula:
-    pieces = [piece for number in numbers for piece in (sign, number)]
-    return (*pieces[1:], " = ", result) if len(numbers) > 1 else (result,)
+    def _hidden(self, variables: Iterable[int]) -> list[int]:
+        """Those among them whose state is not known."""
+        known = self.terms.observed
+        return [v for v in variables if v not in known and self.model.variables[v].states]
 
 
-def _fraction(p: float) -> Formula:
-    """As " = 6/7", where the number is a simple fraction to the last digits."""
-    fraction = Fraction(p).limit_denominator(1000)
-    is_exact = fraction.denominator > 1 and math.isclose(fraction, p, rel_tol=1e-14)
-    return (f" = {fraction}",) if is_exact else ()
+def _fraction(number: Decimal, largest_denominator: int = _LARGEST) -> Fraction | None:
+    """The simple fraction that is this probability to the last digits, if there is one."""
+    fraction = Fraction(min(float(number), 1)).limit_denominator(largest_denominator)
+    return fraction if fraction and math.isclose(fraction, number, rel_tol=1e-13) else None
