@@ -93,6 +93,7 @@ from .model.tables import Table as Table
 from .model.training import Training as Training
 from .model.utility import Utility as Utility
 from .network import Network as Network
+from .printing.working import Worked as Worked
 from .queries.beliefs import Beliefs as Beliefs
 from .queries.conflict import Conflict as Conflict
 from .queries.estimates import Estimate as Estimate
@@ -108,3 +109,4 @@ from .queries.sensitivity import Sensitivity as Sensitivity
 from .queries.worked import Solution as Solution
 from .undirected import FactorGraph as FactorGraph
 from .undirected import Joint as Joint
+from .validation import cross_validate as cross_validate

@@ -17,6 +17,7 @@ COMMANDS = {
     "diagnose": "Show the likeliest faults, the best diagnoses, and what to probe next.",
     "explain": "Work out one probability step by step.",
     "learn": "Learn a network from a table.",
+    "validate": "Score a learnt network's predictions on rows that were held out.",
     "predict": "Give the posteriors for every row of a table.",
     "forecast": "Forecast the next values of a column.",
     "convert": "Write a model in another format.",

@@ -169,7 +169,14 @@ class Beliefs(Case):
 
         return sensitivity(self, name, label)
 
-    def explain(self, name: str, *, method: str | None = None, language: str = "en") -> "Solution":
+    def explain(
+        self,
+        name: str,
+        *,
+        method: str | None = None,
+        language: str = "en",
+        fractions: bool | None = None,
+    ) -> "Solution":
         """The worked solution for one belief.
 
         Parameters
@@ -180,10 +187,12 @@ class Beliefs(Case):
             "bayes", "chain" or "joint". By default, the first of those that applies.
         language
             "en" or "ja".
+        fractions
+            Whether to write fractions. By default, where a decimal would round an input.
         """
         from posteriori.queries.worked import explain
 
-        return explain(self, name, method, language)
+        return explain(self, name, method, language, fractions)
 
     def interval(
         self, name: str, label: Label, level: float = 0.95, draws: int = 1000, rng: Seed = 0
