@@ -3,14 +3,15 @@
 from collections.abc import Callable
 
 from posteriori.examples.circuits import adder, adder_findings, circuit
-from posteriori.examples.textbook import cold, five_nodes
+from posteriori.examples.textbook import cold, five_nodes, oil
 from posteriori.network import Network
 
-__all__ = ["EXAMPLES", "adder", "adder_findings", "circuit", "cold", "five_nodes"]
+__all__ = ["EXAMPLES", "adder", "adder_findings", "circuit", "cold", "five_nodes", "oil"]
 
 EXAMPLES: dict[str, Callable[[], Network]] = {
     "cold": cold,
     "five-nodes": five_nodes,
     "circuit": circuit,
     "adder": adder,
+    "oil": oil,
 }

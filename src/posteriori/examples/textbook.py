@@ -1,6 +1,8 @@
-"""Two networks that are small enough to solve by hand."""
+"""Networks that are small enough to solve by hand."""
 
+from posteriori.model.decision import Decision
 from posteriori.model.tables import Table
+from posteriori.model.utility import Utility
 from posteriori.network import Network
 
 
@@ -25,3 +27,18 @@ def five_nodes() -> Network:
         "D": Table([0, 1], {1: [0.2, 0.8], 0: [0.999, 0.001]}, parents=["E"]),
     }
     return Network(nodes, title="Five nodes")
+
+
+def oil() -> Network:
+    """Raiffa's wildcatter: pay 10 for a seismic test, then drill unless it reads diffuse."""
+    readings = {"dry": [0.1, 0.3, 0.6, 0], "wet": [0.3, 0.4, 0.3, 0], "soaking": [0.5, 0.4, 0.1, 0]}
+    rows = [list(readings.values()), [[0, 0, 0, 1]] * 3]
+    nodes = {
+        "site": Table(list(readings), [0.5, 0.3, 0.2]),
+        "test": Decision(["yes", "no"]),
+        "reading": Table(["closed", "open", "diffuse", "none"], rows, parents=["test", "site"]),
+        "drill": Decision(["yes", "no"], parents=["reading"]),
+        "fee": Utility([-10, 0], parents=["test"]),
+        "payoff": Utility([[-70, 50, 200], [0, 0, 0]], parents=["drill", "site"]),
+    }
+    return Network(nodes, title="Oil")

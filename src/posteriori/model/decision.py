@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Self, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from posteriori.errors import ModelError
 from posteriori.model.bound import BoundNodes, bind
+from posteriori.model.findings import Findings
 from posteriori.model.graph import parents_first
 from posteriori.model.node import Annotations, Conditional, Marginal, Node
+from posteriori.model.rows import read_only
+from posteriori.model.tables import Table
 from posteriori.variables import Label, Variable
 
 
@@ -27,6 +31,7 @@ class Decision(Node):
     """
 
     remembers: bool
+    takes_numbers = True
 
     def __init__(
         self,
@@ -63,6 +68,34 @@ class Decision(Node):
     def __repr__(self) -> str:
         memory = "" if self.remembers else ", remembers=False"
         return f"Decision({list(self.states)}, parents={list(self.parents)}{memory})"
+
+
+class DecisionRule(Table):
+    """A decision that follows a policy, and so has become a table of zeros and ones."""
+
+    @classmethod
+    def of(
+        cls, decision: Node, variable: Variable, parents: Sequence[Variable], chosen: ArrayLike
+    ) -> Table:
+        """`chosen` has an axis for each parent, and holds the position of an option."""
+        rows = read_only(np.eye(variable.size)[np.asarray(chosen)])
+        return cls.already_checked(variable, parents, rows, **decision.annotations)
+
+
+def taken(nodes: Mapping[str, Node], findings: Findings) -> dict[str, Node]:
+    """The nodes, with each decision fixed at the option that its finding names."""
+    fixed = dict(nodes)
+    for name, node in nodes.items():
+        if isinstance(node, Decision):
+            if name not in findings:
+                raise ModelError(
+                    f"The decision {name!r} is open, so the network has no probabilities yet. For "
+                    "those under the best policy, use net.solve().beliefs or `posteriori decide`. "
+                    f"Or take each decision, with a finding or net.do: {name}={node.states[0]!r}."
+                )
+            variable = node.variable(name)
+            fixed[name] = DecisionRule.of(node, variable, (), variable.index(findings[name]))
+    return fixed
 
 
 def decision_order(network: BoundNodes) -> list[int]:

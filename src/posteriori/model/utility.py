@@ -1,64 +1,63 @@
 """What an outcome is worth."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from posteriori.arrays import Floats, Ints
-from posteriori.errors import ModelError
-from posteriori.model.frames import snapshot
-from posteriori.model.node import Annotations, Conditional, checked_annotations, checked_parents
-from posteriori.model.rows import cells, read_only, table_shape
-from posteriori.model.tabular import Tabular
-from posteriori.variables import Variable
+from posteriori.arrays import Floats
+from posteriori.model.gaussian import Gaussian
+from posteriori.model.node import Annotations, Marginal
+from posteriori.model.rows import read_only
 
 
-class Utility(Tabular):
+class Utility(Gaussian):
     """A gain, or a loss if it is negative. The utilities of a network add up.
+
+    It is a number that its parents fix exactly, and it has no children.
 
     Parameters
     ----------
     values
-        An array with an axis for each parent, or a mapping from their labels, which may omit zeros.
+        An array with an axis for each parent, or a mapping or a frame by their labels.
     parents
-        The parents' names.
+        The names of the parents that have states.
+    slopes
+        What one unit of each numeric parent adds, by name: one number, or shaped as `values`.
+
+    Raises
+    ------
+    ModelError
+        From the network that takes it, if a number is not finite or does not fit the parents.
     """
 
-    values: Floats
+    is_leaf = True
 
     def __init__(
         self,
-        values: ArrayLike | Mapping[Any, float],
+        values: Any,
         parents: Iterable[str] = (),
+        slopes: Mapping[str, Any] | None = None,
         **annotations: Unpack[Annotations],
     ) -> None:
-        vars(self).update(
-            checked_annotations(annotations),
-            states=(),
-            parents=checked_parents(parents),
-            values=snapshot(values),
-        )
+        super().__init__(values, 0, slopes, parents, **annotations)
 
-    def bound(self, variable: Variable, parents: Sequence[Variable]) -> Self:
-        if self.parent_states is not None:
-            return self._rebound(variable.name, parents)
-        place, shape = f"The utility {variable.name!r}", table_shape(variable.name, parents)
-        values = cells(self.values, parents, place)
-        if values.shape != shape or not np.isfinite(values).all():
-            raise ModelError(f"{place} needs finite numbers of shape {shape}, not {values}.")
-        return self.replace(
-            values=read_only(values), parent_states=tuple([p.states for p in parents])
-        )
+    @property
+    def values(self) -> Floats:
+        """In `net.nodes`, an array with an axis for each parent that has states."""
+        return self.intercept
 
-    def conditionals(
-        self, own: int, parents: tuple[int, ...], new_variable: Callable[[], int]
-    ) -> list[Conditional]:
-        return [((*parents, own), np.ones((*self.group_shape, 1)))]
+    def without_parent(self, parent: str, marginal: Marginal) -> Self:
+        """Only its mean counts, so the parent leaves no noise behind."""
+        averaged = super().without_parent(parent, marginal)
+        return averaged.replace(sd=read_only(np.zeros_like(averaged.sd)))
 
-    def _take(self, groups: Ints) -> Self:
-        return self.replace(values=read_only(self.values.ravel()[groups]))
+    def _cells(self) -> tuple[list[list[object]], str, str]:
+        grid, align, note = super()._cells()
+        grid[0][len(self.discrete_parents)] = "value"
+        return [line[:-1] for line in grid], align, note
 
-    def _averaged(self, axis: int, weights: Floats) -> Self:
-        return self.replace(values=read_only((self.values * weights).sum(axis)))
+    def __repr__(self) -> str:
+        if self.parent_states is None:
+            return f"Utility({self.values!r}, {list(self.discrete_parents)}, {self.slopes})"
+        return super().__repr__()

@@ -1,0 +1,1 @@
+"""What to do: solves influence diagrams, and answers questions about the strategy."""

@@ -1,0 +1,180 @@
+"""An influence diagram in numbers and arrays, with the findings entered."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori.arrays import Floats, Ints
+from posteriori.compilation.compiled import CompiledModel
+from posteriori.decisions.situation import Situation
+from posteriori.engine.factors import Factor
+from posteriori.engine.limits import Limits
+from posteriori.errors import DataError
+from posteriori.model.decision import Decision, decision_order, information
+from posteriori.model.findings import Findings, SoftFinding
+from posteriori.model.graph import children_of, with_ancestors
+from posteriori.model.utility import Utility
+
+Policies = Mapping[int, tuple[Sequence[int], Ints]]
+"""For each of some decisions, what it looks at and the option that it takes in each case."""
+
+Versions = Mapping[int, Floats]
+"""Stacks, along a first axis, of some tables, utilities or log likelihoods of measurements."""
+
+_NO_NODE = -1
+
+
+class Diagram(NamedTuple):
+    """Each key is a node of its graph. A variable whose state is given is in no scope."""
+
+    sizes: list[int]
+    chances: dict[int, Factor]  # P(variable given the rest of the scope), the variable last
+    likelihoods: dict[int, Factor]  # log P(a finding given the scope)
+    utilities: dict[int, Factor]
+    decisions: Mapping[int, Sequence[int]]  # the open ones in order, and what each sees
+    remembers: bool  # whether each also knows the earlier ones, and what they saw
+    versions: tuple[int, ...]  # a variable that all know, which picks a version of the numbers
+    limits: Limits
+
+    def shape(self, variables: Iterable[int]) -> list[int]:
+        return [self.sizes[variable] for variable in variables]
+
+    def following(self, policies: Policies) -> "Diagram":
+        """With a chance node in place of each of these decisions."""
+        tables = {
+            d: ((*scope, d), np.eye(self.sizes[d])[chosen])
+            for d, (scope, chosen) in policies.items()
+        }
+        still_open = {d: seen for d, seen in self.decisions.items() if d not in policies}
+        return self._replace(chances=self.chances | tables, decisions=still_open)
+
+    def at_random(self, decisions: Iterable[int]) -> "Diagram":
+        """With these decisions taken by lot."""
+        tables = {d: ((d,), np.full(self.sizes[d], 1 / self.sizes[d])) for d in decisions}
+        still_open = {d: seen for d, seen in self.decisions.items() if d not in tables}
+        return self._replace(chances=self.chances | tables, decisions=still_open)
+
+
+def diagram_of(situation: Situation, versions: Versions = MappingProxyType({})) -> Diagram:
+    model, given = situation.model, _given_states(situation.model, situation.findings)
+    tables, network = model.conditionals()[0], model.directed("A decision")
+    sizes = [table.shape[-1] for _, table in tables]
+    version = (len(sizes),) if versions else ()
+    sizes += [len(stack) for stack in list(versions.values())[:1]]
+    new_node = itertools.count(len(sizes)).__next__
+
+    def entered(number: int, scope: Sequence[int], table: Floats) -> Factor:
+        if number in versions:
+            scope, table = (*version, *scope), versions[number]
+        if given.keys().isdisjoint(scope):
+            return scope, table
+        cut = tuple([given.get(variable, slice(None)) for variable in scope])
+        return [variable for variable in scope if variable not in given], np.asarray(table[cut])
+
+    chances, likelihoods, utilities = (dict[int, Factor]() for _ in range(3))
+    for number, (node, conditional) in enumerate(itertools.zip_longest(model.nodes, tables)):
+        if isinstance(node, Utility):
+            scope: Sequence[int] = network.parents[number][: node.values.ndim]
+            utilities[number] = entered(number, scope, node.values)
+            for parent, slope in node.slopes.items():
+                term = _linear_term(situation, parent, (scope, slope), sizes)
+                utilities[new_node()] = entered(_NO_NODE, *term)
+        elif number in given and not isinstance(node, Decision):
+            scope, table = entered(number, *conditional)
+            likelihoods[number] = scope, logs_of(table)
+        elif number not in model.numeric and not isinstance(node, Decision):
+            chances[number] = entered(number, *conditional)
+    if situation.findings:
+        seen = situation.case()
+        seen.log_evidence  # noqa: B018, refuses impossible findings
+        for finding, logs in seen.evidence.soft.items():
+            over = seen.model.solver.factors.factor_scope(finding).tolist()
+            own, *over = situation.renumbered(seen, [finding, *over])
+            logs = logs.reshape([sizes[variable] for variable in over])
+            likelihoods[new_node()] = entered(
+                own if own in model.measured else _NO_NODE, over, logs
+            )
+    decisions, remembers = _open_decisions(model, situation.findings, given)
+    decisions = {d: [*version, *seen] for d, seen in decisions.items()}
+    factors = chances, likelihoods, utilities
+    diagram = Diagram(sizes, *factors, decisions, remembers, version, situation.limits)
+    return diagram.at_random(version)
+
+
+def aligned(factor: Factor, axes: Sequence[int]) -> Floats:
+    """The table with these axes, of length 1 where it has no such variable."""
+    scope, table = factor
+    places, shape = [axes.index(variable) for variable in scope], [1] * len(axes)
+    for place, size in zip(places, table.shape, strict=True):
+        shape[place] = size
+    return table.transpose(sorted(range(len(places)), key=places.__getitem__)).reshape(shape)
+
+
+def logs_of(table: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(table))
+
+
+def _linear_term(situation: Situation, name: str, slope: Factor, sizes: list[int]) -> Factor:
+    raise NotImplementedError
+
+
+def _given_states(model: CompiledModel, findings: Findings) -> dict[int, int]:
+    """The position of each state that is given, once the findings are seen to fit the stage."""
+    given = {}
+    for name, finding in findings.items():
+        node = model.nodes[number := model.number(name)]
+        if isinstance(node, Utility):
+            raise DataError(f"{name!r} is a utility, which takes no finding. Give its parents.")
+        if isinstance(node, Decision) and isinstance(finding, SoftFinding):
+            raise DataError(f"The decision {name!r} takes one of its options, not {finding!r}.")
+        if node.states and not isinstance(finding, SoftFinding):
+            given[number] = model.variables[number].index(finding)
+    if not findings:
+        return given
+    parents = model.directed("").parents
+    causes = [
+        () if isinstance(n, Decision) else p for n, p in zip(model.nodes, parents, strict=True)
+    ]
+    for number in with_ancestors(causes, model.each(findings)):
+        if isinstance(model.nodes[number], Decision) and number not in given:
+            effects = set(with_ancestors(children_of(causes), [number]))
+            name = next(name for name in findings if model.number(name) in effects)
+            decision = model.variables[number].name
+            raise DataError(
+                f"{name!r} depends on the decision {decision!r}, which is not yet taken. Give the "
+                f"option taken for {decision!r} as a finding too, or retract {name!r}."
+            )
+    return given
+
+
+def _open_decisions(
+    model: CompiledModel, findings: Findings, given: Mapping[int, int]
+) -> tuple[dict[int, list[int]], bool]:
+    """What each has yet to see, and whether they all remember."""
+    network = model.directed("A decision")
+    remembers = all(node.remembers for node in model.nodes if isinstance(node, Decision))
+    if remembers:  # listing the whole past for each would take quadratic time
+        sees = {d: network.parents[d] for d in decision_order(network)}
+    else:
+        sees = {
+            model.number(d): tuple(model.each(s)) for d, s in information(network.nodes).items()
+        }
+    decisions, unused = {}, list[int]()
+    for decision, seen in sees.items():
+        unused = [*unused, *seen] if remembers else list(seen)
+        if decision in given:
+            continue
+        for number in unused:
+            if number in model.numeric and (name := model.variables[number].name) not in findings:
+                raise DataError(
+                    f"The decision {model.variables[decision].name!r} sees the number {name!r}, "
+                    "and a policy cannot list every number. Give its value as a finding, or cut "
+                    "it into po.Bins."
+                )
+        decisions[decision] = [v for v in unused if v not in given and v not in model.numeric]
+        unused = []
+    return decisions, remembers
