@@ -9,7 +9,6 @@ import pytest
 from scipy import integrate, special
 
 import posteriori as po
-from posteriori.forecasting.worked.solution import explain
 from posteriori.printing.notation import in_text
 from tests.conjugate.families import CASES
 
@@ -34,7 +33,7 @@ SHOPS = {"price": [5, 8, 10, 12, 15], "ads": [300, 100, 800, 400, 600]}
 
 
 def worked(model, language="en", above=None, **future):
-    return explain(model, language, above, future)
+    return model.explain(language, above=above, **future)
 
 
 def python(formula):

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
+from posteriori.distributions.pooled import Pooled
 from posteriori.distributions.rules import Numbers, Rule, checked, is_missing
 from posteriori.errors import DataError, Error, ModelError, UnknownName
 from posteriori.variables import Label, Variable, listing
@@ -104,17 +105,17 @@ def positions(
 
     `counts` may lack a label, which gets −1, and may count the gaps. `spare` labels are ignored.
     """
-    variable, order = Variable(name, tuple(map(_plain, known))), np.full(len(known), -1)
+    variable, order = Variable(name, tuple(map(plain_label, known))), np.full(len(known), -1)
 
     def mismatch(fault: str, label: Any) -> Error:
         return error(
-            f"{name} {fault} {_plain(label)!r}. The labels must be {listing(variable.states)}. "
-            "Correct them, or pass a NumPy array to go by position."
+            f"{name} {fault} {plain_label(label)!r}. The labels must be "
+            f"{listing(variable.states)}. Correct them, or pass a NumPy array to go by position."
         )
 
     for position, label in enumerate(labels):
         try:
-            at = variable.index(_plain(label))
+            at = variable.index(plain_label(label))
         except UnknownName:
             if spare or (counts and is_missing(label)):
                 continue
@@ -130,7 +131,7 @@ def positions(
 def same_labels(one: Any, other: Any) -> bool:
     if hasattr(one, "equals") and hasattr(other, "equals"):
         return bool(one.equals(other))
-    return one is other or list(map(_plain, one)) == list(map(_plain, other))
+    return one is other or list(map(plain_label, one)) == list(map(plain_label, other))
 
 
 def checking(**rules: Rule) -> Callable[[_Constructor], _Constructor]:
@@ -156,7 +157,7 @@ def checking(**rules: Rule) -> Callable[[_Constructor], _Constructor]:
                 if holder is named and name not in named:
                     continue
                 value, optional = holder[key], parameters[name].default is None
-                if not (optional and (value is None or hasattr(value, "rvs"))):
+                if not (optional and (value is None or is_prior(value))):
                     holder[key] = checked(
                         name, aligned(name, value, axes, rule.ndim, ModelError), rule
                     )
@@ -170,7 +171,11 @@ def checking(**rules: Rule) -> Callable[[_Constructor], _Constructor]:
     return cast(Callable[[_Constructor], _Constructor], decorate)
 
 
-def _plain(label: Any) -> Any:
+def is_prior(value: Any) -> bool:
+    return hasattr(value, "rvs") or isinstance(value, Pooled)
+
+
+def plain_label(label: Any) -> Any:
     if isinstance(label, tuple) and len(label) == 1:  # as in a frame's value_counts
         [label] = label
     label = label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
@@ -186,4 +191,4 @@ def is_numbering(labels: Any) -> bool:
 def _entry_labels(labels: Any, known: Any) -> tuple[Label, ...] | None:
     if labels is None or (is_numbering(labels) and set(labels) != set(known or ())):
         return None
-    return tuple(map(_plain, labels))
+    return tuple(map(plain_label, labels))

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.exceedances import Exceedances, OfRisk, Risk, log_chances
 from posteriori.distributions.labels import Axes, aligned
 from posteriori.distributions.rules import (
@@ -23,69 +24,110 @@ from posteriori.distributions.univariate import Continuous, Discrete, Univariate
 from posteriori.errors import DataError, ModelError
 
 _CELLS_AT_ONCE = 1 << 18
+_Kind = TypeVar("_Kind", bound=Distribution)
 
 
 class Mixture(Univariate):
-    """The average of `components`, which lie along their batch's only axis, with `weights`."""
+    """The average of `components`, which lie along their batch's last axis, with `weights`."""
 
     components: Univariate
     weights: Numbers
 
+    @property
+    def batch_shape(self) -> Shape:
+        return np.broadcast_shapes(self.components.batch_shape, self.weights.shape)[:-1]
+
+    def rearranged(self, shape: Shape, move: Callable[[Numbers], Numbers]) -> Self:
+        whole = (*shape, self.weights.shape[-1])
+        weights = move(np.broadcast_to(self.weights, whole))
+        return self.unchecked(self.components.rearranged(whole, move), weights)
+
     def support(self) -> tuple[Numbers, Numbers]:
-        low, high = self.components.support()
-        return np.min(low), np.max(high)
+        low, high = map(np.atleast_1d, self.components.support())
+        return low.min(axis=-1), high.max(axis=-1)
 
     def log_average(self, log_f: Callable[..., Numbers], *arrays: Numbers) -> Numbers:
-        """The log mean over the components, for each cell of the arrays, which gain a last axis."""
-        together = np.broadcast_arrays(*arrays)
-        columns = [array.reshape(-1, 1) for array in together]
-        result = np.empty(together[0].size)
-        step = 1 + _CELLS_AT_ONCE // len(self.weights)
-        log_weights = np.log(self.weights)
-        for start in range(0, len(result), step):
-            part = slice(start, start + step)
-            result[part] = log_sum(log_f(*(column[part] for column in columns)) + log_weights, -1)
-        return result.reshape(together[0].shape)[()]
+        """The log mean of log_f(components, *arrays), where the arrays have gained a last axis."""
+        cells = math.prod(np.broadcast_shapes(self.batch_shape, *map(np.shape, arrays)))
+        columns = [np.asarray(array)[..., None] for array in arrays]
+        step, count = 1 + _CELLS_AT_ONCE // max(cells, 1), self.weights.shape[-1]
+        total = np.float64(-math.inf)
+        for start in range(0, count, step):
+            part = (..., slice(start, start + step))
+            terms = log_f(self.components if step >= count else self.components[part], *columns)
+            total = np.logaddexp(total, log_sum(terms + np.log(self.weights[part]), -1))
+        return total
 
     def _log_density(self, x: Numbers) -> Numbers:
-        return self.log_average(self.components.log_density, x)
+        return self.log_average(Univariate.log_density, x)
 
     def _log_tail(self, x: Numbers, upper: bool) -> Numbers:
-        return self.log_average(lambda x: self.components.log_tail(x, upper), x)
+        return self.log_average(lambda each, x: each.log_tail(x, upper), x)
 
     def _mean(self) -> Numbers:
-        return self.weights @ self.components.mean()
+        return np.sum(self.weights * self.components.mean(), axis=-1)
 
     def _var(self) -> Numbers:
-        means, within = self.components.mean(), self.weights @ self.components.var()
-        return within + (self.weights @ (means - self._mean()) ** 2 if within < np.inf else 0)
+        return variance_of_mixture(self.weights, self.components.mean(), self.components.var())
 
     def pick(self, size: Shape, rng: np.random.Generator) -> Univariate:
         """Components drawn by their weights."""
-        return self.components[rng.choice(len(self.weights), size, p=self.weights)]
+        chosen = draw_positions(self.weights, size, rng)
+        return picked(self.components, chosen, self.weights.shape[-1])
 
     def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
         return self.pick(size, rng).rvs(size, rng)
 
     def __repr__(self) -> str:
-        return f"A mixture of {len(self.weights):,} of {type(self.components).__name__}"
+        return f"A mixture of {self.weights.shape[-1]:,} of {type(self.components).__name__}"
 
 
 class ContinuousMixture(Mixture, Continuous):
     """A `Mixture` of continuous distributions."""
+
+    def _quantile(self, p: Numbers, upper: bool) -> Numbers:
+        heaviest = np.broadcast_to(self.weights.argmax(axis=-1), self.batch_shape)
+        start = picked(self.components, heaviest, self.weights.shape[-1]).quantile(p, upper)
+        return self._refined(start, p, upper)
 
 
 class DiscreteMixture(Mixture, Discrete):
     """A `Mixture` of distributions of counts."""
 
 
+def mixed(components: Univariate, weights: Numbers) -> Mixture:
+    """The components averaged over their batch's last axis."""
+    kind = DiscreteMixture if isinstance(components, Discrete) else ContinuousMixture
+    return kind.unchecked(components, weights)
+
+
 def mixture(components: Univariate, weights: Numbers) -> Univariate:
-    """The components averaged with these weights, or the only one that has any."""
+    """One row of components averaged with these weights, or the only one that has any."""
     possible = np.flatnonzero(weights)
     if len(possible) == 1:
         return components[possible[0]]
-    kind = DiscreteMixture if isinstance(components, Discrete) else ContinuousMixture
-    return kind(components[possible], weights[possible])
+    return mixed(components[possible], weights[possible])
+
+
+def variance_of_mixture(weights: Numbers, means: Numbers, variances: Numbers) -> Numbers:
+    offsets = means - np.sum(weights * means, axis=-1, keepdims=True)
+    within = np.sum(weights * variances, axis=-1)
+    return within + np.where(within < math.inf, np.sum(weights * offsets**2, axis=-1), 0)
+
+
+def draw_positions(weights: Numbers, size: Shape, rng: np.random.Generator) -> Numbers:
+    """Positions along the weights' last axis. `size` ends with the shape of their other axes."""
+    *batch, count = weights.shape
+    rows = np.arange(math.prod(batch)).reshape(batch)
+    # Each row of weights sums to 1, so that one search through them all serves every row.
+    found = np.searchsorted(np.cumsum(weights), rows + rng.random(size), "right")
+    return np.clip(found - rows * count, 0, count - 1)
+
+
+def picked(components: _Kind, positions: Numbers, count: int) -> _Kind:
+    """For each cell of `positions`, that one of the `count` along the batch's last axis."""
+    at = (*np.indices(np.shape(positions), sparse=True), positions)
+    return components.rearranged((*np.shape(positions), count), lambda each: each[at])
 
 
 class DrawnPredictive(Mixture):
@@ -176,7 +218,7 @@ class DrawnPredictive(Mixture):
         float or ndarray
         """
         x = self._argument("x", x)
-        square = self.log_average(lambda x: 2 * self.components.log_tail(x, True), x)
+        square = self.log_average(lambda each, x: 2 * each.log_tail(x, True), x)
         spread = -np.expm1(np.fmin(2 * self._log_tail(x, True) - square, 0))
         return np.exp(square / 2) * np.sqrt(spread / max(self.draws - 1, 1))
 
@@ -197,8 +239,8 @@ class _DrawnRisk(Risk):
         self._mixture, self._limit, self.shape = mixture, limit, limit.shape
 
     def log_average(self, log_f: OfRisk, *arrays: Numbers) -> Numbers:
-        def of_limit(limit: Numbers, *others: Numbers) -> Numbers:
-            return log_f(*log_chances(self._mixture.components, limit), *others)
+        def of_limit(each: Univariate, limit: Numbers, *others: Numbers) -> Numbers:
+            return log_f(*log_chances(each, limit), *others)
 
         return self._mixture.log_average(of_limit, self._limit, *arrays)
 

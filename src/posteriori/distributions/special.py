@@ -61,6 +61,14 @@ def log_binomial(k: Numbers, rest: Numbers, p: Numbers, q: Numbers) -> Numbers:
     return peak - deviance(k, n * p) - deviance(rest, n * q)
 
 
+def log_rising(a: Numbers, k: Numbers) -> Numbers:
+    """log Γ(a + k) − log Γ(a), at a fraction of the cost of a peak and a deviance."""
+    direct = special.gammaln(a + k) - special.gammaln(a)
+    if np.max(a) < 1e6:
+        return direct
+    return np.where(a < 1e6, direct, (a - 0.5) * np.log1p(k / a) + k * (np.log(a + k) - 1))
+
+
 def log_complement(log_p: Numbers) -> Numbers:
     """log(1 − p)."""
     log_p = np.minimum(log_p, 0.0)

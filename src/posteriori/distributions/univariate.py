@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.labels import aligned
@@ -18,9 +19,11 @@ from posteriori.distributions.rules import (
     everywhere,
     quietly,
 )
+from posteriori.distributions.special import LOG_2PI
 from posteriori.errors import DataError
 
 _FAR = 1e-5  # SciPy's inverses are verified beyond this tail probability
+_NEWTON_STEPS = 10
 
 
 class Univariate(Distribution):
@@ -241,6 +244,31 @@ class Continuous(Univariate):
             x = np.where(close, x, self._solve(p, upper))
         low, high = self.support()
         return np.where(p == upper, low, np.where(p == 1 - upper, high, x))
+
+    def _refined(self, start: Numbers, p: Numbers, upper: bool) -> Numbers:
+        """Newton's method from a nearby `start`, on scales where a tail is nearly straight.
+
+        Those are the normal score of the tail, and the log odds of x between its finite bounds.
+        """
+        low, high = self.support()
+        shape = np.broadcast_shapes(np.shape(start), self.batch_shape)
+        x, target = np.array(np.broadcast_to(start, shape), float), special.ndtri(p)
+        for _ in range(_NEWTON_STEPS):
+            score = special.ndtri_exp(self.log_tail(x, upper))
+            slope = np.exp(self.log_density(x) + (score**2 + LOG_2PI) / 2) * (-1 if upper else 1)
+            step, miss = (target - score) / slope, np.abs(target - score)
+            below, above = x - low, high - x
+            growth = np.exp(np.clip(step * (1 / below + 1 / above), -30, 30))
+            bounded = low + below * growth / (1 + (growth - 1) * below / (high - low))
+            moved = np.where(np.isfinite(low), bounded, x + step)
+            x = np.where(np.isfinite(moved), moved, x)
+            if not np.any((miss > 1e-7) & np.isfinite(moved)):
+                break
+        if (lost := ~(miss <= 1e-7)).any():
+            x[lost] = self.rearranged(shape, lambda each: each[lost])._solve(
+                np.broadcast_to(p, shape)[lost], upper
+            )
+        return x
 
     def _solve(self, p: Numbers, upper: bool) -> Numbers:
         """Bisect the floats themselves, in the order of their bits: 64 steps at any scale."""

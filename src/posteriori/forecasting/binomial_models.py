@@ -10,14 +10,18 @@ from posteriori.distributions.counts import Binomial, NegativeBinomial
 from posteriori.distributions.dirichlet import log_best_multinomial
 from posteriori.distributions.gammas import Beta
 from posteriori.distributions.labels import checking
+from posteriori.distributions.pooled import Pooled
 from posteriori.distributions.quadrature import log_beta_mean
 from posteriori.distributions.rules import COUNT, FLAG, POSITIVE, Numbers, Shape
 from posteriori.distributions.special import TINY
-from posteriori.distributions.univariate import Discrete
-from posteriori.forecasting.covariates import Covariate
+from posteriori.distributions.univariate import Discrete, Univariate
+from posteriori.forecasting.covariates import TRIALS, Covariate
 from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.populations import Chances
+from posteriori.forecasting.shape_families import NegativeBinomialShapeModel, OptionalShape
+from posteriori.forecasting.shape_model import ShapeModel
 from posteriori.forecasting.statistics import Outcomes
 
 _UNIFORM = Beta(1, 1)
@@ -27,13 +31,16 @@ _NEARLY_ONE = 1 - 2.0**-53
 class _BetaPriorModel(ConjugateModel[Beta, Discrete]):
     """Each observation adds successes to the beta's `a`, and failures to its `b`."""
 
-    summary_type = Outcomes
+    summary_type, _population_type = Outcomes, Chances
     discrete = True
     needs = "at least one trial"
 
     def _posterior_given(self, summary: Outcomes) -> Beta:
         successes, failures = np.moveaxis(summary.counts, -1, 0)
         return Beta.unchecked(self._prior.a + successes, self._prior.b + failures)
+
+    def _marginals(self) -> dict[str, Univariate]:
+        return {"p": self._posterior}
 
     def _estimate(self, summary: Outcomes) -> Parameters:
         return {"p": summary.counts[..., 0] / summary.counts.sum(axis=-1)}
@@ -63,7 +70,7 @@ class BinomialModel(_BetaPriorModel):
 
     Parameters
     ----------
-    p : Beta, optional
+    p : Beta or Pooled, optional
         The prior of the chance of success. By default uniform.
 
     Raises
@@ -72,9 +79,9 @@ class BinomialModel(_BetaPriorModel):
         If the prior is of another family.
     """
 
-    covariates: ClassVar[tuple[Covariate, ...]] = (Covariate("trials", 1, COUNT),)
+    covariates: ClassVar[tuple[Covariate, ...]] = (TRIALS,)
 
-    def __init__(self, p: Beta | None = None) -> None:
+    def __init__(self, p: Beta | Pooled | None = None) -> None:
         super().__init__(conjugate_prior("p", p, Beta, _UNIFORM), p=p)
 
     @classmethod
@@ -101,9 +108,7 @@ class BinomialModel(_BetaPriorModel):
 
     def _summarise(self, rows: Observations) -> Outcomes:
         successes, trials = rows.values, rows.covariates.get("trials", 1.0)
-        rows.check("a count of successes", successes, COUNT)
-        fault = "successes cannot outnumber trials, but there are {} in {}."
-        rows.require(successes <= trials, fault, successes, trials)
+        rows.check_successes(trials)
         counts = _pairs(successes, trials - successes)
         return Outcomes(np.ones(len(rows)), counts, log_best_multinomial(counts)).pooled(rows.pool)
 
@@ -120,7 +125,7 @@ class BernoulliModel(BinomialModel):
 
     Parameters
     ----------
-    p : Beta, optional
+    p : Beta or Pooled, optional
         The prior of the chance of success. By default uniform.
 
     Raises
@@ -136,14 +141,14 @@ class BernoulliModel(BinomialModel):
         return Outcomes.of_sequence(rows.pool.tally((rows.values == 0).astype(np.intp), 2))
 
 
-class NegativeBinomialModel(_BetaPriorModel):
-    """The failures (0, 1, …) before a known number of successes.
+class NegativeBinomialModel(OptionalShape, _BetaPriorModel):
+    """The failures (0, 1, …) before some number of successes.
 
     Parameters
     ----------
-    successes : float or array_like
-        Positive.
-    p : Beta, optional
+    successes : float or array_like, optional
+        Positive. With no arguments it is learnt too, by a `ShapeModel` of counts in bursts.
+    p : Beta or Pooled, optional
         The prior of the chance of success. By default uniform.
 
     Raises
@@ -152,9 +157,11 @@ class NegativeBinomialModel(_BetaPriorModel):
         If the prior is of another family.
     """
 
+    _shape_model: ClassVar[type[ShapeModel] | None] = NegativeBinomialShapeModel
+
     @checking(successes=POSITIVE)
-    def __init__(self, successes: Any, p: Beta | None = None) -> None:
-        self._successes = successes
+    def __init__(self, successes: Any = None, p: Beta | Pooled | None = None) -> None:
+        self._successes = self._known("successes", successes)
         super().__init__(conjugate_prior("p", p, Beta, _UNIFORM), successes=successes, p=p)
 
     @classmethod
@@ -201,7 +208,7 @@ class GeometricModel(NegativeBinomialModel):
 
     Parameters
     ----------
-    p : Beta, optional
+    p : Beta or Pooled, optional
         The prior of the chance of success. By default uniform.
 
     Raises
@@ -210,7 +217,9 @@ class GeometricModel(NegativeBinomialModel):
         If the prior is of another family.
     """
 
-    def __init__(self, p: Beta | None = None) -> None:
+    _shape_model = None
+
+    def __init__(self, p: Beta | Pooled | None = None) -> None:
         self._successes = np.float64(1)
         _BetaPriorModel.__init__(self, conjugate_prior("p", p, Beta, _UNIFORM), p=p)
 

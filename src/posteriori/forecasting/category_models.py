@@ -14,26 +14,29 @@ from posteriori.distributions.dirichlet import (
     log_best_multinomial,
 )
 from posteriori.distributions.labels import ENTRIES, Axes, aligned, is_numbering, parted
+from posteriori.distributions.pooled import Pooled
 from posteriori.distributions.rules import COUNT, Numbers, Shape
+from posteriori.distributions.univariate import Univariate
 from posteriori.errors import DataError, ModelError
-from posteriori.forecasting.covariates import Covariate
+from posteriori.forecasting.covariates import TRIALS, Covariate
 from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters, Predictive
 from posteriori.forecasting.observations import Observations, column
+from posteriori.forecasting.populations import Shares
 from posteriori.forecasting.record import Record
 from posteriori.forecasting.statistics import Outcomes
 from posteriori.variables import spelling
 
 
 class _DirichletPriorModel(ConjugateModel[Dirichlet, Predictive]):
-    summary_type = Outcomes
+    summary_type, _population_type = Outcomes, Shares
     discrete = True
     _parameter_ndim: ClassVar[Mapping[str, int]] = {"p": 1}
 
     def __init__(
-        self, p: Dirichlet | None = None, categories: Iterable[Any] | int | None = None
+        self, p: Dirichlet | Pooled | None = None, categories: Iterable[Any] | int | None = None
     ) -> None:
-        if categories is None and p is None:
+        if categories is None and (p is None or isinstance(p, Pooled)):
             raise ModelError(
                 f"{type(self).__name__} must know every category, seen or not. Give "
                 "categories=[...], or their number, or p=Dirichlet([...])."
@@ -87,6 +90,11 @@ class _DirichletPriorModel(ConjugateModel[Dirichlet, Predictive]):
     def _posterior_given(self, summary: Outcomes) -> Dirichlet:
         return Dirichlet.unchecked(self._prior.counts + summary.counts)
 
+    def _marginals(self) -> dict[str, Univariate]:
+        return {
+            f"p({label})": self._posterior._marginal(i) for i, label in enumerate(self._categories)
+        }
+
     def _estimate(self, summary: Outcomes) -> Parameters:
         return {"p": summary.proportions()}
 
@@ -102,7 +110,7 @@ class CategoricalModel(_DirichletPriorModel[Categorical]):
 
     Parameters
     ----------
-    p : Dirichlet, optional
+    p : Dirichlet or Pooled, optional
         The prior of the chances. By default one count for each category.
     categories : sequence or int, optional
         The labels, or their number. By default those of `p`.
@@ -161,7 +169,7 @@ class MultinomialModel(_DirichletPriorModel[Multinomial | DirichletMultinomial])
 
     Parameters
     ----------
-    p : Dirichlet, optional
+    p : Dirichlet or Pooled, optional
         The prior of the chances. By default one count for each category.
     categories : sequence or int, optional
         The labels, or their number. By default those of `p`.
@@ -173,7 +181,7 @@ class MultinomialModel(_DirichletPriorModel[Multinomial | DirichletMultinomial])
     """
 
     value_ndim = 1
-    covariates = (Covariate("trials", 1, COUNT),)
+    covariates = (TRIALS,)
 
     def _past_covariates(self) -> tuple[Covariate, ...]:
         return ()  # an observation's trials are the sum of its counts

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from posteriori.distributions.rules import Rule
+from posteriori.distributions.rules import COUNT, FLAG, NON_NEGATIVE, Rule
 from posteriori.errors import DataError
 
 
@@ -13,6 +13,11 @@ class Covariate(NamedTuple):
     name: str
     default: float
     rule: Rule
+
+
+EXPOSURE = Covariate("exposure", 1, NON_NEGATIVE)
+TRIALS = Covariate("trials", 1, COUNT)
+CENSORED = Covariate("censored", False, FLAG)
 
 
 def with_defaults(

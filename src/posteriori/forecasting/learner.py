@@ -3,13 +3,15 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import date
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
 from posteriori.distributions.distribution import Distribution, picker, show
-from posteriori.distributions.labels import ENTRIES, Axes, aligned, positions, same_labels
+from posteriori.distributions.labels import ENTRIES, ROWS, Axes, aligned, positions, same_labels
+from posteriori.distributions.pooled import Pooled
 from posteriori.distributions.rules import (
     Numbers,
     Shape,
@@ -23,9 +25,9 @@ from posteriori.distributions.rules import (
 )
 from posteriori.errors import DataError, ModelError
 from posteriori.forecasting.covariates import Covariate, with_defaults
+from posteriori.forecasting.groups import are_labels, coded, position_of
 from posteriori.forecasting.observations import Grouping, Observations, column, require_few_groups
-from posteriori.forecasting.record import MOST_ROWS, Checksum, Record
-from posteriori.printing.html import table
+from posteriori.forecasting.record import MOST_ROWS, Checksum, Gaps, Record
 
 Prior = TypeVar("Prior", bound=Distribution)
 
@@ -51,7 +53,7 @@ class Learner(ABC, Generic[Prior]):
         self._prior = self._posterior = prior
         self._arguments = {name: value for name, value in arguments.items() if value is not None}
         self._summary: Any = None
-        self._record = Record()
+        self._record, self._gaps = Record(), Gaps()
         self._axes: Mapping[int, Any] = prior._axes
         shapes = [value.shape for value in arguments.values() if isinstance(value, np.ndarray)]
         self._shape = common_shape("The parameters", prior.batch_shape, *shapes, error=ModelError)
@@ -88,13 +90,18 @@ class Learner(ABC, Generic[Prior]):
         return np.zeros(self._shape) + (self._summary.observations if self._summary else 0)
 
     @property
+    def gaps(self) -> Gaps:
+        """How many values were `missing`, and how many `censored`, over all groups."""
+        return self._gaps
+
+    @property
     def labels(self) -> tuple[Any, ...] | None:
         """The categories, columns or predictors in the model's order, or None if unnamed."""
         return self._axes.get(ENTRIES)
 
     @property
     def group_labels(self) -> tuple[Any, ...] | None:
-        """The labels along each axis of the groups, if the parameters came with them all."""
+        """The labels along each axis of the groups, if the data or the parameters had them."""
         labels = tuple(self._axes.get(axis) for axis in range(-len(self._shape), 0))
         return labels if labels and all(each is not None for each in labels) else None
 
@@ -155,7 +162,7 @@ class Learner(ABC, Generic[Prior]):
         weights : array_like, optional
             An observation of weight w counts as w copies.
         groups : array_like, optional
-            Each observation's group, as an integer from 0.
+            Each observation's group: a label, or an integer code from 0.
         **covariates : array_like
             `exposure`, `trials` or `censored`, where the model takes them.
 
@@ -193,13 +200,47 @@ class Learner(ABC, Generic[Prior]):
             given["groups"] = groups
         for name in given:
             given[name] = column(name, given[name], axes)
+        if groups is not None and are_labels(given["groups"]):
+            given["groups"], labels = coded(given["groups"], self._axes.get(ROWS, ()))
+            self = self._with_groups(labels)
         rows = Observations(values, ndim, given, self._shape)
         for name, _, rule in taken:
             rows.check(name, rows.covariates[name], rule)
         if ndim and not rows.values.shape[-1]:
             return self
         model = self._including(self._summarise(rows), self._record_of(rows, covariates))
+        if rows.missing or "censored" in covariates:
+            censored = np.count_nonzero(rows.covariates.get("censored", 0))
+            model._gaps = self._gaps.joined(Gaps(rows.missing, int(censored)))
         return model.named(axes[ENTRIES]) if ENTRIES in axes and not self.labels else model
+
+    def _with_groups(self, labels: tuple[Any, ...]) -> Self:
+        """The model with a group for each label. Those that it lacked have no data."""
+        known, size = len(self._axes.get(ROWS, ())), len(labels)
+        if size == known:
+            return self
+        if not self._shape and not self._summary:
+            return self._with(_shape=(size,), _axes={**self._axes, ROWS: labels})
+        if self._shape and (not known or self._has_own_parameters()):
+            raise DataError(
+                f"The model has no group {labels[known]!r}, and cannot gain one, since its groups "
+                "go by number or have parameters of their own. Give the groups that it has."
+            )
+        model = self.broadcast_to((size,)) if not self._shape else self._padded(size - known)
+        return model._with(_axes={**self._axes, ROWS: labels}, _gaps=self._gaps)
+
+    def _has_own_parameters(self) -> bool:
+        values = self._arguments.values()
+        return bool(self._prior.batch_shape) or any(type(each) is np.ndarray for each in values)
+
+    def _padded(self, extra: int) -> Self:
+        def padded(array: Numbers) -> Numbers:
+            return np.pad(array, [(0, extra)] + [(0, 0)] * (array.ndim - 1))
+
+        summary = self._summary and type(self._summary)(*map(padded, self._summary))
+        checksum = self._record.rearranged(self._shape, padded, self.value_ndim).checksum
+        record = self._record._replace(checksum=checksum)
+        return self._with(_summary=summary, _record=record, _shape=(self._shape[0] + extra,))
 
     def _past_covariates(self) -> tuple[Covariate, ...]:
         return self.covariates + self.past_covariates
@@ -279,7 +320,10 @@ class Learner(ABC, Generic[Prior]):
                 raise ModelError("To share a prior, models must have their columns in one order.")
             order = np.append(order, np.arange(len(order), summary.mean.shape[-1]))
             summary = summary._replace(mean=summary.mean[..., order], root=summary.root[..., order])
-        return self._including(summary, other._record)._with(_axes={**other._axes, **self._axes})
+        model = self._including(summary, other._record)
+        return model._with(
+            _axes={**other._axes, **self._axes}, _gaps=self._gaps.joined(other._gaps)
+        )
 
     def including(self, summary: Any, covariates: Iterable[str] = ()) -> Self:
         """The model after the data that `summary` stands for too, which came with `covariates`."""
@@ -295,10 +339,7 @@ class Learner(ABC, Generic[Prior]):
         if summary.observations.shape != shape:
             summary = _broadcast(summary, shape)
         if self._summary:
-            pairs = list(zip(_broadcast(self._summary, shape), summary, strict=True))
-            if any(old.shape != new.shape for old, new in pairs):
-                raise DataError("Each observation must be as long as the earlier ones were.")
-            summary = type(summary)(*map(np.stack, pairs)).pooled(Grouping())
+            summary = self._joined(self._summary_over(shape), summary)
         for field in summary:
             if not everywhere(abs(field) < math.inf):
                 raise DataError("The data's sums overflow. Give the data in another unit.")
@@ -310,6 +351,16 @@ class Learner(ABC, Generic[Prior]):
             if isinstance(field, np.ndarray):
                 field.flags.writeable = False
         return model
+
+    def _summary_over(self, shape: Shape) -> Any:
+        same = self._summary.observations.shape == shape
+        return self._summary if same else _broadcast(self._summary, shape)
+
+    def _joined(self, old: Any, new: Any) -> Any:
+        pairs = list(zip(old, new, strict=True))
+        if any(one.shape != other.shape for one, other in pairs):
+            raise DataError("Each observation must be as long as the earlier ones were.")
+        return type(new)(*map(np.array, pairs)).pooled(Grouping())
 
     def broadcast_to(self, shape: Shape) -> Self:
         """A batch of copies, which later updates can tell apart.
@@ -332,7 +383,9 @@ class Learner(ABC, Generic[Prior]):
         return self._rearranged(common_shape("The groups", self._shape, tuple(shape)), np.asarray)
 
     def __getitem__(self, index: Any) -> Self:
-        """The model of the groups at an index of the batch."""
+        """The model of the group with this label, or of the groups at an index of the batch."""
+        if isinstance(index, str | date):
+            index = ..., position_of(index, self._axes.get(ROWS))
         return self._rearranged(self._shape, picker(self._shape, index))
 
     def __iter__(self) -> Iterator[Self]:
@@ -353,7 +406,7 @@ class Learner(ABC, Generic[Prior]):
         model._axes = self._entry_axes()
         if not self._summary:
             return model
-        summary = self.summary_type(*map(move, _broadcast(self._summary, shape)))
+        summary = self.summary_type(*map(move, self._summary_over(shape)))
         return model._including(summary, self._record.rearranged(shape, move, self.value_ndim))
 
     def _require_ready(self) -> None:
@@ -373,7 +426,11 @@ class Learner(ABC, Generic[Prior]):
             name = type(self).__name__
             raise ModelError(
                 f"{name}'s default prior is improper, so it {consequence}. "
-                f"Give a proper prior, as {name}.from_mean does."
+                + (
+                    f"Give a proper prior, as {name}.from_mean does."
+                    if hasattr(self, "from_mean")
+                    else "See `marginals`."
+                )
             )
 
     def __repr__(self) -> str:
@@ -382,17 +439,10 @@ class Learner(ABC, Generic[Prior]):
         groups = f" in {math.prod(self._shape):,} groups" if self._shape else ""
         return f"{type(self).__name__}({listed}){seen}{groups}"
 
-    def _repr_html_(self) -> str:
-        facts = [(name, show(value)) for name, value in self._arguments.items()]
-        facts.append(("observations", spell(self.count.sum())))
-        if self._summary and everywhere(self._is_ready()):
-            facts.append(("posterior", repr(self._posterior)))
-        return table([[type(self).__name__, ""], *facts])
-
 
 def conjugate_prior(name: str, prior: Any, family: type[Prior], default: Prior) -> Prior:
     """The prior that the caller gave for a parameter, if it is conjugate, or else the default."""
-    if prior is None:
+    if prior is None or isinstance(prior, Pooled):
         return default
     if not isinstance(prior, family):
         raise ModelError(

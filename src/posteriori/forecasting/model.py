@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from posteriori.distributions.distribution import Distribution
+from posteriori.distributions.distribution import Distribution, show
 from posteriori.distributions.exceedances import Exceedances, OfRisk, Risk, log_chances
 from posteriori.distributions.labels import ROWS, Axes, aligned
+from posteriori.distributions.mixture import draw_positions
 from posteriori.distributions.rules import (
     NUMBER,
     Numbers,
@@ -22,19 +23,24 @@ from posteriori.distributions.rules import (
     whole,
 )
 from posteriori.distributions.seeds import OwnSeed, digest, generator
+from posteriori.distributions.special import log_sum
+from posteriori.distributions.univariate import Univariate
 from posteriori.errors import DataError, ModelError
 from posteriori.forecasting.checking import PredictiveCheck, replicated
 from posteriori.forecasting.covariates import with_defaults
-from posteriori.forecasting.learner import Learner, Prior
+from posteriori.forecasting.learner import Prior
 from posteriori.forecasting.observations import column
+from posteriori.forecasting.pooling import PoolingLearner
+from posteriori.forecasting.summaries import Summarised
 
 Predictive = TypeVar("Predictive", bound=Distribution)
+_Kind = TypeVar("_Kind", bound=Distribution)
 Parameters = Mapping[str, Numbers]
 
 _GROUPS_AT_ONCE = 64
 
 
-class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
+class ConjugateModel(PoolingLearner[Prior], Summarised, Generic[Prior, Predictive]):
     """A prior and a summary of the data, from which the next observations are predicted.
 
     A subclass supplies the abstract methods, here and in `Learner`.
@@ -55,6 +61,37 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
 
     @abstractmethod
     def _draw(self, size: Shape, rng: np.random.Generator) -> Parameters: ...
+
+    @abstractmethod
+    def _marginals(self) -> dict[str, Univariate]: ...
+
+    @property
+    @quietly
+    def marginals(self) -> dict[str, Univariate]:
+        """Each parameter's own posterior, by name. The first says where the values lie.
+
+        A `ModelError` unless the model is `ready`.
+        """
+        self._require_ready()
+        axes = {axis: labels for axis, labels in self._axes.items() if axis < 0}
+        if not self._pooled:
+            return {name: self._by_group(each, axes) for name, each in self._marginals().items()}
+        given = self._at_every_node()._marginals()
+        return {name: self._by_group(self._averaged(each), axes) for name, each in given.items()}
+
+    def _facts(self) -> list[tuple[str, str]]:
+        facts = [(name, show(value)) for name, value in self._arguments.items()] + super()._facts()
+        if self.has_weak_hyperprior:
+            facts.append(("spread between groups", "half-Cauchy, since a flat prior is improper"))
+        if self._summary and not self._pooled and everywhere(self._is_ready()):
+            facts.append(("posterior", repr(self._posterior)))
+        return facts
+
+    def _by_group(self, each: _Kind, axes: Axes) -> _Kind:
+        """With a cell for each group, and these labels."""
+        if self._shape and (shape := each.batch_shape) != self._shape:
+            each = each.rearranged(np.broadcast_shapes(shape, self._shape), np.asarray)
+        return each.labelled(axes)
 
     def _log_average(self, log_f: Callable[[Parameters], Numbers], limit: Numbers) -> Numbers:
         """log E[f] over the posterior, for an f that depends on the chance of passing `limit`."""
@@ -82,9 +119,11 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
         """
         self._require_ready()
         axes = self._future_axes()
-        predictive = self._predictive(**self._future(covariates, axes))
-        if self._shape and (shape := predictive.batch_shape) != self._shape:
-            predictive = predictive.rearranged(np.broadcast_shapes(shape, self._shape), np.asarray)
+        given = self._future(covariates, axes)
+        if not self._pooled:
+            return self._by_group(self._predictive(**given), axes)
+        each = self._at_every_node()._predictive(**{k: v[..., None] for k, v in given.items()})
+        predictive: Predictive = self._averaged(each)
         return predictive.labelled(axes)
 
     @property
@@ -149,7 +188,11 @@ class ConjugateModel(Learner[Prior], Generic[Prior, Predictive]):
         self._require_ready()
         size = whole("draws", draws, 0), *self._shape
         with room_for_draws(size + self._posterior._draw_shape()):
-            return self._draw(size, generator(rng, self, self._posterior))
+            model, rng = self, generator(rng, self, self._posterior)
+            if self._pooled:  # the groups of one draw share their population
+                shared = size[0], *[1] * len(self._shape)
+                model = self._at(draw_positions(self._population.nodes.weights, shared, rng))
+            return model._draw(size, rng)
 
     @quietly
     def likelihood(self, parameters: Parameters, **covariates: Any) -> Predictive:
@@ -371,8 +414,17 @@ class _PosteriorRisk(Risk):
         def of_parameters(parameters: Parameters) -> Numbers:
             return log_f(*log_chances(model._likelihood(parameters, **covariates), limit), *others)
 
-        return model._log_average(of_parameters, limit)
+        if not model.is_pooled:
+            return model._log_average(of_parameters, limit)
+        log_weights = np.log(model._population.nodes.weights)[:, None]
+        nodes = np.arange(len(log_weights))[:, None]
+        parts = np.array_split(
+            nodes, min(len(nodes), 1 + nodes.size * limit.size // _GROUPS_AT_ONCE)
+        )
+        each = [model._at(part)._log_average(of_parameters, limit + 0 * part) for part in parts]
+        return log_sum(np.concatenate(each) + log_weights)
 
     def draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
-        drawn = self._model.broadcast_to(size).draw_parameters(1, rng)
-        return self._model._likelihood(drawn, **self._covariates).sf(self._limit)[0]
+        split = len(size) - len(self.shape)
+        drawn = self._model.broadcast_to(size[split:]).draw_parameters(math.prod(size[:split]), rng)
+        return self._model._likelihood(drawn, **self._covariates).sf(self._limit).reshape(size)

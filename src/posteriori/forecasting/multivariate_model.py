@@ -14,6 +14,7 @@ from posteriori.distributions.multivariate import (
     NormalInverseWishart,
 )
 from posteriori.distributions.rules import COVARIANCE, POSITIVE, Numbers, Shape
+from posteriori.distributions.univariate import Univariate
 from posteriori.errors import DataError
 from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
@@ -101,6 +102,11 @@ class MultivariateNormalModel(
 
     def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> MultivariateNormal:
         return MultivariateNormal.unchecked(parameters["mean"], parameters["covariance"])
+
+    def _marginals(self) -> dict[str, Univariate]:
+        means = self._posterior.of_mean
+        labels = self.labels or range(means.loc.shape[-1])
+        return {f"mean({label})": means._marginal(i) for i, label in enumerate(labels)}
 
     def _estimate(self, summary: VectorMoments) -> Parameters:
         covariance = summary.root.mT @ summary.root / summary.observations[..., None, None]

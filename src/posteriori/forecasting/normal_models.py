@@ -8,18 +8,23 @@ import numpy as np
 
 from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.gammas import InverseGamma
-from posteriori.distributions.labels import checking
+from posteriori.distributions.labels import Axes, checking, is_prior
 from posteriori.distributions.multivariate import NormalInverseGamma, draw_variance
 from posteriori.distributions.normal import LogNormal, LogStudentT, Normal, StudentT
+from posteriori.distributions.pooled import Pooled
 from posteriori.distributions.quadrature import log_gamma_mean, log_normal_mean
-from posteriori.distributions.rules import FINITE, POSITIVE, Numbers, Shape
+from posteriori.distributions.rules import FINITE, POSITIVE, Numbers, Shape, as_floats
 from posteriori.distributions.special import HUGE, LOG_2PI, TINY, deviance, log_peak
-from posteriori.distributions.univariate import Continuous
+from posteriori.distributions.univariate import Continuous, Univariate
 from posteriori.errors import ModelError
+from posteriori.forecasting.covariates import CENSORED, Covariate
 from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
-from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.observations import Observations, column
+from posteriori.forecasting.populations import Means
 from posteriori.forecasting.record import Checksum, Record
+from posteriori.forecasting.shape_families import CensoredLogNormalModel
+from posteriori.forecasting.shape_model import Tally
 from posteriori.forecasting.statistics import Moments, ratio
 
 _REFERENCE = NormalInverseGamma.unchecked(0.0, 0.0, -0.5, 0.0)  # density 1 / variance
@@ -32,8 +37,8 @@ class NormalModel(ConjugateModel[Any, Continuous]):
 
     Parameters
     ----------
-    mean : float or Normal, optional
-        Known, or else its prior when the variance is known.
+    mean : float, Normal or Pooled, optional
+        Known, or else its prior when the variance is known. `Pooled` groups share an unknown one.
     variance : float or InverseGamma, optional
         Known, or else its prior when the mean is known.
     prior : NormalInverseGamma, optional
@@ -45,7 +50,7 @@ class NormalModel(ConjugateModel[Any, Continuous]):
         If both are known, or the priors are not conjugate.
     """
 
-    summary_type = Moments
+    summary_type, _population_type = Moments, Means
     needs = "two different values (one will do if the mean or the variance is known)"
     _normal: type[Normal | LogNormal] = Normal
     _student: type[StudentT | LogStudentT] = StudentT
@@ -56,7 +61,9 @@ class NormalModel(ConjugateModel[Any, Continuous]):
     ) -> None:
         self._mean = self._variance = None
         start: Distribution
-        if mean is None and variance is None:
+        if isinstance(variance, Pooled):
+            raise ModelError("Only the mean is pooled. Give mean=Pooled(), to share one variance.")
+        if variance is None and (mean is None or (isinstance(mean, Pooled) and prior is None)):
             start = conjugate_prior("prior", prior, NormalInverseGamma, _REFERENCE)
         elif prior is not None:
             raise ModelError("prior covers both the mean and the variance. Leave those two out.")
@@ -148,6 +155,12 @@ class NormalModel(ConjugateModel[Any, Continuous]):
         variance = parameters.get("variance", self._variance)
         return self._normal.unchecked(parameters.get("mean", self._mean), np.sqrt(variance))
 
+    def _marginals(self) -> dict[str, Univariate]:
+        post = self._posterior
+        if self._mean is None and self._variance is None:
+            return {"mean": post.of_mean, "variance": post.of_variance}
+        return {"mean" if self._mean is None else "variance": post}
+
     def _estimate(self, summary: Moments) -> Parameters:
         if self._variance is not None:
             return {"mean": summary.mean}
@@ -194,10 +207,12 @@ class NormalModel(ConjugateModel[Any, Continuous]):
 class LogNormalModel(NormalModel):
     """Positive values whose logs follow a `NormalModel`. Every parameter is about the logs.
 
+    `update` takes `censored` if both are unknown, and then gives a `ShapeModel`.
+
     Parameters
     ----------
-    mean : float or Normal, optional
-        Known, or else its prior when the variance is known.
+    mean : float, Normal or Pooled, optional
+        Known, or else its prior when the variance is known. `Pooled` groups share an unknown one.
     variance : float or InverseGamma, optional
         Known, or else its prior when the mean is known.
     prior : NormalInverseGamma, optional
@@ -211,6 +226,45 @@ class LogNormalModel(NormalModel):
 
     _normal, _student = LogNormal, LogStudentT
     checksum, _record_of = ConjugateModel.checksum, ConjugateModel._record_of  # sums of x itself
+    past_covariates = (CENSORED,)
+
+    def _past_covariates(self) -> tuple[Covariate, ...]:
+        return ()  # censored values go to another model
+
+    def _updated(
+        self,
+        values: Numbers,
+        ndim: int,
+        axes: Axes,
+        weights: Any,
+        groups: Any,
+        covariates: Mapping[str, Any],
+    ) -> Any:
+        given = dict(covariates)
+        if np.any(as_floats("censored", column("censored", given.pop("censored", False), axes))):
+            return self._censorable()._updated(values, ndim, axes, weights, groups, covariates)
+        return super()._updated(values, ndim, axes, weights, groups, given)
+
+    def _censorable(self) -> CensoredLogNormalModel:
+        if self._arguments.keys() - {"prior"} or self._pooled or self._prior.batch_shape:
+            raise ModelError(
+                f"{self} cannot take censored values. Leave its mean and variance unknown, with "
+                "one prior for all groups."
+            )
+        model = CensoredLogNormalModel(self._arguments.get("prior")).broadcast_to(self._shape)
+        if self._summary:  # two values with the same moments stand for the earlier ones
+            n, mean, scatter = (np.asarray(each)[..., None] for each in self._summary)
+            pair = np.exp(mean + np.sqrt(ratio(scatter, n)) * [-1, 1])
+            table = np.stack(np.broadcast_arrays(n / 2, 0, pair), axis=-1)
+            model = model.including(Tally(self._summary.observations, table))
+        return model._with(_axes=self._axes, _gaps=self._gaps)
+
+    def _marginals(self) -> dict[str, Univariate]:
+        of_logs = super()._marginals()
+        if (mean := of_logs.get("mean")) is None:
+            return of_logs
+        family = LogNormal if isinstance(mean, Normal) else LogStudentT
+        return {"median": family.unchecked(*mean.parameters.values()), **of_logs}
 
     def _summarise(self, rows: Observations) -> Moments:
         rows.check("a measurement", rows.values, POSITIVE)
@@ -235,7 +289,7 @@ def log_variance_evidence(n: Numbers, squares: Numbers, shape: Numbers, scale: N
 
 
 def _is_known(value: Any) -> bool:
-    return value is not None and not hasattr(value, "rvs")
+    return value is not None and not is_prior(value)
 
 
 def _squares_about(summary: Moments, mean: Numbers) -> Numbers:

@@ -106,8 +106,10 @@ class Observations:
         }
         self.pool = Grouping(codes, batch)
         self._kept: Any = None
+        self.missing = 0
         if np.count_nonzero(missing := np.isnan(self.values)):
             self._keep(~missing.any(axis=1) if ndim else ~missing)
+            self.missing = len(missing) - len(self.values)
         if "groups" in covariates:
             self._group(model_shape, covariates["groups"])
         if "weights" in covariates:
@@ -126,6 +128,16 @@ class Observations:
 
     def check(self, name: str, values: Numbers, rule: Rule) -> None:
         self.require(rule.holds(values), f"{name} must be {rule.text}, but is {{}}.", values)
+
+    def check_events(self) -> None:
+        self.check("a count", self.values, COUNT)
+        possible = (self.covariates["exposure"] > 0) | (self.values == 0)
+        self.require(possible, "{} events need an exposure above 0.", self.values)
+
+    def check_successes(self, trials: Numbers) -> None:
+        self.check("a count of successes", self.values, COUNT)
+        fault = "successes cannot outnumber trials, but there are {} in {}."
+        self.require(self.values <= trials, fault, self.values, trials)
 
     def require(self, holds: Any, fault: str, *shown: Numbers) -> None:
         """Raise for the first row that fails, with its own `shown` values put into `fault`."""

@@ -7,12 +7,13 @@ import numpy as np
 from scipy import special
 
 from posteriori.distributions.counts import NegativeBinomial, Poisson
-from posteriori.distributions.gammas import BetaPrime, Gamma
+from posteriori.distributions.gammas import BetaPrime, Gamma, InverseGamma
 from posteriori.distributions.labels import checking
 from posteriori.distributions.lifetimes import Burr, LogLomax, Lomax, Pareto, Weibull
 from posteriori.distributions.normal import log_ratio
+from posteriori.distributions.pooled import Pooled
 from posteriori.distributions.quadrature import log_gamma_mean
-from posteriori.distributions.rules import COUNT, FLAG, NON_NEGATIVE, POSITIVE, Numbers, Shape
+from posteriori.distributions.rules import NON_NEGATIVE, POSITIVE, Numbers, Shape
 from posteriori.distributions.special import (
     HUGE,
     TINY,
@@ -21,12 +22,14 @@ from posteriori.distributions.special import (
     log_gamma_kernel,
     log_peak,
 )
-from posteriori.distributions.univariate import Continuous, Discrete
+from posteriori.distributions.univariate import Continuous, Discrete, Univariate
 from posteriori.errors import ModelError
-from posteriori.forecasting.covariates import Covariate
+from posteriori.forecasting.covariates import CENSORED, EXPOSURE
 from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters, Predictive
 from posteriori.forecasting.observations import Observations
+from posteriori.forecasting.populations import Rates
+from posteriori.forecasting.shape_families import GammaShapeModel, OptionalShape, WeibullShapeModel
 from posteriori.forecasting.statistics import Events
 
 _SCALE_FREE = Gamma.unchecked(0.0, 0.0)  # density 1 / rate
@@ -36,12 +39,15 @@ _JEFFREYS_POISSON = Gamma.unchecked(0.5, 0.0)
 class _GammaPriorModel(ConjugateModel[Gamma, Predictive]):
     """Each observation adds events to the gamma's shape, and exposure to its rate."""
 
-    summary_type = Events
+    summary_type, _population_type = Events, Rates
     _parameter: ClassVar[str] = "rate"
 
     def _posterior_given(self, summary: Events) -> Gamma:
         prior = self._prior
         return Gamma.unchecked(prior.shape + summary.events, prior.rate + summary.exposure)
+
+    def _marginals(self) -> dict[str, Univariate]:
+        return {self._parameter: self._posterior}
 
     def _estimate(self, summary: Events) -> Parameters:
         return {self._parameter: summary.events / summary.exposure}
@@ -78,7 +84,7 @@ class PoissonModel(_GammaPriorModel[Discrete]):
 
     Parameters
     ----------
-    rate : Gamma, optional
+    rate : Gamma or Pooled, optional
         The prior of the events in a unit of exposure. By default Jeffreys', 1/√rate.
 
     Raises
@@ -87,11 +93,11 @@ class PoissonModel(_GammaPriorModel[Discrete]):
         If the prior is of another family.
     """
 
-    covariates = (Covariate("exposure", 1, NON_NEGATIVE),)
+    covariates = (EXPOSURE,)
     discrete = True
     needs = "a count with some exposure"
 
-    def __init__(self, rate: Gamma | None = None) -> None:
+    def __init__(self, rate: Gamma | Pooled | None = None) -> None:
         super().__init__(conjugate_prior("rate", rate, Gamma, _JEFFREYS_POISSON), rate=rate)
 
     @classmethod
@@ -118,8 +124,7 @@ class PoissonModel(_GammaPriorModel[Discrete]):
 
     def _summarise(self, rows: Observations) -> Events:
         counts, exposure = rows.values, rows.covariates["exposure"]
-        rows.check("a count", counts, COUNT)
-        rows.require((exposure > 0) | (counts == 0), "{} events need an exposure above 0.", counts)
+        rows.check_events()
         return Events(np.ones(len(rows)), counts, exposure, log_count_peak(counts)).pooled(
             rows.pool
         )
@@ -137,7 +142,7 @@ class ExponentialModel(_GammaPriorModel[Continuous]):
 
     Parameters
     ----------
-    rate : Gamma, optional
+    rate : Gamma or Pooled, optional
         Its prior. By default the density is 1/rate.
 
     Raises
@@ -146,10 +151,10 @@ class ExponentialModel(_GammaPriorModel[Continuous]):
         If the prior is of another family.
     """
 
-    past_covariates = (Covariate("censored", False, FLAG),)
+    past_covariates = (CENSORED,)
     needs = "a lifetime that is not censored, and a total time above 0"
 
-    def __init__(self, rate: Gamma | None = None) -> None:
+    def __init__(self, rate: Gamma | Pooled | None = None) -> None:
         super().__init__(conjugate_prior("rate", rate, Gamma, _SCALE_FREE), rate=rate)
 
     @classmethod
@@ -179,6 +184,10 @@ class ExponentialModel(_GammaPriorModel[Continuous]):
         rows.check("a lifetime", rows.values, NON_NEGATIVE)
         return _waiting_times(rows, rows.values, 0.0, rows.covariates["censored"])
 
+    def _marginals(self) -> dict[str, Univariate]:
+        post = self._posterior
+        return {"mean": InverseGamma.unchecked(post.shape, post.rate), "rate": post}
+
     def _predictive(self, **covariates: Numbers) -> Continuous:
         return Lomax.unchecked(self._posterior.shape, self._posterior.rate)
 
@@ -186,14 +195,14 @@ class ExponentialModel(_GammaPriorModel[Continuous]):
         return Weibull.unchecked(1.0, 1 / parameters["rate"])
 
 
-class GammaModel(_GammaPriorModel[Continuous]):
-    """Gamma values of known shape and unknown rate.
+class GammaModel(OptionalShape, _GammaPriorModel[Continuous]):
+    """Gamma values of unknown rate.
 
     Parameters
     ----------
-    shape : float or array_like
-        Positive.
-    rate : Gamma, optional
+    shape : float or array_like, optional
+        Positive. With no arguments it is learnt too, by a `ShapeModel`.
+    rate : Gamma or Pooled, optional
         Its prior. By default the density is 1/rate.
 
     Raises
@@ -202,9 +211,11 @@ class GammaModel(_GammaPriorModel[Continuous]):
         If the prior is of another family.
     """
 
+    _shape_model = GammaShapeModel
+
     @checking(shape=POSITIVE)
-    def __init__(self, shape: Any, rate: Gamma | None = None) -> None:
-        self._known_shape = shape
+    def __init__(self, shape: Any = None, rate: Gamma | Pooled | None = None) -> None:
+        self._known_shape = self._known("shape", shape)
         super().__init__(conjugate_prior("rate", rate, Gamma, _SCALE_FREE), shape=shape, rate=rate)
 
     @classmethod
@@ -238,6 +249,11 @@ class GammaModel(_GammaPriorModel[Continuous]):
         log_fit = log_peak(shape) - np.log(rows.values)
         return Events(ones, shape * ones, rows.values, log_fit).pooled(rows.pool)
 
+    def _marginals(self) -> dict[str, Univariate]:
+        post = self._posterior
+        mean = InverseGamma.unchecked(post.shape, self._known_shape * post.rate)
+        return {"mean": mean, "rate": post}
+
     def _predictive(self, **covariates: Numbers) -> Continuous:
         return BetaPrime.unchecked(self._known_shape, self._posterior.shape, self._posterior.rate)
 
@@ -245,14 +261,14 @@ class GammaModel(_GammaPriorModel[Continuous]):
         return Gamma.unchecked(self._known_shape, parameters["rate"])
 
 
-class WeibullModel(_GammaPriorModel[Continuous]):
-    """Lifetimes with P(X > x) = exp(−rate × x^shape), of known shape, and perhaps `censored`.
+class WeibullModel(OptionalShape, _GammaPriorModel[Continuous]):
+    """Lifetimes with P(X > x) = exp(−rate × x^shape), and perhaps `censored`.
 
     Parameters
     ----------
-    shape : float or array_like
-        Positive.
-    rate : Gamma, optional
+    shape : float or array_like, optional
+        Positive. With no arguments it is learnt too, by a `ShapeModel`.
+    rate : Gamma or Pooled, optional
         Its prior. By default the density is 1/rate.
 
     Raises
@@ -263,10 +279,11 @@ class WeibullModel(_GammaPriorModel[Continuous]):
 
     past_covariates = ExponentialModel.past_covariates
     needs = "a lifetime that is not censored"
+    _shape_model = WeibullShapeModel
 
     @checking(shape=POSITIVE)
-    def __init__(self, shape: Any, rate: Gamma | None = None) -> None:
-        self._known_shape = shape
+    def __init__(self, shape: Any = None, rate: Gamma | Pooled | None = None) -> None:
+        self._known_shape = self._known("shape", shape)
         super().__init__(conjugate_prior("rate", rate, Gamma, _SCALE_FREE), shape=shape, rate=rate)
 
     @classmethod
@@ -320,7 +337,7 @@ class ParetoModel(_GammaPriorModel[Continuous]):
     ----------
     minimum : float or array_like
         Positive.
-    shape : Gamma, optional
+    shape : Gamma or Pooled, optional
         Its prior. By default the density is 1/shape.
 
     Raises
@@ -333,7 +350,7 @@ class ParetoModel(_GammaPriorModel[Continuous]):
     needs = "a value above the minimum"
 
     @checking(minimum=POSITIVE)
-    def __init__(self, minimum: Any, shape: Gamma | None = None) -> None:
+    def __init__(self, minimum: Any, shape: Gamma | Pooled | None = None) -> None:
         self._minimum = minimum
         super().__init__(
             conjugate_prior("shape", shape, Gamma, _SCALE_FREE), minimum=minimum, shape=shape

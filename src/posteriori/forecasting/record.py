@@ -36,6 +36,16 @@ class Checksum(NamedTuple):
         )
 
 
+class Gaps(NamedTuple):
+    """How many values a model was given that were missing, and that were censored."""
+
+    missing: int = 0
+    censored: int = 0
+
+    def joined(self, other: "Gaps") -> "Gaps":
+        return Gaps(self.missing + other.missing, self.censored + other.censored)
+
+
 class Record(NamedTuple):
     checksum: Checksum = Checksum(0.0, 0.0)
     covariates: frozenset[str] = frozenset()

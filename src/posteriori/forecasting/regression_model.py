@@ -29,7 +29,7 @@ from posteriori.distributions.rules import (
     common_shape,
     quietly,
 )
-from posteriori.distributions.univariate import Continuous
+from posteriori.distributions.univariate import Continuous, Univariate
 from posteriori.errors import DataError, ModelError
 from posteriori.forecasting.covariates import Covariate, with_defaults
 from posteriori.forecasting.learner import conjugate_prior
@@ -149,7 +149,7 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
         weights : array_like, optional
             An observation of weight w counts as w copies.
         groups : array_like, optional
-            Each observation's group, as an integer from 0.
+            Each observation's group: a label, or an integer code from 0.
 
         Returns
         -------
@@ -358,6 +358,12 @@ class RegressionModel(ConjugateModel[MultivariateNormalInverseGamma, Continuous]
 
     def _has_estimate(self) -> Any:
         return self._fit(self._summary, False).determined
+
+    def _marginals(self) -> dict[str, Univariate]:
+        each = self.coefficients
+        labels = each.labels or [f"coefficient {i}" for i in range(each.loc.shape[-1])]
+        coefficients = {str(label): each._marginal(i) for i, label in enumerate(labels)}
+        return coefficients | {"variance of the noise": self._posterior.of_variance}
 
     def _estimate(self, summary: VectorMoments) -> Parameters:
         fit = self._fit(summary, False)

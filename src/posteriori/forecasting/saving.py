@@ -37,7 +37,7 @@ _MODELS: dict[str, Any] = {
         *(binomial_models, category_models, rate_models),
     )
     for name, model in vars(module).items()
-    if name.endswith("Model") and not (name.startswith("_") or model is ConjugateModel)
+    if name.endswith("Model") and not name.startswith("_") and model.__module__ == module.__name__
 }
 _PRIORS: dict[str, Any] = {
     prior.__name__: prior

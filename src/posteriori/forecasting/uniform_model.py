@@ -10,7 +10,7 @@ from posteriori.distributions.lifetimes import Pareto, Uniform, UniformPareto
 from posteriori.distributions.quadrature import log_gamma_mean
 from posteriori.distributions.rules import NON_NEGATIVE, POSITIVE, Numbers, Shape
 from posteriori.distributions.special import HUGE
-from posteriori.distributions.univariate import Continuous
+from posteriori.distributions.univariate import Continuous, Univariate
 from posteriori.forecasting.learner import conjugate_prior
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.observations import Observations
@@ -75,6 +75,9 @@ class UniformModel(ConjugateModel[Pareto, Continuous]):
 
     def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Continuous:
         return Uniform.unchecked(parameters["bound"])
+
+    def _marginals(self) -> dict[str, Univariate]:
+        return {"bound": self._posterior}
 
     def _estimate(self, summary: Largest) -> Parameters:
         return {"bound": summary.largest}
