@@ -3,10 +3,12 @@
 import heapq
 from collections import defaultdict
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from posteriori.compilation.compiled import Names
-from posteriori.display import plots, validation_plots
+from posteriori.display import model_plots, plots, validation_plots
+from posteriori.display.curves import Seen
+from posteriori.display.variants import Variants
 from posteriori.errors import DataError
 from posteriori.learning.metrics import NumberValidation, StateValidation
 from posteriori.queries import drawing
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
     from posteriori.forecasting.checking import PredictiveCheck
 
-__all__ = ["beliefs", "calibration", "check", "roc", "sensitivity"]
+__all__ = ["beliefs", "calibration", "check", "posterior", "predictive", "roc", "sensitivity"]
 
 MOST_BARS = 250
 
@@ -88,3 +90,68 @@ def roc(result: StateValidation | NumberValidation, *, ax: "Axes | None" = None)
             f"{result.target!r} is a number, so it has no ROC curve. Plot its calibration."
         )
     return validation_plots.roc(result.roc, result.auc, ax)
+
+
+def predictive(
+    models: Any,
+    data: Any = None,
+    *,
+    censored: Any = False,
+    above: float | None = None,
+    level: float = 0.95,
+    ax: "Axes | None" = None,
+    **covariates: Any,
+) -> "Axes":
+    """The distribution of the next value, beside the plug-in and the prior predictive.
+
+    Parameters
+    ----------
+    models
+        A forecasting model of one number, with or without groups, or a mapping from names to
+        models. Up to six are overlaid, and more are ranked as intervals.
+    data, censored
+        Values to draw under the curves, and which of them had not ended.
+    above
+        A limit to mark.
+    level
+        The chance that each ranked interval holds.
+    **covariates
+        The future `exposure`, `trials` or `x`.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    DataError
+        If the next value is not one number, or no model has enough data.
+    """
+    seen = Seen() if data is None else Seen.of(data, {"censored": censored}, {})
+    return model_plots.predictive(Variants(models), seen, above, level, covariates, ax)
+
+
+def posterior(
+    models: Any, parameter: str | None = None, *, level: float = 0.95, ax: "Axes | None" = None
+) -> "Axes":
+    """The distribution of one parameter with its credible interval, beside its prior.
+
+    Parameters
+    ----------
+    models
+        As for `predictive`.
+    parameter
+        A name among the model's `marginals`. By default the first.
+    level
+        The chance that the interval holds.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    DataError
+        If there is no such parameter, or no model has enough data.
+    """
+    return model_plots.posterior(Variants(models), parameter, level, ax)

@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import posteriori as po
 from posteriori import plot
@@ -67,3 +68,82 @@ def test_what_cannot_be_plotted_is_refused(ax):
         plot.sensitivity(beliefs.sensitivity("sore throat", "yes"), change=20, ax=ax)
     with pytest.raises(po.DataError, match="Name the variables"):
         plot.beliefs(po.Network({"x": po.Table(range(500), [0.002] * 500)}).given(), ax=ax)
+
+
+def curves(ax):
+    return {line.get_label(): line.get_data() for line in ax.lines}
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_a_predictive_is_drawn_beside_the_plug_in_and_the_prior_predictive(ax):
+    prior, data = po.NormalModel(mean=0, variance=po.InverseGamma(2, 1)), [1.2, -0.7, 0.3, 2.1]
+    drawn = curves(plot.predictive(prior.update(data), data, above=9, ax=ax))
+    expected = {
+        "posterior predictive": stats.t(8, scale=(4.215 / 4) ** 0.5),
+        "plug-in": stats.norm(0, (6.43 / 4) ** 0.5),
+        "prior predictive": stats.t(4, scale=0.5**0.5),
+    }
+    for name, distribution in expected.items():
+        x, y = drawn[name]
+        assert y == pytest.approx(distribution.pdf(x))
+        assert x[-1] > 9
+    assert drawn["data"][0].tolist() == data
+    assert legend(ax) == ["data", *expected, "limit, 9"]
+
+
+def test_a_plug_in_spike_is_drawn_but_does_not_flatten_the_rest(ax):
+    model = po.NormalModel.from_mean(10, 2, sd=1).update([10.001, 10.002])
+    drawn, top = curves(plot.predictive(model, ax=ax)), ax.get_ylim()[1]
+    assert drawn["plug-in"][1].max() > 100 * top
+    assert top / 2 < drawn["posterior predictive"][1].max() < top
+
+
+def test_variants_are_overlaid_under_a_legend_that_fits(ax):
+    wins = {"_A $x$": 500, "B" * 200: 545}
+    models = {name: po.BinomialModel().update(k, trials=10_000) for name, k in wins.items()}
+    plot.posterior(models, ax=ax).figure.draw_without_rendering()
+    for line, k in zip(ax.lines, wins.values(), strict=True):
+        assert line.get_ydata() == pytest.approx(
+            stats.beta(k + 1, 10_001 - k).pdf(line.get_xdata())
+        )
+    assert legend(ax)[0] == "_A $x$"
+    assert all(
+        ax.bbox.contains(*corner) for corner in ax.get_legend().get_window_extent().corners()
+    )
+
+
+@pytest.mark.parametrize("groups", [12, 200])
+def test_many_groups_are_ranked(ax, groups):
+    counts = np.random.default_rng(0).permutation(groups)
+    plot.posterior(po.PoissonModel().update(counts[:, None]), level=0.8, ax=ax)
+    expected = stats.gamma(np.arange(groups)[::-1, None] + 0.5)
+    assert np.array(ax.collections[0].get_segments())[..., 0] == pytest.approx(
+        expected.ppf([0.1, 0.9])
+    )
+    assert ax.lines[0].get_xdata() == pytest.approx(expected.median().ravel())
+    highest = row_labels(ax) if groups == 12 else legend(ax)[-1].splitlines()[1:]
+    assert highest[:5] == [str(group) for group in np.argsort(-counts)[:5]]
+
+
+def test_a_group_without_enough_data_is_left_out(ax):
+    plot.predictive(po.NormalModel().update([1, 5, 6, 2, 4], groups=[0, 1, 1, 2, 2]), ax=ax)
+    assert legend(ax) == ["1", "2", "plug-in"]
+
+
+def test_what_is_not_one_number_is_refused(ax):
+    normal, counts = po.NormalModel().update([1, 2, 4]), po.PoissonModel().update([1, 2])
+    with pytest.raises(po.DataError, match="'mean', 'variance'"):
+        plot.posterior(normal, "sd", ax=ax)
+    for models, options, fault in [
+        (po.CategoricalModel(categories=3), {}, "one number"),
+        ({"a": normal, "b": counts}, {}, "no common scale"),
+        (counts, {"exposure": [1, 2]}, "one next value"),
+        (counts.broadcast_to((2, 2)), {}, "one row of groups"),
+        ({}, {}, "no model"),
+        ([normal], {}, "forecasting model"),
+    ]:
+        with pytest.raises(po.DataError, match=fault):
+            plot.predictive(models, ax=ax, **options)

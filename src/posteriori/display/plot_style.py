@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from posteriori.errors import MissingExtra
+from posteriori.atomic import replacing
+from posteriori.errors import DataError, MissingExtra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "0.82"  # safe for colour blindness
+COLOURS = BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "#56B4E9"
 
 _JAPANESE_FONTS = "Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "Meiryo", "IPAexGothic"
 
@@ -41,6 +45,19 @@ def themed() -> Iterator[None]:
 
     with matplotlib.rc_context(theme):
         yield
+
+
+@contextmanager
+def saved_figure(path: Path, inches: tuple[float, float]) -> Iterator["Figure"]:
+    """A new figure, which replaces the file once it is drawn."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise DataError(f"A plot's file must end in .png, .svg or .pdf, unlike {path}.")
+    with themed(), replacing(path) as draft:
+        from matplotlib.figure import Figure
+
+        figure = Figure(inches, layout="constrained")
+        yield figure
+        figure.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
 
 
 def axes_or_new(ax: "Axes | None", height: float) -> "Axes":
