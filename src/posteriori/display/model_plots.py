@@ -75,7 +75,8 @@ def posterior(variants: Variants, name: str | None, level: float, ax: "Axes | No
         curves.append(Curve(marginal(start), "prior", _PRIOR))
     ax = densities(curves, Seen(), None, ax)
     for distribution, _, style in curves[: len(models)]:
-        x = np.linspace(*np.ravel(distribution.interval(level)), POINTS)
+        low, high = np.ravel(distribution.interval(level))
+        x = np.linspace(low, high, POINTS)
         shade = {"color": style["color"], "alpha": 0.15, "linewidth": 0}
         ax.fill_between(x, distribution.pdf(x), label=f"{100 * level:.10g}% interval", **shade)
     return _finished(ax, name, variants, "posterior")
