@@ -9,6 +9,7 @@ import pytest
 from scipy import integrate, special
 
 import posteriori as po
+from posteriori.distributions.pooled import Pooled
 from posteriori.printing.notation import in_text
 from tests.conjugate.families import CASES
 
@@ -30,10 +31,6 @@ SPELLING = [
     ("≥", ">="),
 ]
 SHOPS = {"price": [5, 8, 10, 12, 15], "ads": [300, 100, 800, 400, 600]}
-
-
-def worked(model, language="en", above=None, **future):
-    return model.explain(language, above=above, **future)
 
 
 def python(formula):
@@ -71,7 +68,7 @@ def printed_values(steps):
 def test_the_printed_working_arrives_at_the_models_predictive(name):
     case = CASES[name]
     model = case.model.update(case.data, **case.details)
-    solution = worked(model, above=2, **case.details)
+    solution = model.explain(above=2, **case.details)
     values, predictive = printed_values(solution.steps), model.predictive(**case.details)
     _, integral, *closed = (line[2:] for line in formulas(solution.steps[4]) if "∼" not in line)
     factor, integrand, unknown = re.fullmatch(r"(.*)∫(.*) d(\S+)", integral).groups()
@@ -94,7 +91,7 @@ def test_the_printed_working_arrives_at_the_models_predictive(name):
             assert evaluated(form, at) == pytest.approx(density, rel=2e-4)
     chances = [float(in_text(cell)) for cell in solution.steps[-1].table[-1][1:]]
     assert chances == pytest.approx([predictive.sf(2), model.plug_in(**case.details).sf(2)], 1e-5)
-    assert worked(model, "ja", **case.details).latex().count("\\frac") == solution.latex().count(
+    assert model.explain("ja", **case.details).latex().count("\\frac") == solution.latex().count(
         "\\frac"
     )
     assert solution.latex().isascii()
@@ -103,7 +100,7 @@ def test_the_printed_working_arrives_at_the_models_predictive(name):
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.prior])
 def test_the_printed_density_prior_and_likelihood_are_the_models(name):
     case = CASES[name]
-    steps = worked(case.model.update(case.data, **case.details), **case.details).steps
+    steps = case.model.update(case.data, **case.details).explain(**case.details).steps
     values, thetas = printed_values(steps), case.prior.ppf([0.97, 0.99, 0.999])
     [density], [prior], [likelihood] = (
         [re.split(" = | ∝ ", line)[1] for line in formulas(step) if line.startswith("p(")]
@@ -128,11 +125,11 @@ def test_the_printed_density_prior_and_likelihood_are_the_models(name):
 @pytest.mark.parametrize("prior", [po.InverseGamma(2, 1), po.ScaledInverseChiSquared(4, 0.5)])
 def test_the_normal_with_known_mean(prior):
     model = po.NormalModel(mean=0, variance=prior).update([1.2, -0.7, 0.3, 2.1])
-    solution = worked(model, above=4)
+    solution = model.explain(above=4)
     for line in "β′ = β + S/2 = 1 + 6.43 / 2 = 4.215", "τ² = β/α = 1/2 = 0.5", "(8, 0, 1.05375)":
         assert line in solution.text()
     assert solution.text().split()[-2:] == ["0.00228309", "0.000802788"]
-    assert "スチューデントの t 分布" in worked(model, "ja").markdown()
+    assert "スチューデントの t 分布" in model.explain("ja").markdown()
     assert json.loads(json.dumps(solution.to_dict()))["text"] == repr(solution)
 
 
@@ -143,28 +140,28 @@ def test_a_regression_is_least_squares_at_the_mean_or_the_given_x():
     slopes, [squares], *_ = np.linalg.lstsq(design, sales)
     z = np.array([1, 5, 300])
     scale = squares / 2 * (1 + z @ np.linalg.solve(design.T @ design, z))
-    solution = worked(model, x={"ads": 300, "price": 5})
+    solution = model.explain(x={"ads": 300, "price": 5})
     assert f"StudentT(2, {z @ slopes:.6g}, {scale:.6g})" in solution.text()
     assert "intercept, price, ads" in solution.text()
-    assert "z = (1, 10, 440)" in worked(model).text()
+    assert "z = (1, 10, 440)" in model.explain().text()
     assert solution.latex().isascii()
 
 
 def test_vectors_and_categories():
-    text = worked(po.MultivariateNormalModel().update(SHOPS)).text()
+    text = po.MultivariateNormalModel().update(SHOPS).explain().text()
     assert "StudentT(3, (10, 440), (23.2, 840; 840, 116800))" in text  # (1 + 1/n) S / (n − d)
-    solution = worked(po.CategoricalModel(categories=["a_{1}", "x"]).update(["x", "x", "a_{1}"]))
+    solution = po.CategoricalModel(categories=["a_{1}", "x"]).update(["x", "x", "a_{1}"]).explain()
     assert "P(x = a_{1})  0.4         0.333333" in solution.text()
     assert r"\mbox{a\_\{1\}}" in solution.latex()
     votes = po.MultinomialModel(categories=["yes", "no"]).update({"no": 9, "yes": 1})
-    assert "DirichletMultinomial(10, (2, 10))" in worked(votes).text()
+    assert "DirichletMultinomial(10, (2, 10))" in votes.explain().text()
 
 
 def test_an_improper_prior_censoring_and_a_missing_plug_in_are_told():
-    text = worked(po.ExponentialModel().update([3, 5, 9], censored=[0, 0, 1])).text()
+    text = po.ExponentialModel().update([3, 5, 9], censored=[0, 0, 1]).explain().text()
     assert "improper" in text
     assert "Gamma(2, 17)" in text
-    assert "no plug-in" in worked(po.NormalModel.from_mean(0, 1, sd=1).update([3])).text()
+    assert "no plug-in" in po.NormalModel.from_mean(0, 1, sd=1).update([3]).explain().text()
 
 
 @pytest.mark.parametrize(
@@ -177,13 +174,10 @@ def test_an_improper_prior_censoring_and_a_missing_plug_in_are_told():
         (po.NormalModel().update([1, 2]), {"language": "fr"}, "'en' or 'ja'"),
         (po.MultivariateNormalModel().update(SHOPS), {"above": 1}, "one number"),
         (po.CategoricalModel(categories=500).update([1]), {}, "up to 40"),
-        (
-            po.CustomModel(lambda x, m: -abs(x - m) - math.log(2), po.Normal(0, 1)),
-            {},
-            "closed form",
-        ),
+        (po.WeibullModel().update([1, 2, 4]), {}, "closed form"),
+        (po.PoissonModel(Pooled()).update([[1, 2], [3, 9], [0, 1]])[0], {}, "closed form"),
     ],
 )
 def test_what_has_no_worked_solution_is_refused(model, options, fault):
     with pytest.raises(po.Error, match=fault):
-        worked(model, **options)
+        model.explain(**options)
