@@ -8,6 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import posteriori as po
+from posteriori.data.bins import Bins
 from posteriori.errors import DataError, ModelError, UnknownName
 from posteriori.model.findings import Finding, Likelihood, Not, OneOf
 from posteriori.variables import Label, Variable, listing, suggestion
@@ -80,10 +81,13 @@ def _named_finding(text: str, variables: Mapping[str, tuple[Label, ...]]) -> tup
 
 
 def _finding(variable: Variable, value: str, negated: bool) -> Finding:
-    if not variable.states:  # a measurement
+    if not variable.states:
         if negated or (number := _number(value)) is None:
             raise DataError(f"{variable.name!r} is measured. Write {variable.name}=NUMBER.")
         return number
+    is_binned = isinstance(variable.states, Bins) and value not in variable and not negated
+    if is_binned and (number := _number(value)) is not None:
+        return number  # its label would not show that it is far outside
     if labels := _labels(variable, value):
         return Not(labels) if negated else labels[0] if len(labels) == 1 else OneOf(labels)
     if not negated and (weights := _weights(variable, value)):

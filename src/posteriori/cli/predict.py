@@ -2,10 +2,11 @@
 
 import math
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,13 @@ from posteriori.cli.arguments import Json, Model, Names, open_model, print_json
 from posteriori.cli.cluster import Scheduler, connected
 from posteriori.cli.output_file import Force, check_output
 from posteriori.cli.table_options import TableOptions
-from posteriori.errors import DataError, ModelError
+from posteriori.errors import DataError, DataWarning, ModelError
 from posteriori.printing.progress import tracked
 from posteriori.printing.text import count, printable
 from posteriori.variables import listing
 
 if TYPE_CHECKING:
+    from posteriori.compilation.outliers import Outliers
     from posteriori.data.datasets import Columns
     from posteriori.queries.prediction import Predictor
 
@@ -30,6 +32,7 @@ def predict(
     /,
     *,
     target: Names,
+    level: float | None = None,
     output: Path | None = None,
     keep: Names = (),
     force: Force = False,
@@ -37,7 +40,7 @@ def predict(
     json: Json = False,
     table: TableOptions | None = None,
 ) -> None:
-    """Give the probability of each state of the targets, for every row of a table.
+    """Give the probabilities of the targets, or their means and sds, for every row of a table.
 
     Parameters
     ----------
@@ -45,11 +48,14 @@ def predict(
         A table with a column for some of the variables: CSV, Parquet or a workbook.
     target
         A variable to predict; repeat for more. Its own column is never used as a finding.
+    level
+        Add an interval that holds each answer with this chance, such as 0.9.
     output
         A .csv or .parquet file. Without it the rows are printed: as CSV, or a JSON object a line.
     keep
         A column to copy to the output, such as an identifier; repeat for more.
     """
+    from posteriori.compilation.outliers import Outliers
     from posteriori.data.datasets import open_dataset
     from posteriori.data.output import write_csv, write_parquet
     from posteriori.queries.prediction import Predictor
@@ -63,14 +69,16 @@ def predict(
     with connected(scheduler) as executor:
         file = (table or TableOptions()).open(data)
         rows = open_dataset(file, executor, blank_rows=True)
-        predictor, totals = Predictor(net._model, target, rows), Counter[str]()
+        predictor, totals = Predictor(net._model, target, rows, level), Counter[str]()
+        outliers = [Outliers()]
         for name in {*keep} & {*predictor.headings, "log_evidence"}:
             raise DataError(
                 f"The output has a column {name!r} of its own. Do not keep the input's."
             )
         names = list(dict.fromkeys([*predictor.columns, *keep]))
         states = {name: net.variables[name] for name in predictor.findings}
-        parts = _counted(rows.map(partial(_predicted, predictor, states, keep), names), totals)
+        predicted = rows.map(partial(_predicted, predictor, states, keep), names)
+        parts = _counted(predicted, totals, outliers)
         if output:
             with replacing(output) as draft, draft.open("wb") as sink:
                 writers[output.suffix.lower()](tracked(parts, None, "Predicting"), sink)
@@ -78,6 +86,8 @@ def predict(
             _print_objects(parts)
         else:
             write_csv(map(_printable, parts) if sys.stdout.isatty() else parts, sys.stdout.buffer)
+    if text := reduce(Outliers.then, outliers).text():
+        warnings.warn(text, DataWarning, stacklevel=1)
     used = {rows.find(name) for name in (*names, *target)}
     ignored = [name for name in rows.names if name not in used]
     absent = [name for name in net.variables if name not in (*predictor.findings, *target)]
@@ -99,16 +109,20 @@ def predict(
 
 def _predicted(
     predictor: "Predictor", states: Mapping[str, Any], keep: Sequence[str], columns: "Columns"
-) -> tuple[Any, int]:
-    """The table of one batch's results, and the gaps among its findings."""
+) -> tuple[Any, int, "Outliers"]:
+    """The table of one batch's results, and the gaps and outliers among its findings."""
     from posteriori.data.output import arrow_table
 
-    table = arrow_table(predictor(columns), {name: columns[name] for name in keep})
-    return table, sum(columns[name].gaps(own) for name, own in states.items())
+    answers, outliers = predictor(columns)
+    table = arrow_table(answers, {name: columns[name] for name in keep})
+    return table, sum(columns[name].gaps(own) for name, own in states.items()), outliers
 
 
-def _counted(parts: Iterable[tuple[Any, int]], totals: Counter[str]) -> Iterator[Any]:
-    for table, gaps in parts:
+def _counted(
+    parts: Iterable[tuple[Any, int, "Outliers"]], totals: Counter[str], outliers: list["Outliers"]
+) -> Iterator[Any]:
+    for table, gaps, own in parts:
+        outliers.append(own)
         totals.update(rows=len(table), gaps=gaps, impossible=table.columns[-2].null_count)
         yield table
 

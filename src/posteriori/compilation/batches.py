@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
 from posteriori.data.datasets import Dataset
 from posteriori.engine.sparse.batch import Batch
@@ -24,6 +25,14 @@ def warn_of_lacking(rows: Dataset, used: Collection[str], variables: Iterable[st
             DataWarning,
             stacklevel=4,
         )
+
+
+def findings_of(model: CompiledModel, cases: Cases, row: int) -> dict[str, Any]:
+    """One row, by name and label."""
+    pairs = zip(model.variables, cases.codes[:, row].tolist(), strict=True)
+    numbers = {model.variables[v].name: own.item(row) for v, own in cases.values.items()}
+    labels = {variable.name: variable.states[code] for variable, code in pairs if code >= 0}
+    return labels | {name: number for name, number in numbers.items() if number == number}
 
 
 def batch_of(cases: Cases, distributions: dict[int, Any]) -> Batch:

@@ -3,13 +3,14 @@
 import itertools
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Flags, Floats
+from posteriori.data.bins import Bins
 from posteriori.engine.factors import Evidence, Factor, Factors
 from posteriori.engine.solver import Solver
 from posteriori.errors import DataError, ModelError, UnknownName
@@ -22,7 +23,9 @@ from posteriori.variables import Label, Variable, as_name, listing, suggestion
 
 T = TypeVar("T")
 Names = str | Iterable[str]
+Scope = tuple[int, ...]
 
+_VARIANTS_KEPT = 32
 _NO_SOFT: Mapping[int, Floats] = MappingProxyType({})
 
 
@@ -30,20 +33,27 @@ class CompiledModel:
     """Named variables, numbered in the declared order, and the product of factors over them.
 
     The engine may have more variables: the helpers of noisy nodes come after the named ones. A
-    numeric variable has one state there, and its finding is a likelihood over its parents.
+    numeric variable has one state there, and its finding is a likelihood over its parents. The
+    scopes that linear nodes need depend on the findings: see `hosting`.
     """
 
     def __init__(
-        self, variables: Sequence[Variable], source: BoundNodes | Sequence[Factor]
+        self,
+        variables: Sequence[Variable],
+        source: BoundNodes | Sequence[Factor],
+        hosted: tuple[tuple[Scope, int], ...] = (),
     ) -> None:
         self.variables = variables
         self.source = source
+        self._hosted = hosted
+        self._base: CompiledModel | None = None
         self.network = source if isinstance(source, BoundNodes) else None
         self.nodes = list(self.network.nodes.values()) if self.network else []
         self.numbers = {variable.name: number for number, variable in enumerate(variables)}
         self.numeric = {n: v for n, v in enumerate(variables) if isinstance(v, NumericVariable)}
         self.measured = {n: v for n, v in self.numeric.items() if isinstance(v, MeasuredVariable)}
         self.linear = {n: node for n, node in enumerate(self.nodes) if isinstance(node, LinearNode)}
+        self.fences = _fences(variables, self.linear)
         # Findings met before, ready to join. 1, 1.0 and True hash alike, so keys carry a type.
         self._known: dict[tuple[Any, ...], bytes] = {}
         self._known_slot = self._known.__getitem__
@@ -59,12 +69,27 @@ class CompiledModel:
         return model
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledModel, (self.variables, self.source)
+        return CompiledModel, (self.variables, self.source, self._hosted)
+
+    @property
+    def base(self) -> "CompiledModel":
+        """The model that hosts nothing."""
+        if self._hosted and not self._base:
+            self._base = CompiledModel(self.variables, self.source)
+        return self._base or self
+
+    def hosting(self, hosted: tuple[tuple[Scope, int], ...]) -> "CompiledModel":
+        """The model in which some linear nodes each have a slot for each joint state of a scope."""
+        return self.derived(_variants)(hosted) if hosted else self
 
     @cached_property
     def is_uncertain(self) -> bool:
         """Whether the parameters of some node have a distribution."""
         return any(node.is_uncertain for node in self.nodes)
+
+    @cached_property
+    def is_all_linear(self) -> bool:
+        return len(self.linear) == len(self.variables)
 
     @cached_property
     def owners(self) -> list[int]:
@@ -96,6 +121,9 @@ class CompiledModel:
             return Solver(Factors.of([v.size for v in self.variables], self.source, directed=False))
         tables, _ = self.conditionals()
         likelihoods = {number: self.source.parents[number] for number in self.measured}
+        for scope, host in self._hosted:
+            likelihoods[host] = scope
+            tables[host] = (*scope, host), np.ones([self.variables[v].size for v in (*scope, host)])
         factors = Factors.of([rows.shape[-1] for _, rows in tables], tables, True, likelihoods)
         return Solver(factors)
 
@@ -131,8 +159,9 @@ class CompiledModel:
     def discrete(self, name: str) -> int:
         """The number of a variable that has states."""
         if (number := self.number(name)) in self.numeric:
+            kind = "a measurement" if number in self.measured else "a number"
             raise DataError(
-                f"{name!r} is a measurement, but this question needs a variable with states. "
+                f"{name!r} is {kind}, but this question needs a variable with states. "
                 f"Read its distribution as beliefs[{name!r}]."
             )
         return number
@@ -175,6 +204,8 @@ class CompiledModel:
             variable = self.variables[number]
             if number in self.measured:
                 soft[number] = self.measured[number].log_weights(finding)
+            elif number in self.numeric:  # `inference.numbers` encodes these
+                self.discrete(name)
             elif isinstance(finding, SoftFinding):
                 with np.errstate(divide="ignore"):
                     soft[number] = np.log(finding.weights(variable))
@@ -199,3 +230,23 @@ class CompiledModel:
         if type(label) is str:
             self._known[name, label] = slot
         return slot
+
+
+def _variants(base: CompiledModel) -> Callable[[tuple[tuple[Scope, int], ...]], CompiledModel]:
+    def variant(hosted: tuple[tuple[Scope, int], ...]) -> CompiledModel:
+        model = CompiledModel(base.variables, base.source, hosted)
+        model._base = base
+        return model
+
+    return lru_cache(_VARIANTS_KEPT)(variant)
+
+
+def _fences(
+    variables: Sequence[Variable], linear: Mapping[int, LinearNode]
+) -> dict[str, Callable[[Floats], Flags]]:
+    """For each variable that knows what it has seen, the test for numbers far outside that."""
+    fences = {
+        variables[v].name: node.far_outside for v, node in linear.items() if node.is_uncertain
+    }
+    fences |= {v.name: v.far_outside for v in variables if isinstance(v, MeasuredVariable)}
+    return fences | {v.name: v.states.far_outside for v in variables if isinstance(v.states, Bins)}

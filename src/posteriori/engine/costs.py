@@ -25,6 +25,9 @@ CIRCUIT_PRODUCT_SECONDS = 1.4e-9
 CELL_SECONDS = 30e-9  # for each entry of a cluster and each restriction, in one sweep
 REGION_SECONDS = 100e-6  # to examine a region, arithmetic aside
 
+# Linear equations.
+ROTATION_SECONDS, PLAIN_ROTATION_SECONDS = 3e-9, 300e-9  # for each entry of the factor that is met
+
 
 def overhead(tables: int) -> float:
     """The seconds that a planned question about so many tables takes, arithmetic aside."""

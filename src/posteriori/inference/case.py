@@ -10,16 +10,20 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.compilation.compiled import CompiledModel
+from posteriori.compilation.outliers import warn_of_findings
 from posteriori.engine.dense.contraction import NOTHING, Question
 from posteriori.engine.factors import Evidence
+from posteriori.engine.jit import packed
 from posteriori.engine.limits import Limits
 from posteriori.errors import TooLarge
 from posteriori.inference.impossible import impossibility
 from posteriori.inference.marginals import Belief, Marginals, MarginalsGiven
+from posteriori.inference.numbers import Numbers
 from posteriori.model.findings import Finding, Findings, checked_findings
 
 _READS_BEFORE_ALL = 3
 _WORK_PER_READ = 1e7
+_NO_SLOTS = np.ones(0)
 _IMPOSSIBLE = -math.inf
 _FAINT = 1e-200  # a condition this unlikely has lost digits in plain sums
 
@@ -27,6 +31,7 @@ _FAINT = 1e-200  # a condition this unlikely has lost digits in plain sums
 class Case:
     """A model, findings and limits. A read raises `ImpossibleFindings` or `TooLarge` if it must."""
 
+    numbers: Numbers | None = None  # if the model has linear nodes
     _all: Marginals | None = None
     _some: Mapping[str, Belief] = MappingProxyType({})
     _log_evidence: float | None = None
@@ -37,10 +42,14 @@ class Case:
         self._findings = own = (
             findings.copy() if type(findings) is dict else checked_findings(findings)
         )
-        self._hard, self._soft = model.encode(own)
+        if model.linear:
+            self.numbers = Numbers(model, own, limits)
+            self.model = self.numbers.model
+        else:
+            self._hard, self._soft = model.encode(own)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self._findings, replace(self.limits, executor=None))
+        return type(self), (self.model.base, self._findings, replace(self.limits, executor=None))
 
     @property
     def findings(self) -> Mapping[str, Finding]:
@@ -50,7 +59,7 @@ class Case:
     @property
     def evidence(self) -> Evidence:
         """The findings in the engine's numbers."""
-        return Evidence(self._hard, self._soft)
+        return self.numbers.evidence if self.numbers else Evidence(self._hard, self._soft)
 
     def given(self, findings: Findings) -> Self:
         """Beliefs with more findings.
@@ -65,7 +74,10 @@ class Case:
         DataError
             If a finding does not fit the model.
         """
-        return type(self)(self.model, self._findings | checked_findings(findings), self.limits)
+        findings = checked_findings(findings)
+        case = type(self)(self.model, self._findings | findings, self.limits)
+        warn_of_findings(self.model, findings)
+        return case
 
     def without(self, *names: str) -> Self:
         """Beliefs with some findings retracted.
@@ -82,6 +94,9 @@ class Case:
 
     def marginals(self) -> Marginals:
         """The belief about every variable, the observed too, from one pass."""
+        if self.numbers is not None:
+            self.numbers.solve_all()
+            return self._compute(None, self.limits) if self._all is None else self._all
         if self._all is not None:
             return self._all
         log_weight, array, _ = self.model.solver.marginals(self._hard, self._soft, self.limits)
@@ -98,8 +113,7 @@ class Case:
         if self._all is not None:
             return self._all[name]
         if name not in self._some:
-            marginals = self._all_if_cheap() or self._compute(np.array([number]), self.limits)
-            self._some = {**self._some, name: marginals[name]}
+            self._some = {**self._some, name: self._belief(name, number)}
         return self._some[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -169,13 +183,27 @@ class Case:
         variables = [*product.owner[more.slots].tolist(), *more.soft]
         if any(named[variable].name in self._findings for variable in variables):
             return product.both(self.evidence, more)
-        return Evidence(self._hard + more.hard, {**self._soft, **more.soft})
+        hard, soft = self.evidence
+        return Evidence(hard + more.hard, {**soft, **more.soft})
+
+    def _belief(self, name: str, number: int) -> Belief:
+        if self.numbers is None:
+            return (self._all_if_cheap() or self._compute(np.array([number]), self.limits))[name]
+        try:
+            read = self.numbers.host(number) if number in self.model.linear else [number]
+            return (self._all_if_cheap() or self._compute(packed(read), self.limits))[name]
+        except TooLarge:
+            if not (idle := self.numbers.without_bearing_on(number)):
+                raise
+        return self.without(*idle)[name]
 
     def _compute(self, variables: Ints | None, limits: Limits) -> Marginals:
         """Marginals that are right for at least these variables."""
-        log_weight, array, is_all = self.model.solver.marginals(
-            self._hard, self._soft, limits, variables
-        )
+        if self.numbers and self.model.is_all_linear:
+            log_weight, array, is_all = self.numbers.log_density(), _NO_SLOTS, True
+        else:
+            hard, soft = self.evidence
+            log_weight, array, is_all = self.model.solver.marginals(hard, soft, limits, variables)
         if log_weight == _IMPOSSIBLE:
             self.refuse()
         self._log_evidence, marginals = log_weight, self._named(array)
@@ -184,8 +212,8 @@ class Case:
         return marginals
 
     def _named(self, array: Floats) -> Marginals:
-        if self._soft:  # a measurement's value is among the findings
-            return MarginalsGiven(self.model, array, self._findings)
+        if self.numbers or self._soft:  # a number's value is among the findings
+            return MarginalsGiven(self.model, array, self._findings, self.numbers)
         return Marginals(self.model, array)
 
     def _all_if_cheap(self) -> Marginals | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine.limits import Limits
 from posteriori.errors import Error, ImpossibleFindings, ModelError, TooLarge
+from posteriori.inference.numbers import encoded
 from posteriori.model.findings import Findings, describe
 
 _MOST_WORK = 1e10  # for one subset: fewer findings can be far harder than all of them
@@ -19,9 +20,8 @@ def impossibility(model: CompiledModel, findings: Findings, limits: Limits) -> E
     def is_impossible(names: list[str]) -> bool:
         nonlocal undecided
         try:
-            return not model.solver.is_possible(
-                model.evidence({n: findings[n] for n in names}), limits
-            )
+            own, evidence = encoded(model, {n: findings[n] for n in names}, limits)
+            return not own.solver.is_possible(evidence, limits)
         except TooLarge:
             undecided = True
             return False

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
 from posteriori.arrays import Floats
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.errors import DataError
+from posteriori.inference.numbers import Numbers
 from posteriori.model.findings import Findings
-from posteriori.model.numeric import NumericVariable
+from posteriori.model.numeric import MeasuredVariable, NumericVariable
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, bar, columns, more, probability
 from posteriori.variables import Label, Variable
@@ -18,6 +21,7 @@ from posteriori.variables import Label, Variable
 if TYPE_CHECKING:
     from posteriori.distributions.univariate import Univariate
 
+_CERTAIN = np.ones(1)
 _PASSED_ON = {"pdf", "pmf", "logpdf", "logpmf", "log_density", "rvs"}
 _PASSED_ON |= {"cdf", "sf", "logcdf", "logsf", "ppf", "isf"}
 
@@ -67,10 +71,11 @@ class Belief(Mapping[Label, float]):
 
 
 class NumericBelief(Belief):
-    """The belief about a measurement, which has no states.
+    """The belief about a number, which has no states.
 
     It speaks as a distribution does: `cdf`, `sf`, `pdf`, `ppf` and the rest. `value` is the number
-    that was observed, if any, and `array` holds the chance of each joint state of the parents.
+    that was observed, if any, and `array` holds the chance of each component of the mixture: for
+    a measurement, of each joint state of the parents.
     """
 
     __slots__ = ("value",)
@@ -82,19 +87,22 @@ class NumericBelief(Belief):
 
     @property
     def discrete(self) -> bool:
-        return self._variable.model.discrete
+        return cast(MeasuredVariable, self._variable).model.discrete
 
     @property
     def distribution(self) -> "Univariate":
-        """The mixture of the predictives of the parents' states."""
-        from posteriori.distributions.mixture import mixture
-
+        """The mixture over the joint states that bear on the number."""
         if self.value is not None:
             raise DataError(
                 f"{self.name!r} was observed to be {self.value}. For what the other findings "
                 f"predict, read beliefs.without({self.name!r})[{self.name!r}]."
             )
-        return mixture(self._variable.predictives, self._array)
+        return self._mixture()
+
+    def _mixture(self) -> "Univariate":
+        from posteriori.distributions.mixture import mixture
+
+        return mixture(cast(MeasuredVariable, self._variable).predictives, self._array)
 
     def mean(self) -> float:
         return float(self.distribution.mean() if self.value is None else self.value)
@@ -147,6 +155,41 @@ class NumericBelief(Belief):
         return [[self.name, self.text(), "", ""]]
 
 
+class LinearBelief(NumericBelief):
+    """The belief about a Gaussian or a learnt number."""
+
+    __slots__ = ("_components", "_scale")
+
+    def __init__(self, numbers: Numbers, number: int, by_slot: Floats, finding: Any) -> None:
+        self._variable, self.value = numbers.model.numeric[number], finding
+        self._array, self._scale = _CERTAIN, numbers.model.linear[number].scale
+        if finding is None:
+            self._components = numbers.components(number)
+            self._array = numbers.weights(self._components.scope, by_slot)
+
+    @property
+    def discrete(self) -> bool:
+        return False
+
+    def mean(self) -> float:
+        if self.value is not None or self._scale:
+            return super().mean()
+        return float(self._array @ self._components.means)
+
+    def var(self) -> float:
+        if self.value is not None or self._scale:
+            return super().var()
+        _, means, sds, _ = self._components
+        distances = means - means[self._array.argmax()]  # exact where the means are equal
+        return float(self._array @ (sds**2 + (distances - self._array @ distances) ** 2))
+
+    def _mixture(self) -> "Univariate":
+        from posteriori.inference.predictive import distribution_of
+
+        _, means, sds, df = self._components
+        return distribution_of(df, means, sds, self._array, self._scale)
+
+
 class Marginals(Mapping[str, Belief]):
     """The belief about every variable, in the declared order."""
 
@@ -174,7 +217,7 @@ class Marginals(Mapping[str, Belief]):
         return len(self.model.numbers)
 
     def to_dict(self) -> dict[str, dict[Any, float]]:
-        """Plain dictionaries, as `json.dumps` wants them. A measurement gives its `summary`."""
+        """Plain dictionaries, as `json.dumps` wants them. A number gives its `summary`."""
         values = self.by_slot.tolist()
         return {
             v.name: dict(zip(v.states, values[first : first + v.size], strict=True))
@@ -191,11 +234,17 @@ class Marginals(Mapping[str, Belief]):
 
 
 class MarginalsGiven(Marginals):
-    """Marginals that know the findings, and so the value of each observed measurement."""
+    """Marginals that know the findings, and so the value of each observed number."""
 
-    def __init__(self, model: CompiledModel, array: Floats, findings: Findings) -> None:
-        super().__init__(model, array)
-        self._findings = findings
+    def __init__(
+        self, model: CompiledModel, array: Floats, findings: Findings, numbers: Numbers | None
+    ) -> None:
+        self.model, self.by_slot, self._findings, self._numbers = model, array, findings, numbers
+
+    def __getitem__(self, name: str) -> Belief:
+        if self._numbers and (number := self.model.number(name)) in self.model.linear:
+            return LinearBelief(self._numbers, number, self.by_slot, self._findings.get(name))
+        return super().__getitem__(name)
 
 
 def bars(beliefs: Iterable[Belief], states: int) -> str:

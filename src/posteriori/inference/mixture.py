@@ -4,7 +4,7 @@ The case is completed once for each draw and added to the counts, which makes th
 number of the draw is one more variable, in every uncertain table, so one contraction serves all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -29,6 +29,10 @@ def drawn_marginals(case: Case, names: Sequence[str], draws: int, rng: Seed) -> 
     seed = int(np.random.default_rng(rng).integers(2**63))
     mixture = _Mixture(case, names, seed)
     entries = len(case.model.solver.factors.values)
+    if case.numbers:
+        entries += case.numbers.system.forms.size + int(
+            case.numbers.blocks.evidence_cost.memory / 8
+        )
     firsts = range(0, draws, max(_ENTRIES_AT_ONCE // entries, 1))
     limits = case.limits
     limits.check_memory(16.0 * draws * case.model.first_slots[-1], "That many draws")
@@ -55,9 +59,10 @@ class _Mixture:
 
     def __init__(self, case: Case, names: Sequence[str], seed: int) -> None:
         self._case, self._names, self._seed = case, names, seed
-        self._model = model = case.model.above([*names, *case.findings])
+        self._narrow = case.narrowed(names)
+        model, evidence = self._narrow.model, self._narrow.evidence
+        self._model = model
         self._factors, product = model.solver.factors, model.solver.product
-        evidence = model.evidence(case.findings)
         owners, positions = product.owner[evidence.slots], product.whole.states[evidence.slots]
         self._observed = dict(zip(owners.tolist(), positions.tolist(), strict=True))
         free = sorted(
@@ -74,8 +79,9 @@ class _Mixture:
         model, factors, count = self._model, self._factors, len(block)
         own = {name: states[block.start : block.stop] for name, states in completed.items()}
         bearing = [t for t in range(factors.tables) if self._free(factors.scope(t).tolist())]
-        jobs = [(table, own, block) for table in bearing]
+        jobs = [(table, own, block) for table in bearing if table not in model.linear]
         tables = each_in_parallel(self._table, jobs, count * len(factors.values) // 8)
+        tables += self._densities(block)
         sizes = [count, *factors.sizes[list(self._numbers)].tolist()]
         marginals, asked = {}, {}
         for name in self._names:
@@ -106,6 +112,24 @@ class _Mixture:
         logs = [solver.factors.table(table, entries) for table in tables]
         return [np.exp(own - own.max(axis=1, keepdims=True)) for own in logs]
 
+    def _densities(self, block: range) -> Iterator[tuple[list[int], Floats]]:
+        """The likelihoods of the linear nodes. Their draws do not learn from this one case."""
+        if numbers := self._narrow.numbers:
+            forms = {
+                v: self._model.linear[v].drawn_forms(len(block), self._generator(v, block))
+                for v in numbers.system.uncertain
+            }
+            for host, logs in numbers.drawn_densities(forms, len(block)).items():
+                scope = self._factors.factor_scope(host).tolist()
+                yield [0, *self._free(scope)], np.exp(logs - logs.max(axis=1, keepdims=True))
+
+    def _generator(self, number: int, block: range) -> "np.random.Generator":
+        return np.random.default_rng([self._seed, self._owner(number), block.start])
+
+    def _owner(self, number: int) -> int:
+        whole = self._case.model
+        return whole.owners[whole.number(self._model.variables[number].name)]
+
     def _free(self, scope: Sequence[int]) -> list[int]:
         return [self._numbers[variable] for variable in scope if variable in self._numbers]
 
@@ -118,9 +142,8 @@ class _Mixture:
         if table >= len(model.nodes) or not (node := model.nodes[table]).is_uncertain:
             return self._free(scope), self._factors.table(table)[cut]
         name = model.variables[table].name
-        owner = whole.owners[whole.number(name)]
-        rng = np.random.default_rng([self._seed, owner, block.start])
-        users = [name] if node.shared is None else self._users[owner]
+        rng = self._generator(table, block)
+        users = [name] if node.shared is None else self._users[self._owner(table)]
         cases = [
             [completed[each] for each in (*whole.nodes[whole.number(user)].parents, user)]
             for user in users

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from posteriori.errors import ModelError
 from posteriori.model.graph import parents_first, with_ancestors
+from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
 from posteriori.variables import Variable, checked_name, suggestion
 
@@ -65,6 +66,12 @@ def _check_numeric_parent(name: str, node: Node, parent: str, number: Node) -> N
         raise ModelError(
             f"{name!r} has the parent {parent!r}, but a {_kind(number)} {rule}. Turn the arc "
             "round, or cut it into states with po.Bins."
+        )
+    scales = [own.scale is None for own in (node, number) if isinstance(own, LinearNode)]
+    if len(set(scales)) > 1:
+        raise ModelError(
+            f"{name!r} has a slope on {parent!r}, but only one of them was learnt, and a learnt "
+            "number is linear on a scale of its own. Give both as Gaussians, or learn both."
         )
 
 

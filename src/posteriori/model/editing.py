@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from posteriori.errors import DataError, ModelError
+from posteriori.model import averaging
+from posteriori.model.gaussian import Gaussian
 from posteriori.model.node import Marginal, Node
 from posteriori.variables import Label, Variable, checked_name, checked_states, listing
 
@@ -19,7 +21,7 @@ def with_node(nodes: Nodes, name: str, node: Node) -> Nodes:
 
 def without_node(nodes: Nodes, name: str, marginal: Marginal) -> Nodes:
     return {
-        other: node.without_parent(name, marginal) if name in node.parents else node
+        other: _averaged(nodes, other, name, marginal) if name in node.parents else node
         for other, node in nodes.items()
         if other != name
     }
@@ -45,7 +47,13 @@ def without_arc(nodes: Nodes, parent: str, child: str, marginal: Marginal) -> No
             f"There is no arc {parent!r} → {child!r}. The parents of {child!r} are "
             f"{listing(parents) or 'none'}."
         )
-    return {**nodes, child: nodes[child].without_parent(parent, marginal)}
+    return {**nodes, child: _averaged(nodes, child, parent, marginal)}
+
+
+def _averaged(nodes: Nodes, child: str, parent: str, marginal: Marginal) -> Node:
+    if type(nodes[child]) is Gaussian:  # its average depends on the numbers above it too
+        return averaging.without_parent(nodes, child, parent, marginal)
+    return nodes[child].without_parent(parent, marginal)
 
 
 def with_row(nodes: Nodes, variable: Variable, given: Mapping[str, Any], row: Any) -> Nodes:

@@ -102,11 +102,18 @@ class Gaussian(LinearNode):
             numeric_parents=(*self.numeric_parents, parent.name),
         )
 
+    def with_parameters(
+        self, discrete: Sequence[Variable], numeric: Sequence[str], form: Floats
+    ) -> Self:
+        """With other parents, and a row for each group: its intercept, its slopes and its sd."""
+        return self._with_form(form.reshape(*[v.size for v in discrete], -1)).replace(
+            parents=(*[variable.name for variable in discrete], *numeric),
+            numeric_parents=tuple(numeric),
+            parent_states=tuple([variable.states for variable in discrete]),
+        )
+
     def _take(self, groups: Ints) -> Self:
         return self._with_form(self._form().reshape(self.sd.size, -1)[groups])
-
-    def _averaged(self, axis: int, weights: Floats) -> Self:
-        raise NotImplementedError
 
     def _form(self) -> Floats:
         """The intercept, the slopes and the sd, along a last axis."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Flags, Floats
 from posteriori.errors import DataError
 from posteriori.variables import Variable
 
@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from posteriori.distributions.univariate import Univariate
     from posteriori.forecasting.model import ConjugateModel
 
-_BINS = 1024
+_FAR_TAIL = 2e-5
 
 
 class NumericVariable(Variable):
     """It has no states, and one slot in the engine."""
+
+    _KIND = "a number"
 
     def __init__(self, name: str) -> None:
         super().__init__(name, ())
@@ -37,13 +39,15 @@ class NumericVariable(Variable):
 
     def index(self, value: object) -> NoReturn:
         raise DataError(
-            f"{self.name!r} is a measurement: it takes a finite number and has no states, so "
+            f"{self.name!r} is {self._KIND}: it takes a finite number and has no states, so "
             f"{value!r} does not fit."
         )
 
 
 class MeasuredVariable(NumericVariable):
     """A leaf, with a predictive for each of its `size` groups: its parents' joint states."""
+
+    _KIND = "a measurement"
 
     def __init__(self, name: str, model: "ConjugateModel[Any, Any]") -> None:
         super().__init__(name)
@@ -69,10 +73,13 @@ class MeasuredVariable(NumericVariable):
             )
         return logs
 
-    def binned(self) -> Floats:
-        """P(each of many narrow bins given each group), shape (groups, bins)."""
-        count = max(_BINS // self.size, 2)
-        even = (np.arange(count)[:, None] + 0.5) / count
-        edges = np.unique(self.predictives.ppf(even**2 * (3 - 2 * even)))  # closer in the tails
-        below = self.predictives.cdf(edges[:: 1 + len(edges) // (_BINS + 1), None]).T
-        return np.asarray(np.diff(below, prepend=0, append=1).clip(0))
+    def far_outside(self, x: Floats) -> Flags:
+        """Whether each number is beyond what every group that has data expects."""
+        low, high = self._fences
+        return np.asarray((x < low) | (x > high))
+
+    @cached_property
+    def _fences(self) -> tuple[float, float]:
+        has_data = np.broadcast_to(self.model.count, self.model.batch_shape).ravel() > 0
+        low, high = self.predictives[has_data | ~has_data.any()].interval(1 - 2 * _FAR_TAIL)
+        return low.min(), high.max()

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Self
 
@@ -20,13 +19,13 @@ class Tabular(Node):
 
     parent_states: tuple[tuple[Label, ...], ...] | None = None  # until it is bound
 
-    @abstractmethod
     def _take(self, groups: Ints) -> Self:
         """With the parameters of these groups, in an array whose axes are the new parents'."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _averaged(self, axis: int, weights: Floats) -> Self:
         """Without this axis, along which the weights of the groups sum to 1."""
+        raise NotImplementedError
 
     @property
     def discrete_parents(self) -> tuple[str, ...]:
@@ -36,6 +35,10 @@ class Tabular(Node):
     @property
     def group_shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.parent_states or ()))
+
+    @property
+    def group_count(self) -> int:
+        return math.prod(self.group_shape)
 
     def with_parent(self, parent: Variable) -> Self:
         axes = len(self.discrete_parents)
@@ -81,7 +84,7 @@ class Tabular(Node):
         return self._take(self._groups().take(positions, axis)).replace(parent_states=tuple(states))
 
     def _groups(self) -> Ints:
-        return np.arange(math.prod(self.group_shape)).reshape(self.group_shape)
+        return np.arange(self.group_count).reshape(self.group_shape)
 
     def _by_state_of(self, parent: str, parameters: Floats) -> Floats:
         moved = np.moveaxis(parameters, self.parents.index(parent), 0)

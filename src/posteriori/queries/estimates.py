@@ -9,6 +9,7 @@ import numpy as np
 
 from posteriori.arrays import Seed
 from posteriori.compilation.compiled import CompiledModel
+from posteriori.compilation.outliers import warn_of_findings
 from posteriori.engine.limits import Limits
 from posteriori.engine.sampling.estimation import LEAST_EFFECTIVE, sampled
 from posteriori.errors import TooFewSamples
@@ -95,7 +96,9 @@ def estimate(
     model: CompiledModel, findings: Findings | None, samples: int, rng: Seed, limits: Limits
 ) -> Estimate:
     findings, samples = checked_findings(findings), checked_count(samples, "samples")
-    problem = model.solver.product.given(model.evidence(findings))
+    case = Case(model, findings, limits)
+    warn_of_findings(model := case.model, findings)
+    problem = model.solver.product.given(case.evidence)
     if samples < LEAST_EFFECTIVE:
         raise TooFewSamples(f"An estimate needs {LEAST_EFFECTIVE} samples or more, not {samples}.")
     factors, variables = problem.factors, range(len(problem.factors.sizes))
@@ -105,10 +108,10 @@ def estimate(
     seed = int(np.random.default_rng(rng).integers(2**63))
     found = sampled(problem, parents_first(parents), samples, seed, limits)
     if found.log_weight == -math.inf:
-        Case(model, findings, limits).refuse()
+        case.refuse()
     errors = Marginals(model, found.errors)
     return Estimate(
-        MarginalsGiven(model, found.marginals, findings),
+        MarginalsGiven(model, found.marginals, findings, case.numbers),
         findings,
         {v.name: errors[v.name] for v in model.variables if v.states},
         found.log_weight,

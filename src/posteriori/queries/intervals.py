@@ -20,6 +20,7 @@ from posteriori.variables import Label
 if TYPE_CHECKING:
     from posteriori.distributions.univariate import Univariate
 
+_LINEAR_DRAWS = 400
 _ROUNDING = 1e-12  # a change in a posterior, relative to it, that is no change
 
 
@@ -74,7 +75,7 @@ def all_intervals(
 ) -> dict[str, Floats] | None:
     """The interval of each state, shape (states, 2), or None if no table is uncertain.
 
-    Measurements are left out. The draws are those that `interval` makes from the same seed.
+    Numbers are left out. The draws are those that `interval` makes from the same seed.
     """
     model, tails = case.model, _tails(level)
     asked = dict.fromkeys(model.numbers if names is None else names)
@@ -111,9 +112,10 @@ def uncertain_rows(case: Case, name: str, label: Label) -> UncertainRows:
     rows = [
         row
         for number, node in enumerate(model.nodes)
-        if node.is_uncertain
+        if node.is_uncertain and number not in model.linear
         for row in _rows(case, number, model.solver.factors.table(number, derivatives))
     ]
+    rows += [row for row in _linear_rows(case, derivatives) if row.variance > 0]
     total = math.fsum(row.variance for row in rows)
     ranked = sorted(rows, key=lambda row: -row.variance)
     return UncertainRows(row._replace(share=row.variance / total) for row in ranked)
@@ -127,6 +129,23 @@ def _rows(case: Case, number: int, derivatives: Floats) -> Iterator[UncertainRow
         yield UncertainRow(name, given, float(cases[at]), float(variances[at]), math.nan)
 
 
+def _linear_rows(case: Case, derivatives: Floats) -> Iterator[UncertainRow]:
+    """One for each learnt number, whose groups share parameters, from seeded draws of those."""
+    factors, numbers = case.model.solver.factors, case.numbers
+    for v in sorted(numbers.system.uncertain) if numbers else ():
+        assert numbers is not None
+        node, changes = case.model.linear[v], np.zeros(_LINEAR_DRAWS)
+        forms = {v: node.drawn_forms(_LINEAR_DRAWS, np.random.default_rng(0))}
+        for host, logs in numbers.drawn_densities(forms, _LINEAR_DRAWS).items():
+            moves = logs.clip(min=-1e300) - logs[0].clip(min=-1e300)
+            changes += moves @ factors.table(host, derivatives).ravel()
+        groups = np.arange(node.group_count)
+        cases = node.student(np.zeros((len(node.numeric_parents), len(groups))), groups)[2].mean()
+        yield UncertainRow(
+            case.model.variables[v].name, {}, float(cases), float(changes.var()), math.nan
+        )
+
+
 def _drawn(case: Case, name: str, label: Label, draws: int, rng: Seed) -> Floats:
     """Draws of P(name = label given the findings and the tables)."""
     model, draws = case.model, _checked_draws(draws)
@@ -136,10 +155,14 @@ def _drawn(case: Case, name: str, label: Label, draws: int, rng: Seed) -> Floats
     return drawn_marginals(case, [name], draws, rng)[name][:, position]
 
 
-def _tails(level: object) -> list[float]:
+def checked_level(level: object) -> float:
     if not (isinstance(level, Real) and 0 < float(level) < 1):
         raise DataError(f"The level must lie between 0 and 1, as 0.95 does, not {level!r}.")
-    return [(1 - float(level)) / 2, (1 + float(level)) / 2]
+    return float(level)
+
+
+def _tails(level: float) -> list[float]:
+    return [(1 - checked_level(level)) / 2, (1 + float(level)) / 2]
 
 
 def _checked_draws(draws: int) -> int:

@@ -8,6 +8,8 @@ import numpy as np
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.errors import DataError, ModelError
 from posteriori.model.findings import SoftFinding
+from posteriori.model.gaussian import Gaussian
+from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
 from posteriori.model.tables import Table
 
@@ -25,6 +27,9 @@ def intervened(
     if not hasattr(actions, "items"):
         raise DataError(f"Actions map names to states, as in {{'drug': 'yes'}}, not {actions!r}.")
     for name, action in actions.items():
+        if (number := model.number(name)) in model.linear:
+            nodes[name] = _held_at(model.linear[number], model.numeric[number].checked(action))
+            continue
         variable = model.variables[model.discrete(name)]
         if isinstance(action, SoftFinding):
             raise DataError(
@@ -35,3 +40,10 @@ def intervened(
         row = action if is_distribution else np.arange(variable.size) == variable.index(action)
         nodes[name] = Table(variable.states, row, **nodes[name].annotations)
     return nodes
+
+
+def _held_at(node: LinearNode, value: float) -> Node:
+    """It keeps its scale, on which its children's slopes act."""
+    z = float(node.scale.forward(np.array(value))) if node.scale else value
+    held = Gaussian(z, 0, **node.annotations)
+    return held.replace(scale=node.scale) if node.scale else held

@@ -8,18 +8,22 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.compilation.compiled import CompiledModel, Names
 from posteriori.engine.map.suppositions import supposing
-from posteriori.errors import DataError
+from posteriori.errors import DataError, TooLarge
 from posteriori.inference.case import Case
 from posteriori.printing.text import MOST_ROWS, count
 from posteriori.queries.ranking import Ranking
 
+if TYPE_CHECKING:
+    from posteriori.distributions.univariate import Univariate
+
+_BINS = 1024
 _LEAST_STATES, _MOST_STATES = 256, 4096  # of the targets, that are supposed
 _ENTRIES_IN_ALL = 2**19  # so a small model gets more of them
 _ROUNDING_BITS = 1e-13  # what independent variables can seem to share
@@ -86,16 +90,17 @@ def next_tests(
     else:
         tests = model.each(candidates)
     observed = {*model.solver.product.owner[case.evidence.slots].tolist()}
-    observed |= model.numeric.keys() & case.evidence.soft.keys()
+    observed |= model.numeric.keys() & set(map(model.number, case.findings))
     tests = [number for number in tests if number not in observed]
-    cost_of = _checked_costs(model, {} if costs is None else costs)
+    cost_of = checked_costs(model, {} if costs is None else costs)
 
-    before = case.slot_marginals(aims + tests)
+    read = [_read_from(case, v) for v in tests]
+    before = case.slot_marginals(aims + read)
     slots, weights, draws = _joint_states(case, aims, before)
-    outcomes = _Outcomes(model, tests, before)
+    outcomes = _Outcomes(case, tests, read, before)
     log_weights, falls, moves = [], [], []
     for logs, after in supposing(
-        model.solver, case.evidence, slots, np.array(tests, int), case.limits
+        model.solver, case.evidence, slots, np.unique(np.array(read, int)), case.limits
     ):
         fall, move = outcomes.bits(after)
         log_weights += logs.tolist()
@@ -116,7 +121,7 @@ def next_tests(
     return NextTests(tuple(rows), tuple(model.variables[v].name for v in aims), entropy, draws)
 
 
-def _checked_costs(model: CompiledModel, costs: Mapping[str, float]) -> dict[int, float]:
+def checked_costs(model: CompiledModel, costs: Mapping[str, float]) -> dict[int, float]:
     if not hasattr(costs, "items"):
         raise DataError(f"Costs map names to numbers, as in {{'x-ray': 40}}, not {costs!r}.")
     for name, cost in costs.items():
@@ -142,11 +147,13 @@ def _joint_states(case: Case, aims: list[int], before: Floats) -> tuple[Ints, Fl
 class _Outcomes:
     """What the tests can show, side by side: a variable's states, or narrow bins of a number."""
 
-    def __init__(self, model: CompiledModel, tests: list[int], before: Floats) -> None:
-        first = model.first_slots
-        self._slots = [np.arange(first[v], first[v + 1]) for v in tests]
+    def __init__(self, case: Case, tests: list[int], read: list[int], before: Floats) -> None:
+        model, first = case.model, case.model.first_slots
+        self._slots = [np.arange(first[v], first[v + 1]) for v in read]
         self._bins = {
-            i: model.measured[v].binned() for i, v in enumerate(tests) if v in model.measured
+            i: _binned(case, v, len(self._slots[i]))
+            for i, v in enumerate(tests)
+            if v in model.numeric
         }
         lengths = [
             self._bins[i].shape[1] if i in self._bins else len(own)
@@ -170,6 +177,40 @@ class _Outcomes:
 
     def _by_test(self, terms: Floats) -> Floats:
         return np.add.reduceat(terms, self._starts, axis=1) if terms.size else terms
+
+
+def _read_from(case: Case, test: int) -> int:
+    """The variable whose marginal decides what a test shows."""
+    if not case.numbers or test not in case.model.linear:
+        return test
+    if not case.numbers.blocks.scopes[test]:
+        return next(v for v in range(len(case.model.variables)) if v not in case.model.numeric)
+    for host in case.numbers.host(test):
+        return host
+    raise TooLarge(
+        f"The number {case.model.variables[test].name!r} is a mixture of too many normals to rank "
+        "as a test. Leave it out of `candidates`, or observe more of its parents."
+    )
+
+
+def _binned(case: Case, test: int, slots: int) -> Floats:
+    """P(each of many narrow bins given each slot), shape (slots, bins)."""
+    from posteriori.inference.predictive import Component
+
+    if case.numbers and test in case.model.linear:
+        scope, means, sds, df = case.numbers.components(test)
+        if not scope:
+            return np.ones((slots, 1))
+        each: Univariate = Component.unchecked(df, means, sds)
+        masses = means[sds == 0]  # each gets a bin of its own
+    else:
+        each, masses = case.model.measured[test].predictives, np.zeros(0)
+    count = max(_BINS // slots, 2)
+    even = (np.arange(count)[:, None] + 0.5) / count
+    edges = np.unique(each.ppf(even**2 * (3 - 2 * even)))  # closer in the tails
+    edges = np.r_[edges[:: 1 + len(edges) // (_BINS + 1)], masses, np.nextafter(masses, -math.inf)]
+    below = each.cdf(np.unique(edges)[:, None]).T
+    return np.asarray(np.diff(below, prepend=0, append=1).clip(0))
 
 
 def _log2(chances: Floats) -> Floats:

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from posteriori.compilation.compiled import CompiledModel
-from posteriori.engine.factors import Evidence
-from posteriori.engine.limits import Limits, in_bytes, in_time
+from posteriori.compilation.blocks import MOST_COMPONENTS, Cost
+from posteriori.engine.limits import in_bytes, in_time
+from posteriori.inference.case import Case
 from posteriori.model.graph import is_forest
 from posteriori.printing.text import columns, count
 
@@ -24,6 +24,7 @@ class Plan:
     largest_table: float  # entries
     slices: int
     within_limits: bool
+    components: float  # of the largest mixture of normals
 
     def __repr__(self) -> str:
         joint = 10 ** (self.log10_joint_entries % 1)
@@ -42,6 +43,8 @@ class Plan:
             "Largest step": f"{_amount(self.largest_table)} entries",
             "Slices": _amount(self.slices),
         }
+        if self.components > 1:
+            lines["Largest mixture"] = f"{_amount(self.components)} normals"
         return columns(lines.items())
 
 
@@ -49,11 +52,16 @@ def _amount(number: float) -> str:
     return f"{number:,.0f}" if number < 1e9 else f"{number:.2g}"
 
 
-def plan_for(model: CompiledModel, evidence: Evidence, limits: Limits) -> Plan:
+def plan_for(case: Case) -> Plan:
+    numbers, limits = case.numbers, case.limits
+    model, evidence = numbers.outline() if numbers else (case.model, case.evidence)
+    mixtures = numbers.blocks.whole_cost if numbers else Cost()
     solver, factors = model.solver, model.solver.factors
     plans = solver.plans(evidence, limits)
     work, seconds = sum(plan.products for plan in plans), sum(plan.seconds for plan in plans)
-    memory = max(plan.bytes for plan in plans)
+    work, seconds = work + mixtures.products, seconds + mixtures.seconds
+    memory = max(plan.bytes for plan in plans) + mixtures.memory
+    fits = memory <= limits.memory_for(memory) and limits.excess(work, seconds) <= 1
     if model.network:
         links = [
             (parent, child) for child, own in enumerate(model.network.parents) for parent in own
@@ -70,5 +78,6 @@ def plan_for(model: CompiledModel, evidence: Evidence, limits: Limits) -> Plan:
         memory=memory,
         largest_table=max(plan.cost.largest for plan in plans),
         slices=max(plan.slices for plan in plans),
-        within_limits=memory <= limits.memory_for(memory) and limits.excess(work, seconds) <= 1,
+        within_limits=fits and mixtures.components <= MOST_COMPONENTS,
+        components=mixtures.components,
     )

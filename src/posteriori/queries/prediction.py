@@ -1,60 +1,111 @@
 """Posteriors for every row of a table, each row with its own gaps."""
 
-from collections.abc import Iterable
+import functools
+import itertools
+import warnings
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.compilation.batches import warn_of_lacking
-from posteriori.compilation.compiled import CompiledModel
-from posteriori.data.cases import Cases, cases_of
+from posteriori.compilation.batches import findings_of, warn_of_lacking
+from posteriori.compilation.compiled import CompiledModel, Names
+from posteriori.compilation.outliers import Outliers
+from posteriori.data.bins import Bins
+from posteriori.data.cases import Cases, binned_numbers, cases_of
 from posteriori.data.datasets import Columns, DaskDataset, Dataset, open_dataset
-from posteriori.errors import DataError
-from posteriori.inference.batch import CaseBatch
-from posteriori.variables import listing
+from posteriori.engine.limits import Limits
+from posteriori.errors import DataError, DataWarning
+from posteriori.inference.case import Case
+from posteriori.inference.rows import RowAnswers
+from posteriori.queries.intervals import all_intervals, checked_level
+from posteriori.variables import Variable, listing
+
+
+class Prediction(NamedTuple):
+    columns: dict[str, Floats]
+    outliers: Outliers
 
 
 class Predictor:
-    """Turns batches of a table's columns into columns of probabilities."""
+    """Turns batches of a table's columns into columns of answers."""
 
-    def __init__(self, model: CompiledModel, targets: str | Iterable[str], table: Dataset) -> None:
-        asked = [model.variables[number].name for number in model.each(targets, discrete=True)]
-        self.targets = asked
+    def __init__(
+        self, model: CompiledModel, targets: Names, table: Dataset, level: float | None = None
+    ) -> None:
+        asked = self.targets = [model.variables[number].name for number in model.each(targets)]
         if not asked:
             raise DataError("Name at least one target to predict.")
-        variables = [model.variable(name) for name in asked]
-        self.headings = [f"{v.name}={label}" for v in variables for label in v.states]
+        self._level = None if level is None else checked_level(level)
+        self.headings = [h for name in asked for h in _headings(model.variable(name), self._level)]
         if len(set(self.headings)) < len(self.headings):
             raise DataError(f"The columns {listing(self.headings)} would not all differ in name.")
         matched = table.matching(model.numbers)
         self.findings = [name for name in matched if name not in asked]
         self.columns = self.findings or matched[:1]  # one is needed to count the rows
-        self._model = model.above(asked + self.findings)
-        self._targets = np.array(sorted(map(self._model.number, asked)))
-        self._batch = CaseBatch(self._model, self._targets)
+        self._whole, self._model = model, model.above(asked + self.findings)
+        self._answers = RowAnswers(self._model, self._model.each(asked), self._level)
 
-    def __call__(self, columns: Columns) -> dict[str, Floats]:
-        variables = self._model.variables
-        if self.findings:
-            cases, _ = cases_of(variables, {name: columns[name] for name in self.findings})
+    def __call__(self, columns: Columns) -> Prediction:
+        model, own = self._model, {name: columns[name] for name in self.findings}
+        if own:
+            cases, _ = cases_of(model.variables, own)
         else:
             rows = len(columns[self.columns[0]].codes)
-            cases = Cases(np.full((len(variables), rows), -1, np.int32), {}, np.ones(rows))
-        results = self._batch.marginals(cases)
-        own = [
-            f"{variables[t].name}={label}" for t in self._targets for label in variables[t].states
-        ]
-        by_heading = dict(zip([*own, "log_evidence"], results, strict=True))
-        return {heading: by_heading[heading] for heading in [*self.headings, "log_evidence"]}
+            cases = Cases(np.full((len(model.variables), rows), -1, np.int32), {}, np.ones(rows))
+        *lines, log_evidence = self._answers(cases)
+        if self._level:
+            lines = self._with_intervals(lines, cases, self._level)
+        by_heading = dict(zip(self.headings, lines, strict=True)) | {"log_evidence": log_evidence}
+        numbers = {model.variables[v].name: values for v, values in cases.values.items()}
+        for name in own.keys() & model.fences.keys():
+            if isinstance(states := model.variable(name).states, Bins) and states.seen:
+                numbers[name] = binned_numbers(states, own[name])
+        return Prediction(by_heading, Outliers.among(model, numbers, cases.rows))
+
+    def _with_intervals(self, lines: list[Floats], cases: Cases, level: float) -> list[Floats]:
+        """Each probability, followed by the ends that `beliefs.interval` gives it."""
+        model, remaining = self._model, iter(lines)
+        sizes = {name: len(model.variable(name).states) for name in self.targets}
+        ends = {
+            name: np.full((size, 2, cases.rows), np.nan) for name, size in sizes.items() if size
+        }
+        is_uncertain, seen = model.is_uncertain, dict[Any, Any]()
+        for row in np.flatnonzero(lines[0] == lines[0]) if ends and is_uncertain else ():
+            findings = findings_of(model, cases, row)
+            if (key := repr(findings)) not in seen:
+                seen[key] = all_intervals(Case(self._whole, findings, Limits()), level, names=ends)
+            for name, own in seen[key].items():
+                ends[name][..., row] = own
+        joined: list[Floats] = []
+        for name, size in sizes.items():
+            for state, line in enumerate(itertools.islice(remaining, size or 4)):
+                joined += (
+                    [line]
+                    if not size
+                    else [line, *ends[name][state]]
+                    if is_uncertain
+                    else [line] * 3
+                )
+        return joined
+
+
+def _headings(variable: Variable, level: float | None) -> list[str]:
+    name, ends = variable.name, ["", " low", " high"] if level else [""]
+    states = [f"{name}={label}{end}" for label in variable.states for end in ends]
+    return states or [name + figure for figure in (" mean", " sd", *ends[1:])]
 
 
 def predict(
-    model: CompiledModel, data: Any, targets: str | Iterable[str], executor: Executor | None
+    model: CompiledModel,
+    data: Any,
+    targets: Names,
+    executor: Executor | None,
+    level: float | None = None,
 ) -> Any:
     table = open_dataset(data, executor, blank_rows=True)
-    predictor = Predictor(model, targets, table)
+    predictor = Predictor(model, targets, table, level)
     warn_of_lacking(table, [*predictor.findings, *predictor.targets], model.numbers)
     if isinstance(table, DaskDataset):
         kinds = dict.fromkeys([*predictor.headings, "log_evidence"], "float64")
@@ -63,7 +114,9 @@ def predict(
 
 
 def _as_frame(table: Dataset, predictor: Predictor) -> Any:
-    parts = list(table.map(predictor, predictor.columns))
+    parts, outliers = zip(*table.map(predictor, predictor.columns), strict=True)
+    if text := functools.reduce(Outliers.then, outliers).text():
+        warnings.warn(text, DataWarning, stacklevel=4)
     return table.like({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from posteriori.arrays import Seed
 from posteriori.compilation.compiled import CompiledModel
+from posteriori.compilation.outliers import warn_of_findings
 from posteriori.engine.limits import Limits
 from posteriori.model.findings import Findings
 from posteriori.model.node import Immutable
@@ -63,12 +64,22 @@ class Reasoner(Immutable):
         ------
         DataError
             If a finding or a limit does not fit.
+
+        Warns
+        -----
+        DataWarning
+            If a number lies far outside what the model has seen.
         """
         if memory_limit is None and work_limit is None and executor is None:
-            return Beliefs(self._model, findings, _DEFAULT_LIMITS)
-        if executor is None:
-            return Beliefs(self._model, findings, _limits(memory_limit, work_limit))
-        return Beliefs(self._model, findings, Limits(memory_limit, work_limit, executor, tracked))
+            limits = _DEFAULT_LIMITS
+        elif executor is None:
+            limits = _limits(memory_limit, work_limit)
+        else:
+            limits = Limits(memory_limit, work_limit, executor, tracked)
+        beliefs = Beliefs(self._model, findings, limits)
+        if self._model.fences:
+            warn_of_findings(self._model, beliefs.findings)
+        return beliefs
 
     def estimate(
         self,
@@ -112,8 +123,7 @@ class Reasoner(Immutable):
         findings, memory_limit, work_limit
             As for `given`, and checked alike.
         """
-        evidence = self._model.evidence({} if findings is None else findings)
-        return plan_for(self._model, evidence, _limits(memory_limit, work_limit))
+        return plan_for(Beliefs(self._model, findings, _limits(memory_limit, work_limit)))
 
     def prepare(self) -> Self:
         """Do now the planning and compiling that repeated use would trigger. Returns itself."""

@@ -17,7 +17,7 @@ from posteriori.errors import DataError
 from posteriori.inference.case import Case
 from posteriori.model.findings import SoftFinding
 from posteriori.printing.text import probability
-from posteriori.queries.next_tests import _checked_costs
+from posteriori.queries.next_tests import checked_costs
 from posteriori.queries.ranking import Ranking
 from posteriori.variables import Label, as_name
 
@@ -137,7 +137,7 @@ def repair_plan(case: Case, faults: Faults, costs: Costs, replacements: Costs | 
 
 def _parts(case: Case, faults: Faults, costs: Costs, replacements: Costs) -> list[_Part]:
     """The parts whose state has not been seen."""
-    prices = [_checked_costs(case.model, own) for own in (costs, replacements)]
+    prices = [checked_costs(case.model, own) for own in (costs, replacements)]
     if not (healthy := healthy_states(case, faults)):
         raise DataError("A repair plan needs one or more parts that may be at fault.")
     seen = {name for name, own in case.findings.items() if not isinstance(own, SoftFinding)}

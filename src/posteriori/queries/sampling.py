@@ -1,7 +1,7 @@
 """Simulated rows: from a network by following its arcs, and given findings from the engine."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from posteriori.compilation.compiled import CompiledModel
 from posteriori.engine.limits import Limits
 from posteriori.errors import DataError
 from posteriori.inference.case import Case
+from posteriori.inference.draws import drawn_numbers
 from posteriori.model.findings import Findings
 from posteriori.model.graph import parents_first
 from posteriori.variables import Variable
@@ -28,15 +29,15 @@ def checked_count(count: object, what: str = "rows") -> int:
 def sample_given(case: Case, n: int, rng: Seed) -> Columns:
     generator = np.random.default_rng(rng)
     states = case.drawn_states(checked_count(n), int(generator.integers(2**63)))
-    return _labelled(case.model, list(states), generator, case.findings)
+    return _labelled(case.model, states, generator, case.findings)
 
 
 def sample_forward(model: CompiledModel, n: int, seed: Seed) -> Columns:
     """Each variable after its parents, however wide the network is."""
     count, rng = checked_count(n), np.random.default_rng(seed)
     Limits().check_memory(16.0 * count * len(model.variables), f"Drawing {count:,} rows")
-    states: dict[int, Ints] = {}
     tables, _ = model.conditionals()
+    states = np.empty((len(tables), count), np.int64)
     for number in parents_first([scope[:-1] for scope, _ in tables]):
         (*parents, child), rows = tables[number]
         size = rows.shape[-1]
@@ -46,7 +47,7 @@ def sample_forward(model: CompiledModel, n: int, seed: Seed) -> Columns:
         bounds = rows.reshape(-1, size).cumsum(axis=1)
         bounds /= bounds[:, -1:]  # so that rounding never reaches a last state of probability zero
         states[child] = _first_above(bounds.ravel(), row * size, size, rng.random(count))
-    return _labelled(model, [states[number] for number in range(len(model.variables))], rng, {})
+    return _labelled(model, states, rng, {})
 
 
 def _first_above(
@@ -61,40 +62,19 @@ def _first_above(
     return found - starts
 
 
-def _labelled(model: CompiledModel, states: list[Ints], rng: Seed, findings: Findings) -> Columns:
-    """Columns of labels. A number gets the value that was found, or a draw from its group."""
-    rows: Columns = {}
-    numbers = _drawn_numbers(model, states, np.random.default_rng(rng))
-    for number, (variable, positions) in enumerate(zip(model.variables, states, strict=False)):
-        if number not in model.numeric:
-            rows[variable.name] = _labels(variable)[positions]
-        elif variable.name in findings:
-            rows[variable.name] = np.full(len(positions), findings[variable.name])
-        elif number in model.linear:
-            rows[variable.name] = numbers[number]
-        else:
-            groups = _groups(model, number, states)
-            rows[variable.name] = model.measured[number].predictives[groups].rvs(rng=rng)
-    return rows
-
-
-def _groups(model: CompiledModel, number: int, states: list[Ints]) -> Ints:
-    groups = np.zeros_like(states[number])
-    for parent in model.directed("A number").parents[number]:
-        if parent not in model.numeric:
-            groups = groups * model.variables[parent].size + states[parent]
-    return groups
-
-
-def _drawn_numbers(model: CompiledModel, states: list[Ints], rng: Any) -> dict[int, Any]:
-    z: dict[int, Any] = {}
-    for number in parents_first(model.network.parents) if model.network else ():
-        if node := model.linear.get(number):
-            groups = _groups(model, number, states)
-            above = np.array([z[model.numbers[name]] for name in node.numeric_parents])
-            centre, spread, df = node.student(above.reshape(len(above), len(groups)), groups)
-            z[number] = centre + spread * rng.standard_t(np.minimum(df, 1e300))
-    return {v: s.inverse(own) if (s := model.linear[v].scale) else own for v, own in z.items()}
+def _labelled(
+    model: CompiledModel, states: Ints, rng: "np.random.Generator", findings: Findings
+) -> Columns:
+    """Columns of labels. A number gets the value that was found, or a draw."""
+    count = states.shape[1]
+    found = {v: findings[own.name] for v, own in model.numeric.items() if own.name in findings}
+    values = {v: np.full(count, float(cast(float, value))) for v, value in found.items()}
+    numbers = drawn_numbers(model, states, values, rng)
+    numbers |= {v: np.full(count, value) for v, value in found.items()}
+    return {
+        variable.name: numbers[v] if v in numbers else _labels(variable)[states[v]]
+        for v, variable in enumerate(model.variables)
+    }
 
 
 def _labels(variable: Variable) -> NDArray[Any]:

@@ -1,0 +1,182 @@
+"""From linear nodes to the engine's equations, and from the user's numbers to their scales."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from posteriori.arrays import Flags, Floats, Ints
+from posteriori.compilation.compiled import CompiledModel
+from posteriori.engine import jit, jit_policy
+from posteriori.engine.costs import PLAIN_ROTATION_SECONDS
+from posteriori.engine.gaussian.ordering import factor_rows
+from posteriori.engine.gaussian.rotations import Equations, Solution, Supposed, solve
+from posteriori.engine.jit import packed
+from posteriori.model.graph import parents_first
+from posteriori.model.linear import LinearForm
+
+_ALL, _NO_NOISE = np.ones((0, 0), bool), np.zeros((0, 0))
+
+
+class Members(NamedTuple):
+    """Numbers whose equations are solved together."""
+
+    forwards: Ints  # parents first
+    backwards: Ints  # against the order of elimination
+    asked: Ints  # those whose means and variances are wanted
+    products: int  # in one solution, at most
+
+
+class LinearSystem:
+    """The equations of a network's linear nodes. Get it as `model.derived(LinearSystem)`."""
+
+    def __init__(self, model: CompiledModel) -> None:
+        self.nodes, parents = model.linear, model.directed("A number").parents
+        self.sizes = [len(variable.states) for variable in model.variables]
+        self.order = [v for v in parents_first(parents) if v in self.nodes]
+        self.discrete = {v: parents[v][: len(n.discrete_parents)] for v, n in self.nodes.items()}
+        self.numeric = {v: parents[v][len(own) :] for v, own in self.discrete.items()}
+        self.uncertain = {v for v, node in self.nodes.items() if node.is_uncertain}
+        self.fitted = self.uncertain | {v for v, node in self.nodes.items() if node.scale}
+        self.switches = sorted({parent for own in self.discrete.values() for parent in own})
+        self._parents = [own if v in self.nodes else () for v, own in enumerate(parents)]
+
+    def scaled(self, values: Mapping[int, Floats], known: Floats) -> Floats:
+        """Write numbers into `known` on their own scales, and leave out those far outside.
+
+        Returns what each row's log density gains by the scales and by those left out.
+        """
+        logs = np.zeros(known.shape[1])
+        for v in values.keys() & self.nodes.keys():
+            node, x = self.nodes[v], values[v]
+            known[v] = node.scale.forward(x) if node.scale else x
+            if node.scale:
+                np.add(logs, node.scale.log_slope(x), out=logs, where=x == x)
+            if (far := node.far_outside(x)).any():
+                logs[far] += node.log_outlier_density(known[v, far])
+                known[v, far] = np.nan
+        return logs
+
+    def with_ancestors(self, flags: Flags) -> Flags:
+        """By variable and row: the flagged numbers, and every number above them."""
+        reached = flags.copy()
+        for v in reversed(self.order):
+            for parent in self.numeric[v]:
+                reached[parent] |= reached[v]
+        return reached
+
+    def inputs(self, v: int, supposed: Supposed) -> tuple[Floats, Ints]:
+        """The numeric parents and the group of a number, in each supposition."""
+        known, source, scope, states = supposed
+        groups, places = np.zeros(len(source), np.int64), scope.tolist()
+        for parent in self.discrete[v]:
+            groups *= self.sizes[parent]
+            own = states[places.index(parent)] if parent in places else known[parent, source]
+            groups += own.astype(np.int64)
+        return known[list(self.numeric[v])].take(source, axis=1), groups
+
+    def predictive_density(self, v: int, supposed: Supposed) -> Floats:
+        """The log density of an uncertain number, where its whole family is known."""
+        z = supposed.known[v].take(supposed.source)
+        return self.nodes[v].log_density(z, *self.inputs(v, supposed))
+
+    def drawn_density(self, v: int, supposed: Supposed, form: LinearForm) -> Floats:
+        """The same under each draw of its parameters. Outliers stay as likely as they were."""
+        (parents, groups), z = self.inputs(v, supposed), supposed.known[v].take(supposed.source)
+        intercept, slopes, sd = (own[:, groups] for own in form)
+        scores = (z - intercept - np.einsum("dsp,ps->ds", slopes, parents)) / sd
+        usual = -(scores**2) / 2 - np.log(sd * math.sqrt(2 * math.pi))
+        return np.asarray(np.logaddexp(usual, self.nodes[v].log_outlier_density(z)))
+
+    def forms_with(self, drawn: Mapping[int, LinearForm], draws: int) -> Floats:
+        """`forms` in a row for each draw of some nodes' parameters."""
+        forms, starts = self.forms.repeat(draws, axis=0), self._equations.form_start
+        for v, form in drawn.items():
+            forms[:, starts[v] : starts[v + 1]] = _flat(form)
+        return forms
+
+    def members(self, numbers: Iterable[int], asked: Iterable[int] = ()) -> Members:
+        forwards, asked = sorted(numbers, key=self._places.__getitem__), list(asked)
+        backwards = sorted(forwards, key=self._ranks.__getitem__, reverse=True)
+        products = sum(map(self._path_lengths.__getitem__, forwards + asked))
+        return Members(packed(forwards), packed(backwards), packed(asked), products)
+
+    def solved(
+        self,
+        members: Members,
+        supposed: Supposed,
+        used: Flags = _ALL,
+        noise: Floats = _NO_NOISE,
+        forms: Floats | None = None,
+    ) -> Solution:
+        """As `rotations.solve`. `forms` are by default the nodes' own."""
+        count, started = len(supposed.source), time.perf_counter()
+        shape = count, len(members.asked)
+        out = Solution(np.empty(count), np.empty(count, np.int64), np.empty(shape), np.zeros(shape))
+        if count * members.products * PLAIN_ROTATION_SECONDS > jit.PATIENCE:
+            jit.activate()
+        forms = self.forms if forms is None else forms
+        solve(self._equations, forms, *members[:2], used, supposed, members.asked, noise, out)
+        if not jit.active:
+            jit_policy.charge(time.perf_counter() - started)
+        return out
+
+    @cached_property
+    def forms(self) -> Floats:
+        """The parameters of every group of every node, in one row."""
+        return np.concatenate([_flat(node.linear_form()) for node in self.nodes.values()])[None]
+
+    @cached_property
+    def _rows(self) -> dict[int, list[int]]:
+        return factor_rows({v: (v, *own) for v, own in self.numeric.items()})
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {v: place for place, v in enumerate(self.order)}
+
+    @cached_property
+    def _ranks(self) -> dict[int, int]:
+        return {v: rank for rank, v in enumerate(self._rows)}
+
+    @cached_property
+    def _first_pivots(self) -> dict[int, int]:
+        return {v: min((v, *own), key=self._ranks.__getitem__) for v, own in self.numeric.items()}
+
+    @cached_property
+    def _path_lengths(self) -> dict[int, int]:
+        """The entries of the factor that each equation meets on its way to the root."""
+        above: dict[int, int] = {}
+        for v, row in reversed(self._rows.items()):
+            above[v] = len(row) + (above[row[1]] if len(row) > 1 else 4)
+        return {v: above[first] for v, first in self._first_pivots.items()}
+
+    @cached_property
+    def _equations(self) -> Equations:
+        variables, lengths = range(len(self.sizes)), [0] * len(self.sizes)
+        for v, node in self.nodes.items():
+            lengths[v] = (len(self.numeric[v]) + 2) * node.group_count
+        rows = [self._rows.get(v, ()) for v in variables]
+        return Equations(
+            packed(self.sizes),
+            _starts(map(len, self._parents)),
+            packed([*itertools.chain(*self._parents)]),
+            _starts(lengths),
+            packed([self._first_pivots.get(v, -1) for v in variables]),
+            _starts(map(len, rows)),
+            packed([*itertools.chain(*rows)]),
+        )
+
+
+def _flat(form: LinearForm) -> Floats:
+    """Group after group along the last axis, as the engine reads them."""
+    intercept, slopes, sd = form
+    joined = np.concatenate([intercept[..., None], slopes, sd[..., None]], axis=-1)
+    return joined.reshape(*intercept.shape[:-1], -1)
+
+
+def _starts(lengths: Iterable[int]) -> Ints:
+    return packed([0, *itertools.accumulate(lengths)])

@@ -1,0 +1,1 @@
+"""Conditions linear equations with normal noise on the numbers that are observed."""

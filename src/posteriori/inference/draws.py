@@ -1,0 +1,59 @@
+"""Draws of the numbers, once every variable with states has one."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from posteriori.arrays import Codes, Flags, Floats, Ints, joint_codes
+from posteriori.compilation.compiled import CompiledModel
+from posteriori.compilation.equations import LinearSystem
+from posteriori.engine.gaussian.rotations import Supposed
+from posteriori.engine.jit import packed
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+
+def drawn_numbers(
+    model: CompiledModel, states: Codes | Ints, values: Mapping[int, Floats], rng: "Generator"
+) -> dict[int, Floats]:
+    """Every number in each row: its value, or a draw given the row where that is NaN or absent."""
+    drawn = _linear(model.base.derived(LinearSystem), states, values, rng) if model.linear else {}
+    for v, variable in model.measured.items():
+        if v in values and not np.isnan(values[v]).any():
+            drawn[v] = values[v]
+        else:
+            parents, sizes = (
+                model.directed("").parents[v],
+                packed([u.size for u in model.variables]),
+            )
+            drawn[v] = variable.predictives[joint_codes(states, parents, sizes)].rvs(rng=rng)
+    for v, own in values.items():
+        drawn[v] = np.where(own == own, own, drawn[v])
+    return drawn
+
+
+def _linear(
+    system: LinearSystem, states: Codes | Ints, values: Mapping[int, Floats], rng: "Generator"
+) -> dict[int, Floats]:
+    """Those above a finding are drawn together, and the rest one by one from their predictives."""
+    known = np.full(states.shape, np.nan)
+    system.scaled(values, known)
+    used = system.with_ancestors(known == known)
+    known[system.switches] = states[system.switches]
+
+    def supposed(rows: Flags) -> Supposed:
+        source = np.flatnonzero(rows)
+        return Supposed(known, source, packed([]), np.zeros((0, len(source)), np.int32))
+
+    if len((linked := supposed((used & np.isnan(known)).any(axis=0))).source):
+        noise = rng.standard_normal((len(linked.source), len(system.order)))
+        solution = system.solved(system.members(system.order, system.order), linked, used, noise)
+        known[np.ix_(system.order, linked.source)] = solution.means.T
+    for v in system.order:
+        if len((gaps := supposed(np.isnan(known[v]))).source):
+            centre, spread, df = system.nodes[v].student(*system.inputs(v, gaps))
+            noise = rng.standard_t(df) if v in system.uncertain else rng.standard_normal(len(df))
+            known[v, gaps.source] = centre + spread * noise
+    return {v: n.scale.inverse(known[v]) if n.scale else known[v] for v, n in system.nodes.items()}

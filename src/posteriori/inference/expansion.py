@@ -1,0 +1,140 @@
+"""Rows with linear nodes, each supposed under every joint state that its numbers depend on.
+
+Under one such state the numbers have a plain density, and what is left is a discrete question.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from posteriori.arrays import Flags, Floats, Ints
+from posteriori.compilation.compiled import CompiledModel
+from posteriori.compilation.equations import LinearSystem
+from posteriori.data.cases import Cases
+from posteriori.engine.gaussian.rotations import Supposed
+from posteriori.engine.jit import packed
+
+_MOST_SUPPOSED = 2**12  # for one row; past that, solving its blocks apart is quicker
+_CELLS_AT_ONCE = 2**21
+
+
+class NumericRows:
+    """What each row needs of the linear nodes, to weigh its findings and to predict `asked`.
+
+    Attributes
+    ----------
+    needed, is_open
+        By variable and row: whether a number bears on the answers, and whether a variable with
+        states is an unobserved parent of one that does.
+    wide
+        The rows that have too many joint states to suppose.
+    """
+
+    def __init__(self, model: CompiledModel, cases: Cases, asked: Sequence[int] = ()) -> None:
+        system = self.system = model.derived(LinearSystem)
+        self.cases, self.asked = cases, asked
+        self.known = np.full(cases.codes.shape, np.nan)
+        self.log_scales = system.scaled(cases.values, self.known)
+        seeds = self.known == self.known
+        seeds[list(asked)] = True
+        self.needed, self.is_open = system.with_ancestors(seeds), np.zeros_like(seeds)
+        for v, parents in system.discrete.items():
+            for parent in parents:
+                self.is_open[parent] |= self.needed[v]
+        self.is_open &= cases.codes < 0
+        self.counts = np.ones(cases.rows, np.int64)
+        for v in system.switches:
+            if self.is_open[v].any():
+                self.counts[self.is_open[v]] *= system.sizes[v]
+                self.counts.clip(max=_MOST_SUPPOSED + 1, out=self.counts)
+        self.wide: list[int] = np.flatnonzero(self.counts > _MOST_SUPPOSED).tolist()
+
+    def pieces(self) -> Iterator[Ints]:
+        """The other rows, in groups whose suppositions fit in memory."""
+        rows = np.flatnonzero(self.counts <= _MOST_SUPPOSED)
+        ends, step = self.counts[rows].cumsum(), 1 + _CELLS_AT_ONCE // len(self.known)
+        cuts = ends.searchsorted(np.arange(step, ends.max(initial=0), step))
+        return filter(len, np.split(rows, cuts))
+
+
+class Expansion:
+    """Some rows under their joint states. A row's suppositions lie together, from `starts` on."""
+
+    def __init__(self, whole: NumericRows, rows: Ints) -> None:
+        system, counts = whole.system, whole.counts[rows]
+        self._system, self._asked, self._log_scales = system, whole.asked, whole.log_scales[rows]
+        self.source, self.starts = np.arange(len(rows)).repeat(counts), counts.cumsum() - counts
+        self._known, self._used, self._is_open = (
+            array.take(rows, axis=1) for array in (whole.known, whole.needed, whole.is_open)
+        )
+        self.codes = whole.cases.codes.take(rows[self.source], axis=1)
+        left = np.arange(len(self.source)) - self.starts.repeat(counts)
+        for v in system.switches:
+            if self._is_open[v].any():
+                is_open = self._is_open[v].repeat(counts)
+                higher, state = np.divmod(left, system.sizes[v])
+                np.copyto(self.codes[v], state, where=is_open)
+                np.copyto(left, higher, where=is_open)
+        self._observed = self._known == self._known
+        self._solve()
+
+    def posterior(self, log_weights: Floats) -> tuple[Floats, Floats]:
+        """From the log weights of the states: each one's share of its row, and the log evidence."""
+        logs, starts, source = log_weights + self._log_density, self.starts, self.source
+        if self._masses.any():  # a point mass outweighs any density
+            most = np.maximum.reduceat(np.where(logs > -math.inf, self._masses, 0), starts)
+            logs[self._masses < most[source]] = -math.inf
+        tops = np.maximum.reduceat(logs, starts)
+        with np.errstate(invalid="ignore"):  # an impossible row has no shares
+            shares = np.exp(logs - tops[source])
+        totals = np.add.reduceat(shares, starts)
+        log_evidence = np.where(tops > -math.inf, tops + np.log(totals), -math.inf)
+        return shares / totals[source], log_evidence + self._log_scales
+
+    def components(self, v: int) -> tuple[Floats, Floats, Floats]:
+        """The degrees of freedom, location and scale of an asked number, in each supposition."""
+        system, place = self._system, self._asked.index(v)
+        loc, scale = self._means[:, place].copy(), np.sqrt(self._variances[:, place])
+        df = np.full(len(loc), math.inf)
+        if v in system.uncertain:
+            is_free = self._has_parents(v) & ~system.with_ancestors(self._observed)[v]
+            at = np.flatnonzero(is_free[self.source])
+            loc[at], scale[at], df[at] = system.nodes[v].student(*system.inputs(v, self._some(at)))
+        return df, loc, scale
+
+    def _solve(self) -> None:
+        """By predictives for uncertain families that are all observed, and else by rotations."""
+        system, count = self._system, len(self.source)
+        logs, by_row = np.zeros(count), np.zeros(len(self.starts))
+        everywhere, first = self._some(slice(None)), self._some(self.starts)
+        for v in sorted(system.uncertain):
+            is_whole = self._observed[v] & self._has_parents(v)
+            self._used[v] &= ~is_whole
+            varies = self._is_open[list(system.discrete[v])].any(axis=0)
+            self._add(v, by_row, first, is_whole & ~varies)
+            self._add(v, logs, everywhere, (is_whole & varies)[self.source])
+        self._log_density, self._masses = logs + by_row[self.source], np.zeros(count, np.int64)
+        if len(at := np.flatnonzero(self._used.any(axis=0)[self.source])):
+            members = system.members(system.order, self._asked)
+            logs, self._masses[at], self._means, self._variances = system.solved(
+                members, self._some(at), self._used
+            )
+            self._log_density[at] += logs
+
+    def _add(self, v: int, logs: Floats, supposed: Supposed, where: Flags) -> None:
+        if where.all():
+            logs += self._system.predictive_density(v, supposed)
+        elif where.any():
+            source, states = supposed.source[where], supposed.states[:, where]
+            some = supposed._replace(source=source, states=states)
+            logs[where] += self._system.predictive_density(v, some)
+
+    def _has_parents(self, v: int) -> Flags:
+        return np.asarray(self._observed[list(self._system.numeric[v])].all(axis=0))
+
+    def _some(self, at: Any) -> Supposed:
+        scope = self._system.switches
+        states = np.ascontiguousarray(self.codes[scope][:, at])
+        return Supposed(self._known, self.source[at], packed(scope), states)
