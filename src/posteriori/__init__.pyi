@@ -2,6 +2,7 @@ from . import examples as examples
 from . import plot as plot
 from .data.bins import Bins as Bins
 from .data.files import TableFile as TableFile
+from .decisions.strategy import Strategy as Strategy
 from .distributions.beta_counts import BetaBinomial as BetaBinomial
 from .distributions.beta_counts import BetaNegativeBinomial as BetaNegativeBinomial
 from .distributions.categorical import Categorical as Categorical
@@ -39,6 +40,7 @@ from .distributions.normal import LogNormal as LogNormal
 from .distributions.normal import LogStudentT as LogStudentT
 from .distributions.normal import Normal as Normal
 from .distributions.normal import StudentT as StudentT
+from .distributions.pooled import Pooled as Pooled
 from .distributions.univariate import Univariate as Univariate
 from .distributions.vector import Multivariate as Multivariate
 from .errors import DataError as DataError
@@ -68,6 +70,7 @@ from .forecasting.rate_models import ParetoModel as ParetoModel
 from .forecasting.rate_models import PoissonModel as PoissonModel
 from .forecasting.rate_models import WeibullModel as WeibullModel
 from .forecasting.regression_model import RegressionModel as RegressionModel
+from .forecasting.shape_families import StudentTModel as StudentTModel
 from .forecasting.uniform_model import UniformModel as UniformModel
 from .formats.evidence import read_findings as read_findings
 from .formats.evidence import write_findings as write_findings

@@ -4,18 +4,24 @@ import itertools
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from posteriori.arrays import Floats, Seed
 from posteriori.compilation.compiled import CompiledModel, Names
+from posteriori.engine.limits import Limits
 from posteriori.model import editing
-from posteriori.model.findings import checked_findings
+from posteriori.model.decision import taken
+from posteriori.model.findings import Findings, checked_findings
 from posteriori.model.node import Node, checked_annotations
 from posteriori.model.training import Training
 from posteriori.printing.text import MOST_ROWS, columns, count, more, printable
+from posteriori.queries.beliefs import Beliefs
 from posteriori.queries.reasoner import Reasoner
 from posteriori.queries.sampling import Columns, sample_forward
 from posteriori.variables import Label
+
+if TYPE_CHECKING:
+    from posteriori.decisions.strategy import Strategy
 
 
 class Network(Reasoner):
@@ -100,7 +106,38 @@ class Network(Reasoner):
         rng
             A seed or a generator. Without one, each call gives other rows.
         """
+        taken(self.nodes, {})
         return sample_forward(self._model, n, rng)
+
+    def solve(
+        self,
+        findings: Findings | None = None,
+        *,
+        memory_limit: float | None = None,
+        work_limit: float | None = None,
+        executor: Executor | None = None,
+    ) -> "Strategy":
+        """The policies for the open decisions that give the greatest expected utility.
+
+        Parameters
+        ----------
+        findings
+            As for `given`, and the option of each decision that has been taken.
+        memory_limit, work_limit, executor
+            As for `given`. Past the limits it raises `TooLarge`.
+
+        Raises
+        ------
+        ModelError
+            If there is no utility, or the decisions are in no order.
+        DataError
+            If a finding does not fit, or depends on a decision that is not yet taken.
+        ImpossibleFindings
+            If the findings have probability zero.
+        """
+        from posteriori.decisions.strategy import solve
+
+        return solve(self._model, findings, memory_limit, work_limit, executor)
 
     def update(
         self, data: Any, *, weights: Any = None, rng: Seed = 0, executor: Executor | None = None
@@ -152,6 +189,7 @@ class Network(Reasoner):
         """
         from posteriori.queries.prediction import predict
 
+        taken(self.nodes, {})
         return predict(self._model, data, targets, executor)
 
     def do(self, actions: Mapping[str, Any], *, causal: bool = False) -> "Network":
@@ -253,7 +291,7 @@ class Network(Reasoner):
         return self._with_nodes(editing.with_state(self.nodes, variable, label, like))
 
     def _marginal(self, names: Sequence[str]) -> Floats:
-        return self.given().joint(*names).array
+        return Beliefs(self._model, None, Limits()).joint(*names).array
 
     def _with_nodes(self, nodes: Mapping[str, Node]) -> "Network":
         net = self.replace()

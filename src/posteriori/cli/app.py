@@ -15,6 +15,7 @@ from posteriori.printing.text import printable
 COMMANDS = {
     "query": "Show the probability of each state, given the findings.",
     "diagnose": "Show the likeliest faults, the best diagnoses, and what to probe next.",
+    "decide": "Find the best policy for a network with decisions and utilities.",
     "explain": "Work out one probability step by step.",
     "learn": "Learn a network from a table.",
     "validate": "Score a learnt network's predictions on rows that were held out.",
