@@ -54,7 +54,7 @@ def view(
         address.Address(parse_findings(given, net.variables), target), net.variables
     )
     scene.read(start)  # a mistake is better reported here than on the page
-    if len(net.variables) >= _WORTH_PREPARING and scene.prior is not None:
+    if len(net.variables) >= _WORTH_PREPARING and scene.prior is not None and not scene.is_diagram:
         print("Preparing the network, which takes longer the first time.", file=sys.stderr)
         net.prepare()  # or one of the first clicks would wait for the compiler
     with suppress(KeyboardInterrupt):

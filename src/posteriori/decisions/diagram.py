@@ -1,7 +1,7 @@
 """An influence diagram in numbers and arrays, with the findings entered."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -22,9 +22,8 @@ Policies = Mapping[int, tuple[Sequence[int], Ints]]
 """For each of some decisions, what it looks at and the option that it takes in each case."""
 
 Versions = Mapping[int, Floats]
-"""Stacks, along a first axis, of some tables, utilities or log likelihoods of measurements."""
-
-_NO_NODE = -1
+"""Stacks, along a first axis, by variable: of its table, a utility's values, a measurement's log
+likelihood, or a learnt number's intercept, slopes and sd, side by side."""
 
 
 class Diagram(NamedTuple):
@@ -60,43 +59,35 @@ class Diagram(NamedTuple):
 
 def diagram_of(situation: Situation, versions: Versions = MappingProxyType({})) -> Diagram:
     model, given = situation.model, _given_states(situation.model, situation.findings)
-    tables, network = model.conditionals()[0], model.directed("A decision")
+    tables, parents = model.conditionals()[0], model.directed("A decision").parents
     sizes = [table.shape[-1] for _, table in tables]
     version = (len(sizes),) if versions else ()
     sizes += [len(stack) for stack in list(versions.values())[:1]]
     new_node = itertools.count(len(sizes)).__next__
 
-    def entered(number: int, scope: Sequence[int], table: Floats) -> Factor:
-        if number in versions:
-            scope, table = (*version, *scope), versions[number]
+    def entered(scope: Sequence[int], table: Floats, stack: Floats | None = None) -> Factor:
+        if stack is not None:
+            scope, table = (*version, *scope), stack.reshape(-1, *table.shape)
         if given.keys().isdisjoint(scope):
             return scope, table
         cut = tuple([given.get(variable, slice(None)) for variable in scope])
         return [variable for variable in scope if variable not in given], np.asarray(table[cut])
 
     chances, likelihoods, utilities = (dict[int, Factor]() for _ in range(3))
+    for finding in _soft_findings(situation, versions) if situation.findings else ():
+        likelihoods[new_node()] = entered(*finding)
     for number, (node, conditional) in enumerate(itertools.zip_longest(model.nodes, tables)):
         if isinstance(node, Utility):
-            scope: Sequence[int] = network.parents[number][: node.values.ndim]
-            utilities[number] = entered(number, scope, node.values)
-            for parent, slope in node.slopes.items():
-                term = _linear_term(situation, parent, (scope, slope), sizes)
-                utilities[new_node()] = entered(_NO_NODE, *term)
-        elif number in given and not isinstance(node, Decision):
-            scope, table = entered(number, *conditional)
-            likelihoods[number] = scope, logs_of(table)
+            groups = parents[number][: node.values.ndim]
+            utilities[number] = entered(groups, node.values, versions.get(number))
+            for name, slope in node.slopes.items():
+                utilities[new_node()] = entered(*_linear_term(situation, name, (groups, slope)))
         elif number not in model.numeric and not isinstance(node, Decision):
-            chances[number] = entered(number, *conditional)
-    if situation.findings:
-        seen = situation.case()
-        seen.log_evidence  # noqa: B018, refuses impossible findings
-        for finding, logs in seen.evidence.soft.items():
-            over = seen.model.solver.factors.factor_scope(finding).tolist()
-            own, *over = situation.renumbered(seen, [finding, *over])
-            logs = logs.reshape([sizes[variable] for variable in over])
-            likelihoods[new_node()] = entered(
-                own if own in model.measured else _NO_NODE, over, logs
-            )
+            scope, table = entered(*conditional, versions.get(number))
+            if number in given:
+                likelihoods[number] = scope, logs_of(table)
+            else:
+                chances[number] = scope, table
     decisions, remembers = _open_decisions(model, situation.findings, given)
     decisions = {d: [*version, *seen] for d, seen in decisions.items()}
     factors = chances, likelihoods, utilities
@@ -118,8 +109,37 @@ def logs_of(table: Floats) -> Floats:
         return np.asarray(np.log(table))
 
 
-def _linear_term(situation: Situation, name: str, slope: Factor, sizes: list[int]) -> Factor:
-    raise NotImplementedError
+def _soft_findings(
+    situation: Situation, versions: Versions
+) -> Iterator[tuple[list[int], Floats, Floats | None]]:
+    """The scope, log likelihood and versions of each finding that is not one state."""
+    case = situation.case()
+    model, whole = case.model, situation.renumbered(case, range(len(case.model.variables)))
+    case.log_evidence  # noqa: B018, refuses impossible findings
+    own = {part: versions[number] for part, number in enumerate(whole) if number in versions}
+    stacks = {part: stack for part, stack in own.items() if part in model.measured}
+    forms = {v: (s[..., 0], s[..., 1:-1], s[..., -1]) for v, s in own.items() if v in model.linear}
+    if case.numbers and forms:
+        stacks |= case.numbers.drawn_densities(forms, len(next(iter(own.values()))))
+    for finding, logs in case.evidence.soft.items():
+        scope = model.solver.factors.factor_scope(finding).tolist()
+        scope = [variable for variable in scope if variable not in model.numeric]
+        table = logs.reshape([model.variables[variable].size for variable in scope])
+        yield [whole[variable] for variable in scope], table, stacks.get(finding)
+
+
+def _linear_term(situation: Situation, name: str, slope: Factor) -> Factor:
+    """The slope times the mean of a number, given the findings and the states that bear on it."""
+    case = situation.case(name)
+    assert case.numbers is not None
+    if np.isnan(value := case.numbers.known[case.model.number(name), 0]):
+        over, means, _, _ = case.numbers.components(case.model.number(name))
+        shape = [case.model.variables[variable].size for variable in over]
+        mean: Factor = situation.renumbered(case, over), means.reshape(shape)
+    else:
+        mean = (), np.array(value)
+    scope = list(dict.fromkeys([*slope[0], *mean[0]]))
+    return scope, np.asarray(aligned(slope, scope) * aligned(mean, scope))
 
 
 def _given_states(model: CompiledModel, findings: Findings) -> dict[int, int]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from posteriori.compilation.compiled import CompiledModel, Names
 from posteriori.decisions.diagram import diagram_of
-from posteriori.decisions.policy import amount
 from posteriori.decisions.rollback import TIE, optimum
 from posteriori.decisions.situation import Situation
+from posteriori.display.lettering import amount
 from posteriori.errors import DataError
 from posteriori.model.decision import Decision
 from posteriori.model.findings import SoftFinding

@@ -2,14 +2,23 @@
 
 import functools
 import math
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
+from posteriori.compilation.compiled import CompiledModel
 from posteriori.decisions.diagram import Diagram
 from posteriori.decisions.expectation import Part, joints
 from posteriori.decisions.stages import bearing_on
 from posteriori.errors import TooLarge
+from posteriori.inference.case import Case
+from posteriori.inference.marginals import NumericBelief
+from posteriori.model.gaussian import Gaussian
+from posteriori.model.utility import Utility
+
+if TYPE_CHECKING:
+    from posteriori.distributions.univariate import Univariate
 
 _MOST_SUMS = 2**20
 _DIGITS = 12  # sums that agree so far are one outcome
@@ -44,6 +53,30 @@ def outcomes(diagram: Diagram) -> dict[float, float]:
     [joint] = joints(part, [[*terms]]) if terms else [np.ones(1)]
     p = np.bincount(positions.ravel(), joint.ravel())
     return dict(zip(values[p > 0].tolist(), (p[p > 0] / p.sum()).tolist(), strict=True))
+
+
+def point_masses(chances: dict[float, float]) -> "Univariate":
+    from posteriori.inference.predictive import distribution_of
+
+    values, p = np.array([*chances.items()]).T
+    return distribution_of(np.full(len(p), math.inf), values, np.zeros(len(p)), p, None)
+
+
+def has_slopes(model: CompiledModel) -> bool:
+    return any(isinstance(node, Utility) and node.slopes for node in model.nodes)
+
+
+def mixture_of_sums(case: Case) -> "Univariate":
+    """The belief about one more Gaussian, which adds up the utilities."""
+    nodes = case.model.directed("").nodes
+    terms = {
+        name: Gaussian(node.values, 0, node.slopes, node.discrete_parents)
+        for name, node in nodes.items()
+        if isinstance(node, Utility)
+    }
+    total = max(nodes, key=len) + " total"  # longer than any name
+    model = CompiledModel.of(nodes | terms | {total: Gaussian(0, 0, dict.fromkeys(terms, 1))})
+    return cast(NumericBelief, Case(model, case.findings, case.limits)[total]).distribution
 
 
 def _distinct(terms: list[Floats]) -> tuple[Floats, Ints]:

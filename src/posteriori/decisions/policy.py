@@ -12,6 +12,7 @@ from posteriori.decisions.diagram import Diagram
 from posteriori.decisions.expectation import Part, joints
 from posteriori.decisions.rollback import TIE, Choice, Solution, are_best
 from posteriori.decisions.stages import bearing_on
+from posteriori.display.lettering import amount
 from posteriori.errors import UnknownName
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, columns, more, printable
@@ -91,7 +92,7 @@ class Policy(Mapping[Any, Label]):
         lines: list[list[object]] = [[*self.parents, "best", *self._own.states]]
         for case in itertools.islice(self, MOST_ROWS):
             _, best, utilities = self.rule(case)
-            figures = [amount(utility, self._stake) for utility in utilities.values()]
+            figures = [amount(utility, TIE * self._stake) for utility in utilities.values()]
             lines.append([*case, " or ".join(map(str, best)), *figures])
         return lines, "<" * (len(self.parents) + 1) + ">" * self._own.size
 
@@ -103,13 +104,6 @@ class Policy(Mapping[Any, Label]):
 
     def __repr__(self) -> str:
         return f"{printable(self._caption())}\n{columns(*self._grid())}{more(len(self), 'cases')}"
-
-
-def amount(utility: float, stake: float = 0) -> str:
-    """Six digits, or all that come before the point. Mere rounding prints as 0."""
-    if abs(utility) <= TIE * stake:
-        return "0"
-    return f"{utility:,.0f}" if 1e5 <= abs(utility) < 1e15 else f"{utility:,.6g}"
 
 
 def possible_cases(diagram: Diagram, solution: Solution) -> dict[int, Flags]:

@@ -4,17 +4,20 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from posteriori.arrays import Flags, Seed
 from posteriori.compilation.compiled import CompiledModel, Names
+from posteriori.compilation.outliers import warn_of_findings
 from posteriori.decisions import information, uncertainty
 from posteriori.decisions.diagram import Diagram, diagram_of
-from posteriori.decisions.outcome import outcomes
-from posteriori.decisions.policy import Policy, amount, possible_cases
-from posteriori.decisions.rollback import Solution, least_stake, solved
+from posteriori.decisions.outcome import has_slopes, mixture_of_sums, outcomes, point_masses
+from posteriori.decisions.policy import Policy, possible_cases
+from posteriori.decisions.rollback import TIE, Solution, least_stake, solved
 from posteriori.decisions.situation import Situation
 from posteriori.decisions.thresholds import Thresholds, thresholds
+from posteriori.decisions.worked import explain
+from posteriori.display.lettering import amount
 from posteriori.engine.limits import Limits
 from posteriori.errors import DataError, ModelError
 from posteriori.model.decision import DecisionRule, taken
@@ -24,8 +27,12 @@ from posteriori.model.utility import Utility
 from posteriori.printing import html
 from posteriori.printing.progress import tracked
 from posteriori.printing.text import printable
+from posteriori.printing.working import Worked
 from posteriori.queries.beliefs import Beliefs
 from posteriori.variables import Label, listing
+
+if TYPE_CHECKING:
+    from posteriori.distributions.univariate import Univariate
 
 _MOST_SHOWN = 10  # policies
 
@@ -81,7 +88,9 @@ class Strategy(Immutable):
 
     def given(self, findings: Findings) -> "Strategy":
         """The strategy with more findings, which are as for `net.solve` and replace older ones."""
-        return Strategy(self._situation.given(findings))
+        strategy = Strategy(self._situation.given(findings))
+        warn_of_findings(self._situation.model, findings)
+        return strategy
 
     def policy(self, name: str) -> Policy:
         """What to do at this open decision, in each case that can arise."""
@@ -114,8 +123,17 @@ class Strategy(Immutable):
     @property
     def outcomes(self) -> dict[float, float]:
         """The chance of each total utility, the lowest first, unless some utility has slopes."""
+        if has_slopes(self._situation.model):
+            raise DataError("A utility with slopes has no list of outcomes. Read `distribution`.")
         followed = self._diagram.following(self._solution.policies)
         return outcomes(followed)
+
+    @cached_property
+    def distribution(self) -> "Univariate":
+        """The distribution of the total utility, with `cdf`, `ppf`, `std` and the rest."""
+        if has_slopes(self._situation.model):
+            return mixture_of_sums(self.beliefs)
+        return point_masses(self.outcomes)
 
     def value_of(self, name: str, before: str | None = None) -> float:
         """The gain in expected utility from knowing a variable first.
@@ -149,17 +167,17 @@ class Strategy(Immutable):
         """
         return information.next_tests(self._situation, self._open(before), candidates, costs)
 
-    def thresholds(self, name: str, among: Names | None = None) -> Thresholds:
+    def thresholds(self, name: str | None = None, among: Names | None = None) -> Thresholds:
         """How far each probability or utility alone must move to change a decision.
 
         Parameters
         ----------
         name
-            A decision with nothing left to observe.
+            A decision with nothing left to observe. By default, the first that is open.
         among
             The variables whose numbers to vary. By default, all.
         """
-        self.options(name)
+        self.options(name := self._situation.model.variables[self._open(name)].name)
         return thresholds(self._situation, name, self.policy(name)[()], among)
 
     def chance_best(self, name: str, draws: int = 1000, rng: Seed = 0) -> dict[Label, float]:
@@ -200,6 +218,17 @@ class Strategy(Immutable):
         """
         return uncertainty.value_of_learning(self._situation, self._solution.policies, draws, rng)
 
+    def explain(self, language: str = "en") -> Worked:
+        """The worked solution, from the last decision back, in "en" or "ja"."""
+        variables = self._situation.model.variables
+        return explain(variables, self._diagram, self._solution, self._possible, language)
+
+    def to_svg(self) -> str:
+        """The diagram as SVG text, with the `beliefs` and each utility's expected value."""
+        from posteriori.queries.drawing import beliefs_svg
+
+        return beliefs_svg(self.beliefs, self._situation.model, self.caption())
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `json.dumps` wants it."""
         return {
@@ -213,7 +242,7 @@ class Strategy(Immutable):
         """One line with the expected utility, and a warning if it may not be the best."""
         given = f" given {describe(self.findings)}" if self.findings else ""
         local = "" if self.is_optimal else " (a local optimum: a better strategy may exist)"
-        return f"Expected utility{given}: {amount(self.expected_utility, self._stake)}{local}"
+        return f"Expected utility{given}: {amount(self.expected_utility, TIE * self._stake)}{local}"
 
     @cached_property
     def _possible(self) -> dict[int, Flags]:
@@ -257,4 +286,6 @@ def solve(
     executor: Executor | None = None,
 ) -> Strategy:
     limits = Limits(memory_limit, work_limit, executor, tracked)
-    return Strategy(Situation(model, checked_findings(findings), limits))
+    strategy = Strategy(Situation(model, checked_findings(findings), limits))
+    warn_of_findings(model, strategy.findings)
+    return strategy

@@ -14,11 +14,11 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.compilation.compiled import CompiledModel, Names
 from posteriori.decisions.diagram import Versions, diagram_of
-from posteriori.decisions.policy import amount
 from posteriori.decisions.rollback import are_best, least_stake
 from posteriori.decisions.situation import Situation
 from posteriori.decisions.stages import schedule
 from posteriori.decisions.uncertainty import best_by_option
+from posteriori.display.lettering import amount
 from posteriori.errors import TooLarge
 from posteriori.model.utility import Utility
 from posteriori.queries.ranking import Ranking

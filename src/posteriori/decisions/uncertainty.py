@@ -10,9 +10,9 @@ import numpy as np
 from posteriori.arrays import Floats, Seed
 from posteriori.decisions.diagram import Policies, Versions, diagram_of, logs_of
 from posteriori.decisions.expectation import COPIES
-from posteriori.decisions.policy import amount
 from posteriori.decisions.rollback import are_best, least_stake, optimum, solved
 from posteriori.decisions.situation import Situation
+from posteriori.display.lettering import amount
 from posteriori.model.graph import with_ancestors
 from posteriori.model.utility import Utility
 from posteriori.queries.intervals import _checked_draws, _tails
@@ -117,6 +117,10 @@ def _drawn_tables(situation: Situation, draws: int, rng: Seed) -> Versions:
         completed = dict(zip(seen.model.numbers, states, strict=False))
     versions: dict[int, Floats] = {}
     for numbers in users.values():
+        if numbers[0] in model.linear:  # these do not learn from the one case
+            intercept, slopes, sd = model.linear[numbers[0]].drawn_forms(draws, generator)
+            versions[numbers[0]] = np.dstack([intercept, slopes, sd])
+            continue
         node, names = model.nodes[numbers[0]], [model.variables[n].name for n in numbers]
         families = [(*model.nodes[n].parents, name) for n, name in zip(numbers, names, strict=True)]
         cases = [[completed[v] for v in family] for family in families if family[-1] in completed]

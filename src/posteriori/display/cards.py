@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from posteriori.display.lettering import length, percent, shortened, wrapped
+from posteriori.display.lettering import amount, length, percent, shortened, wrapped
 from posteriori.printing.html import escaped
 
 MOST_STATES = 100
@@ -14,6 +14,12 @@ _TITLE_SIZE, _LABEL_SIZE, _TICK_SIZE = 13 * 1.1, 12, 10.5  # as in drawing.css; 
 _LINE, _ROW, _PAD, _GAP = 16, 18, 8, 6
 _NUMBER_ROOM, _LABEL_ROOM, _TITLE_ROOM = 42, 170, 230
 _CURVE_WIDTH, _CURVE_HEIGHT = 170, 64
+_POINT, _AMOUNT_ROOM = 16, 120  # of a hexagon
+
+Kind = Literal["plain", "chance", "decision", "utility"]
+"""Among decisions and utilities, a chance node is rounder than in a plain network."""
+
+_RADII = {"plain": 6, "chance": 14, "decision": 0}
 
 
 class Bars(NamedTuple):
@@ -26,7 +32,7 @@ class Bars(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """The predictive density of a measurement at the points `x`, and its observed value."""
+    """The predictive density of a number at the points `x`, and its observed value."""
 
     x: Sequence[float]
     posterior: Sequence[float]
@@ -35,20 +41,24 @@ class Curve(NamedTuple):
     value: float | None
 
 
-Reading = Bars | Curve | None
+Reading = Bars | Curve | float | None
+"""A utility shows one number: its mean."""
 
 
 class Card:
     """A title above a row for each state. With no states, it has room for a curve instead."""
 
-    def __init__(self, name: str, title: str, states: Sequence[object], bar: int) -> None:
-        self.name, self.title, self.states, self._bar = name, title, states, bar
+    def __init__(
+        self, name: str, title: str, states: Sequence[object], bar: int, kind: Kind = "plain"
+    ) -> None:
+        self.name, self.title, self.states, self._bar, self.kind = name, title, states, bar, kind
         self.full_name = name if title == name else f"{title} ({name})"
         self._labels = [shortened(s, _LABEL_SIZE, _LABEL_ROOM) for s in states[:MOST_STATES]]
         if len(states) > MOST_STATES:
             self._labels.append(f"{len(states) - MOST_STATES:,} more")
         widest = max((length(label, _LABEL_SIZE) for label in self._labels), default=0)
         inner = widest + 2 * _GAP + bar + _NUMBER_ROOM if states else _CURVE_WIDTH
+        inner = _AMOUNT_ROOM if kind == "utility" else inner
         unbroken = length(title, _TITLE_SIZE)
         inner = math.ceil(max(inner, min(unbroken, max(160, unbroken / 2.5), _TITLE_ROOM)))
         self._lines = wrapped(title, _TITLE_SIZE, inner, most_lines=3)
@@ -56,28 +66,45 @@ class Card:
         self._top = self._head + 3
         self.width = inner + 2 * _PAD
         body = _ROW * len(self._labels) if states else _CURVE_HEIGHT + 2 * _ROW + 8
+        if kind == "utility":
+            self.width, body = self.width + _POINT, _ROW
         self.height = self._top + body + 4
         self._left = self.width - _PAD - _NUMBER_ROOM - _GAP - bar
 
     def svg(self, reading: Reading) -> str:
         """The whole card, with its top left corner at the origin."""
-        return (
-            f'<rect class="card" width="{self.width}" height="{self.height}" rx="6"/>'
-            f'{self._heading()}<g class="reading">{self.reading_svg(reading)}</g>'
-            f"{self._rows() if self.states else self._field()}"
-        )
+        shown = f'<g class="reading">{self.reading_svg(reading)}</g>'
+        if self.kind == "utility":
+            return self._hexagon() + shown
+        return self._box() + shown + (self._rows() if self.states else self._field())
 
     def reading_svg(self, reading: Reading) -> str:
         """All that changes with the findings."""
         if isinstance(reading, Bars):
             return self._bars(reading)
+        if isinstance(reading, float):
+            return _text("value", self.width / 2, self._top + 13, f"expected {amount(reading)}")
         return "" if reading is None else self._curve(reading)
 
-    def _heading(self) -> str:
-        lines = "".join(
-            _text("name", _PAD, _LINE * (i + 1) + 1, line) for i, line in enumerate(self._lines)
+    def _box(self) -> str:
+        radius, right = _RADII[self.kind], self.width - 1
+        r = max(radius - 1, 0)
+        band = f"M1 {self._head}V{r + 1}a{r} {r} 0 0 1 {r}-{r}H{right - r}a{r} {r} 0 0 1 {r} {r}"
+        box = f'<rect class="card" width="{self.width}" height="{self.height}" rx="{radius}"/>'
+        return box + self._heading(f"{band}V{self._head}z", _PAD)
+
+    def _hexagon(self) -> str:
+        """Its heading covers it, so that a click anywhere opens its table."""
+        middle, right = self.height / 2, self.width - _POINT
+        outline = (
+            f"M0 {middle}L{_POINT} 0H{right}L{self.width} {middle}L{right} {self.height}H{_POINT}z"
         )
-        band = f"M1 {self._head}V6q0-5 5-5H{self.width - 6}q5 0 5 5V{self._head}z"
+        return _path("card", outline) + self._heading(outline, self.width / 2)
+
+    def _heading(self, band: str, x: float) -> str:
+        lines = "".join(
+            _text("name", x, _LINE * (i + 1) + 1, line) for i, line in enumerate(self._lines)
+        )
         return (
             f'<g class="head"><title>{escaped(self.full_name)}</title><path d="{band}"/>{lines}</g>'
         )

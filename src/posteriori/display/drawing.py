@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from posteriori.display.cards import Card, Reading, key
+from posteriori.display.cards import Card, Kind, Reading, key
 from posteriori.display.layout import arranged
 from posteriori.display.packing import Arc, Point
 from posteriori.printing.html import escaped
@@ -15,15 +15,17 @@ _MARGIN, _KEY_HEIGHT = 16, 32
 _ARROW, _BEND = 8, 22
 _CROWD, _LONG = 200, 800  # among so many arcs, those longer than this are paler
 _FEW_CARDS = 12  # these have room for long bars
+_CLASSES = {"decision": "node decision", "utility": "node utility"}
 
 
 class Subject(NamedTuple):
-    """A variable to draw. A measurement has no states."""
+    """A variable to draw. A number has no states."""
 
     name: str
     title: str
     states: Sequence[object]
     position: Point | None
+    kind: Kind = "plain"
 
 
 class Drawing:
@@ -31,7 +33,7 @@ class Drawing:
 
     def __init__(self, subjects: Sequence[Subject], arcs: Sequence[Arc], directed: bool) -> None:
         bar = 90 if len(subjects) <= _FEW_CARDS else 50
-        self.cards = [Card(each.name, each.title, each.states, bar) for each in subjects]
+        self.cards = [Card(each.name, each.title, each.states, bar, each.kind) for each in subjects]
         self.arcs, self._directed = arcs, directed
         sizes = [(card.width, card.height) for card in self.cards]
         self.layout = arranged(sizes, arcs, [subject.position for subject in subjects])
@@ -39,9 +41,14 @@ class Drawing:
     def body(self, readings: Sequence[Reading]) -> str:
         """The arcs and the cards, each in their given order."""
         longest = _LONG if len(self.arcs) > _CROWD else math.inf
-        arcs = "".join(_arc(route, self._directed, longest) for route in self.layout.routes)
+        informs = [self.cards[child].kind == "decision" for _, child in self.arcs]
+        arcs = "".join(
+            _arc(route, self._directed, longest, dashed)
+            for route, dashed in zip(self.layout.routes, informs, strict=True)
+        )
         cards = "".join(
-            f'<g class="node" transform="translate({x:.0f} {y:.0f})">{card.svg(reading)}</g>'
+            f'<g class="{_CLASSES.get(card.kind, "node")}" transform="translate({x:.0f} {y:.0f})">'
+            f"{card.svg(reading)}</g>"
             for card, (x, y), reading in zip(self.cards, self.layout.corners, readings, strict=True)
         )
         return f'<g class="arcs">{arcs}</g><g class="nodes">{cards}</g>'
@@ -69,7 +76,7 @@ def style() -> str:
     return files(__package__).joinpath("drawing.css").read_text("utf-8")
 
 
-def _arc(route: Sequence[Point], directed: bool, longest: float) -> str:
+def _arc(route: Sequence[Point], directed: bool, longest: float, dashed: bool) -> str:
     """A line with rounded bends. Its head is a shape, since markers need ids, which would clash."""
     *points, tip = route
     end = _toward(tip, points[-1], _ARROW if directed else 0)
@@ -79,7 +86,8 @@ def _arc(route: Sequence[Point], directed: bool, longest: float) -> str:
             _toward(bend, to, min(_BEND, math.dist(bend, to) / 2)) for to in (before, after)
         )
         steps.append(f"L{_pair(entry)}Q{_pair(bend)} {_pair(leaving)}")
-    line = f'<path d="{"".join(steps)}L{_pair(end)}"/>'
+    dashes = ' class="information"' * dashed
+    line = f'<path{dashes} d="{"".join(steps)}L{_pair(end)}"/>'
     opening = '<g class="long">' if math.dist(points[0], tip) > longest else "<g>"
     if not directed:
         return f"{opening}{line}</g>"

@@ -77,3 +77,10 @@ def _fitting(text: str, size: float, room: float) -> int:
     """How many of the first letters fit."""
     ends = range(1, min(len(text), _LONGEST) + 1)
     return bisect_right(ends, room, key=lambda end: length(text[:end], size))
+
+
+def amount(utility: float, rounding: float = 0) -> str:
+    """Six digits, or all that come before the point. What is within `rounding` of 0 prints so."""
+    if abs(utility) <= rounding:
+        return "0"
+    return f"{utility:,.0f}" if 1e5 <= abs(utility) < 1e15 else f"{utility:,.6g}"

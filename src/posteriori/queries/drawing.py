@@ -2,21 +2,22 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.compilation.compiled import CompiledModel
-from posteriori.display.cards import Bars, Curve, Reading
+from posteriori.display.cards import Bars, Curve, Kind, Reading
 from posteriori.display.drawing import Drawing, Subject
 from posteriori.errors import Error, TooLarge
 from posteriori.inference.case import Case
-from posteriori.inference.marginals import Marginals
+from posteriori.inference.marginals import Marginals, NumericBelief
+from posteriori.model.decision import Decision, DecisionRule
 from posteriori.model.findings import Finding, SoftFinding, heading
-from posteriori.model.numeric import NumericVariable
+from posteriori.model.utility import Utility
 from posteriori.printing.html import paragraph
 from posteriori.queries.intervals import all_intervals
 from posteriori.variables import Variable
@@ -29,33 +30,50 @@ GLANCE_WORK = 1e10
 _CURVE_POINTS = 121
 _CURVE_SHARE = 0.99  # of each group's values, which the axis spans
 _FAINT = 0.02  # a group this much lighter than the heaviest does not stretch the axis
+_MISSED = 0.05  # of the probability, by a curve through the density's points
 
 
-def beliefs_svg(case: Case) -> str:
-    drawing = drawing_of(case.model)  # refuses a huge model before anything is computed
+def beliefs_svg(case: Case, model: CompiledModel | None = None, remark: str = "") -> str:
+    """`model` gives the arcs, where they are not the case's own."""
+    drawing = drawing_of(
+        model or case.model.base
+    )  # refuses a huge model before anything is computed
     case.marginals()  # under the caller's own limits
     try:
-        intervals, remark = all_intervals(_at_a_glance(case)), ""
+        intervals = all_intervals(_at_a_glance(case))
     except TooLarge:
-        intervals, remark = None, "intervals left out: past the work limit"
+        intervals, remark = None, f"{remark}  intervals left out: past the work limit".strip()
     return drawing.svg(readings(case, prior_of(case), intervals), heading(case.findings), remark)
 
 
 def beliefs_html(case: Case, is_solved: bool) -> str:
+    return _html(case.model.base, lambda: beliefs_svg(case if is_solved else _at_a_glance(case)))
+
+
+def network_html(model: CompiledModel) -> str:
+    """The cards and arcs alone, for a network whose open decisions leave it without beliefs."""
+    return _html(model, lambda: _blank(drawing_of(model)))
+
+
+def _html(model: CompiledModel, draw: Callable[[], str]) -> str:
     """For a notebook, which must be able to show any object, and soon."""
     try:
-        drawing = drawing_of(case.model)
+        drawing = drawing_of(model)
     except TooLarge as error:
         return paragraph(error)
     try:
-        svg, note = beliefs_svg(case if is_solved else _at_a_glance(case)), ""
+        svg, note = draw(), ""
     except Error as error:
-        svg, note = drawing.svg([None] * len(drawing.cards), "Network"), paragraph(error)
+        svg, note = _blank(drawing), paragraph(error)
     least = 0.6 * drawing.layout.size[0]  # narrower, it could not be read
     return (
         f'{note}<div class="tex2jax_ignore mathjax_ignore" style="overflow:auto;max-height:60em">'
         f'<div style="min-width:{least:.0f}px">{svg}</div></div>'
     )
+
+
+def _blank(drawing: Drawing) -> str:
+    return drawing.svg([None] * len(drawing.cards), "Network")
 
 
 def drawing_of(model: CompiledModel) -> Drawing:
@@ -74,10 +92,13 @@ def prior_of(case: Case) -> Marginals | None:
 def readings(case: Case, prior: Marginals | None, intervals: Intervals) -> list[Reading]:
     """What to draw on each card."""
     case.marginals()  # all in one pass
-    numeric = case.model.numeric
     return [
-        _curve(numeric[n], case, prior) if n in numeric else bars(v, case, prior, intervals)
-        for n, v in enumerate(case.model.variables)
+        bars(variable, case, prior, intervals)
+        if variable.states
+        else cast(NumericBelief, case[variable.name]).mean()
+        if kind == "utility"
+        else _curve(variable.name, case, prior)
+        for variable, kind in zip(case.model.variables, _kinds(case.model), strict=True)
     ]
 
 
@@ -91,23 +112,41 @@ def bars(variable: Variable, case: Case, prior: Marginals | None, intervals: Int
     )
 
 
-def _curve(variable: NumericVariable, case: Case, prior: Marginals | None) -> Curve:
-    """What the other findings predict. Each curve is a mixture over the parents' joint states."""
-    name, groups, discrete = variable.name, variable.predictives, variable.model.discrete
+def _curve(name: str, case: Case, prior: Marginals | None) -> Curve:
+    """What the other findings predict."""
     value: Any = case.findings.get(name)
-    weights = np.array(
-        [
-            (case if value is None else case.without(name))[name].array,
-            *([] if prior is None else [prior[name].array]),
-        ]
-    )
-    visible = (weights >= _FAINT * weights.max(axis=1, keepdims=True)).any(axis=0)
-    lows, highs = groups[visible].interval(_CURVE_SHARE)
-    x = np.linspace(lows.min(), max(highs.max(), lows.min() + discrete), _CURVE_POINTS)
+    now: Any = (case if value is None else case.without(name))[name]
+    shown = [belief.distribution for belief in (now, *([] if prior is None else [prior[name]]))]
+    lows, highs = zip(*map(_span, shown), strict=True)
+    low, high = min(lows), max(highs)
+    if now.discrete:
+        x = np.arange(
+            low, max(high, low + 1) + 1, np.ceil(max(high - low, 1) / (_CURVE_POINTS - 1))
+        )
+    else:
+        margin = 0 if low < high else abs(low) / 10 or 1
+        x = np.linspace(low - margin, high + margin, _CURVE_POINTS)
+    heights = [_heights(each, x, now.discrete) for each in shown]
+    before = heights[1].tolist() if prior is not None else None
+    return Curve(x.tolist(), heights[0].tolist(), before, now.discrete, value)
+
+
+def _heights(distribution: Any, x: Floats, discrete: bool) -> Floats:
+    """The density, or its mean around each point if a narrow peak or a point mass lies between."""
+    density: Floats = np.exp(distribution.log_density(x))
     if discrete:
-        x = np.arange(x[0], x[-1] + 1, np.ceil(x[1] - x[0]))
-    now, *before = (weights @ np.exp(groups.log_density(x[:, None])).T).tolist()
-    return Curve(x.tolist(), now, before[0] if before else None, discrete, value)
+        return density
+    step = x[1] - x[0]
+    masses = np.diff(distribution.cdf(np.append(x, x[-1] + step) - step / 2))
+    return density if abs(density * step - masses).sum() < _MISSED else masses / step
+
+
+def _span(distribution: Any) -> tuple[float, float]:
+    """Where most values lie: in a mixture, most of those of each component that shows."""
+    if (weights := getattr(distribution, "weights", None)) is not None:
+        distribution = distribution.components[weights >= _FAINT * weights.max()]
+    lows, highs = distribution.interval(_CURVE_SHARE)
+    return np.min(lows), np.max(highs)
 
 
 def _allowed(variable: Variable, finding: Finding) -> list[bool]:
@@ -128,10 +167,19 @@ def _drawing(model: CompiledModel) -> Drawing:
         pairs = (itertools.combinations(sorted(scope), 2) for scope, _ in factors)
         arcs = sorted(set(itertools.chain.from_iterable(pairs)))
     subjects = [
-        Subject(variable.name, title, variable.states, place)
-        for variable, title, place in zip(model.variables, _titles(model), places, strict=True)
+        Subject(variable.name, title, variable.states, place, kind)
+        for variable, title, place, kind in zip(
+            model.variables, _titles(model), places, _kinds(model), strict=True
+        )
     ]
     return Drawing(subjects, arcs, directed=network is not None)
+
+
+def _kinds(model: CompiledModel) -> list[Kind]:
+    shapes: dict[type, Kind] = {Decision: "decision", DecisionRule: "decision", Utility: "utility"}
+    if not any(type(node) in shapes for node in model.nodes):
+        return ["plain"] * len(model.variables)
+    return [shapes.get(type(node), "chance") for node in model.nodes]
 
 
 def _titles(model: CompiledModel) -> list[str]:

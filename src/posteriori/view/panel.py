@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from posteriori.display.lettering import percent
+from posteriori.model.decision import Decision
+from posteriori.printing.html import paragraph
 from posteriori.printing.text import printable
 from posteriori.queries.beliefs import Beliefs
 from posteriori.variables import Label
@@ -72,6 +74,9 @@ def variable(scene: Scene, name: str) -> Json:
     if not model.network:
         return {}
     node = model.nodes[number]
+    if isinstance(node, Decision):
+        table = paragraph("Before any finding:") + scene.strategy({}).policy(name)._repr_html_()
+        return {"description": node.description, "table": table}
     titles = [scene.titles[parent] for parent in node.parents]
     return {"description": node.description, "table": node.table_html(titles, _MOST_TABLE_CELLS)}
 

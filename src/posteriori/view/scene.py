@@ -1,9 +1,14 @@
 """What the page draws: the network once, and its readings after each change of the findings."""
 
+from contextlib import suppress
 from typing import Any
 
+from posteriori.decisions.strategy import Strategy, solve
 from posteriori.display.cards import Reading, key
-from posteriori.model.findings import Finding, Likelihood, OneOf
+from posteriori.display.lettering import amount
+from posteriori.errors import TooLarge
+from posteriori.model.decision import Decision
+from posteriori.model.findings import Finding, Findings, Likelihood, OneOf
 from posteriori.printing.text import printable
 from posteriori.queries.beliefs import Beliefs
 from posteriori.queries.drawing import drawing_of, prior_of, readings
@@ -22,11 +27,17 @@ class Scene:
         self.model, self.title, self.work_limit = model, title, work_limit
         self.drawing = drawing_of(model._model)
         self.titles = {card.name: card.title for card in self.drawing.cards}
-        self.prior = prior_of(model.given(work_limit=work_limit))
+        self.is_diagram = any(isinstance(node, Decision) for node in model._model.nodes)
+        self.prior = None
+        with suppress(TooLarge):  # findings may yet bring a diagram within the limit
+            self.prior = prior_of(self._answer({})[0])
 
     def read(self, address: str) -> tuple[Address, Beliefs]:
         asked = parse(address, self.model.variables)
-        return asked, self.model.given(asked.findings, work_limit=self.work_limit)
+        return asked, self._answer(asked.findings)[0]
+
+    def strategy(self, findings: Findings) -> Strategy:
+        return solve(self.model._model, findings, work_limit=self.work_limit)
 
     def outline(self) -> Json:
         """All that never changes."""
@@ -53,10 +64,11 @@ class Scene:
 
     def beliefs(self, address: str) -> Json:
         """The readings without their intervals, which take longer."""
-        asked, beliefs = self.read(address)
+        asked = parse(address, self.model.variables)
+        beliefs, strategy = self._answer(asked.findings)
         return self._painted(readings(beliefs, self.prior, None)) | {
             "address": render(asked, self.model.variables),
-            "status": _status(beliefs),
+            "status": _advice(strategy) if strategy else _status(beliefs),
             "findings": [
                 [name, printable(stated(finding))] for name, finding in asked.findings.items()
             ],
@@ -67,11 +79,31 @@ class Scene:
         return self._painted(readings(beliefs, self.prior, all_intervals(beliefs)))
 
     def export(self, address: str) -> Json:
-        return {"svg": self.read(address)[1].to_svg()}
+        beliefs, strategy = self._answer(parse(address, self.model.variables).findings)
+        return {"svg": (strategy or beliefs).to_svg()}
+
+    def _answer(self, findings: Findings) -> tuple[Beliefs, Strategy | None]:
+        """The beliefs of a diagram are those under its best strategy from here on."""
+        if not self.is_diagram:
+            return self.model.given(findings, work_limit=self.work_limit), None
+        strategy = self.strategy(findings)
+        return strategy.beliefs, strategy
 
     def _painted(self, shown: list[Reading]) -> Json:
         pairs = zip(self.drawing.cards, shown, strict=True)
         return {"readings": [card.reading_svg(each) for card, each in pairs], "key": key(shown)}
+
+
+def _advice(strategy: Strategy) -> str:
+    """The expected utility, and what to do next."""
+    text = f"Expected utility {amount(strategy.expected_utility)}"
+    text += "" if strategy.is_optimal else " (a local optimum)"
+    for name in strategy.decisions[:1]:
+        if seen := strategy.policy(name).parents:
+            text += f". {name} depends on {', '.join(seen)}"
+        else:
+            text += f". Best {name}: {' or '.join(map(str, strategy.policy(name).rule().best))}"
+    return printable(text)
 
 
 def _status(beliefs: Beliefs) -> str:
