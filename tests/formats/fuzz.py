@@ -16,7 +16,8 @@ from pathlib import Path
 
 import posteriori as po
 from tests.conftest import SHARED
-from tests.formats.samples import DEMOS, awkward_network, write_quietly
+from tests.formats import samples
+from tests.formats.samples import DEMOS, awkward_network, oil, plant, write_quietly
 
 HANG_SECONDS = 10
 SPLINTERS = """
@@ -25,6 +26,7 @@ SPLINTERS = """
     0 1 -1 0.5 1e999 -1e999 1e308 1e-999 nan inf 99999999999 1_0 ٣ ² #1 null true [] {} 日本
     default table property variable node net class potential data experience instance define
     levels=(0,1,2); functable=(1); numstates=3; discrete=FALSE; delays=(1); subtype=interval;
+    decision utility continuous normal If * + - ? infinity kind=UTILITY; kind=DECISION;
 """.split()  # noqa: SIM905
 SPLINTERS += ["\0", "\n", "\r", " ", "\u2028", "\x85", "9" * 5000, "(" * 200, "{" * 200, "[" * 2000]
 MORE_SEEDS = {
@@ -32,8 +34,10 @@ MORE_SEEDS = {
         """bnet N { define node A { kind = NATURE; discrete = FALSE; };
         node a (A) { levels = (0, 1, INFINITY); probs = (0.25); };
         node b (A) { levels = (3, 2, 0); parents = (a); functable = (2.5, #1); };
-        node c { numstates = 2; parents = (b); probs = ((0.1), (0.2, 0.8)); }; };"""
+        node c { numstates = 2; parents = (b); probs = ((0.1), (0.2, 0.8)); }; };""",
+        samples.DNE_DIAGRAM,
     ],
+    ".xdsl": [samples.MAU, samples.EQUATIONS, samples.WITH_INTERVALS],
 }
 
 
@@ -42,9 +46,12 @@ def seeds(ending, folder, public=False):
     found = [text.encode() for text in [DEMOS.get(ending), *MORE_SEEDS.get(ending, [])] if text]
     noisy = po.NoisyMax(["x", "y"], {"a": {0: [0.5, 0.5]}}, [0.1, 0.9], descending=True)
     learnt = po.Network({"a": po.Table([0, 1, 2], [0.5, 0.3, 0.2], strength=4), "b": noisy})
-    if ending not in (".dne", ".dsc"):
-        for net in learnt, *map(awkward_network, range(4)):
-            found.append(write_quietly(net, folder / f"seed{ending}").read_bytes())
+    networks = [] if ending in (".dne", ".dsc") else [learnt, *map(awkward_network, range(4))]
+    networks += [oil()] * (ending in (".net", ".xdsl", ".xmlbif", ".json"))
+    networks += [plant()] * (ending in (".net", ".xdsl", ".json"))
+    if ending == ".pgmpy.json":
+        networks = [po.Network({"a": po.Gaussian(1, 2), "b": po.Gaussian(0, 1, {"a": -0.5})})]
+    found += [write_quietly(net, folder / f"seed{ending}").read_bytes() for net in networks]
     if public:
         paths = sorted(SHARED.glob(f"networks/{ending[1:]}/*"))
         found += [path.read_bytes() for path in paths if 200 < path.stat().st_size < 16_000]

@@ -1,5 +1,6 @@
 """One small network in every format, and random networks with awkward names."""
 
+import math
 import warnings
 
 import numpy as np
@@ -190,3 +191,73 @@ def awkward_network(seed, fewest_states=1):
         )
     shuffled = {name: nodes[name] for name in some(list(nodes), len(nodes))}
     return po.Network(shuffled, title=text(), description=text())
+
+
+def oil(remembers=True):
+    """The wildcatter's problem, worth 22.5. Drilling lists only the result as known."""
+    readings = [[0.1, 0.3, 0.6, 0], [0.3, 0.4, 0.3, 0], [0.5, 0.4, 0.1, 0]]
+    nodes = {
+        "oil site": po.Table(po.Bins([0, 0, 50, math.inf]), [0.5, 0.3, 0.2]),
+        "test": po.Decision([True, False], remembers=remembers, title="Test?", position=(4, 8)),
+        "result": po.Table(
+            ["closed", "open", "diffuse", "none"],
+            [readings, [[0, 0, 0, 1]] * 3],
+            ["test", "oil site"],
+        ),
+        "drill": po.Decision(["yes", "no"], ["result"], remembers=remembers),
+        "cost": po.Utility([-10, 0], ["test"], description="of the test"),
+        "net gain": po.Utility([[-70, 50, 200], [0, 0, 0]], ["drill", "oil site"]),
+    }
+    return po.Network(nodes)
+
+
+def plant():
+    """Gaussians with every mix of parents, one of which is exact."""
+    nodes = {
+        "soil": po.Table(["dry", "very wet", "mud"], [0.5, 0.3, 0.2]),
+        "lit": po.Table([False, True], [0.4, 0.6]),
+        "sun hours": po.Gaussian(6, 1.5, title="Sun"),
+        "water": po.Gaussian([1, 4, 9], [0.5, 1, 2], parents=["soil"]),
+        "height": po.Gaussian(
+            [[1, 2], [3, 4], [-5, 6e-7]],
+            0.75,
+            {"water": [[1, -1], [2, 0], [0.5, 0.25]], "sun hours": -1 / 3},
+            ["soil", "lit"],
+        ),
+        "inches": po.Gaussian(0, 0, {"height": 1 / 2.54}),
+    }
+    return po.Network(nodes)
+
+
+MAU = """<smile><nodes>
+<decision id="d"><state id="stay"/><state id="go"/></decision>
+<cpt id="c"><state id="a"/><state id="b"/><probabilities>0.25 0.75</probabilities></cpt>
+<utility id="u"><parents>c d</parents><utilities>1 2 3 4</utilities></utility>
+<utility id="v"><parents>c</parents><utilities>10 20</utilities></utility>
+<mau id="m"><parents>u v</parents><weights>2 0.5</weights></mau>
+<mau id="n"><parents>m d v</parents><weights>1 0 3 -1</weights></mau>
+<utility id="w"><parents>d</parents><utilities>5 7</utilities></utility>
+<maux id="x"><parents>n w</parents><expression>n*w-w/2</expression></maux>
+</nodes></smile>"""
+
+EQUATIONS = """<smile><nodes>
+<cpt id="zone"><state id="mild"/><state id="hot"/><probabilities>0.5 0.5</probabilities></cpt>
+<equation id="x"><definition lower="-1">x=Normal(1,2)</definition>
+<discretization><interval upper="1"/><interval upper="inf"/></discretization></equation>
+<equation id="y"><parents>x zone</parents>
+<definition lower="0">y=If(zone=&quot;hot&quot;,Normal(2*x,3),x)</definition>
+<discretization><interval label="lo" upper="1"/><interval label="hi" upper="9"/></discretization>
+</equation>
+</nodes></smile>"""
+
+WITH_INTERVALS = EQUATIONS.replace(
+    "</nodes>",
+    """<cpt id="felt"><state id="cold"/><state id="warm"/><parents>y</parents>
+<probabilities>0.9 0.1 0.2 0.8</probabilities></cpt></nodes>""",
+)
+
+DNE_DIAGRAM = """bnet D {
+node c { discrete = FALSE; levels = (-INFINITY, 0, 10); probs = (0.25, 0.75); };
+node d { kind = DECISION; states = (stay, go); parents = (c); functable = (go, stay); };
+node u { kind = UTILITY; discrete = FALSE; parents = (c, d); functable = ((4, -1), (0, 2)); };
+};"""

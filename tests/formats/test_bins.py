@@ -7,10 +7,10 @@ import pytest
 
 import posteriori as po
 from posteriori.cli.arguments import parse_findings
-from posteriori.data.bins import Bins
 from posteriori.view import address
+from tests.formats.samples import DNE_DIAGRAM, WRITTEN, edited, opened, write_quietly
 
-AGES = Bins([0, 18, 65, math.inf])
+AGES = po.Bins([0, 18, 65, math.inf])
 ILL = [0.1, 0.2, 0.6]
 
 
@@ -34,7 +34,7 @@ def clinic(ages=AGES):
     ],
 )
 def test_labels(edges, labels):
-    assert Bins(edges) == labels
+    assert po.Bins(edges) == labels
 
 
 @pytest.mark.parametrize("edges", [[0, 1, 3], [0, 0, 1, 1, 3, 3], [3, 1, 1, -math.inf], [2, 2]])
@@ -46,7 +46,7 @@ def test_a_number_finds_the_bin_that_a_search_does(edges):
             or [at for at, (low, high) in enumerate(spans) if low <= x < high]
             or [at for at, (_, high) in enumerate(spans) if x == high]
         )
-        assert [Bins(edges).find(x)] == (holding or [-1])
+        assert [po.Bins(edges).find(x)] == (holding or [-1])
 
 
 @pytest.mark.parametrize(
@@ -87,17 +87,38 @@ def test_a_cell_without_a_bin_is_refused_by_its_line(tmp_path, cell, cause):
 
 
 def test_saving_and_pickling_keep_the_bins(tmp_path):
-    ages = Bins([-math.inf, 0.5, 1.5, math.inf], labels=[0, 1, "2"], seen=(0, 2))
+    ages = po.Bins([-math.inf, 0.5, 1.5, math.inf], labels=[0, 1, "2"], seen=(0, 2))
     po.write(clinic(ages), tmp_path / "net.json")
     for net in po.read(tmp_path / "net.json"), pickle.loads(pickle.dumps(clinic(ages))):
         assert repr(net.variables["age"]) == repr(ages)
         assert net.given({"age": 1.2})["ill"]["yes"] == pytest.approx(ILL[1])
 
 
+@pytest.mark.parametrize("ending", WRITTEN)
+@pytest.mark.parametrize(
+    "ages",
+    [AGES, po.Bins([9, 5, 0, 0], ["a b", 3, "c"]), po.Bins([-math.inf, 1, 2, 3], seen=(0, 3))],
+)
+def test_every_format_gives_the_bins_back(tmp_path, ending, ages):
+    net = po.read(write_quietly(clinic(ages), tmp_path / f"a{ending}"))
+    assert repr(net.variables["age"]) == repr(ages)
+
+
+def test_edges_that_were_edited_in_hugin_win(tmp_path):
+    text = write_quietly(clinic(), tmp_path / "a.net").read_text()
+    net = opened(tmp_path, ".net", edited(text, ("(0.0 18.0 65.0 infinity)", "(0 21 65 120)")))
+    assert net.variables["age"].edges == (0, 21, 65, 120)
+
+
+def test_neticas_levels_are_bins_under_their_old_labels(tmp_path):
+    states = opened(tmp_path, ".dne", DNE_DIAGRAM).variables["c"]
+    assert (states, states.edges) == (("-INFINITY to 0", "0 to 10"), (-math.inf, 0, 10))
+
+
 def test_far_outside():
-    far = Bins([-math.inf, math.inf], seen=(10, 20)).far_outside([-1, 0, 30, 31, math.nan])
+    far = po.Bins([-math.inf, math.inf], seen=(10, 20)).far_outside([-1, 0, 30, 31, math.nan])
     assert far.tolist() == [True, False, False, True, False]
-    codes = Bins([-math.inf, 1.5, math.inf], labels=[1, 2], seen=(1, 2))
+    codes = po.Bins([-math.inf, 1.5, math.inf], labels=[1, 2], seen=(1, 2))
     assert codes.far_outside([1, 2, 3]).tolist() == [False, False, True]
     assert not AGES.far_outside(1e300)
 
@@ -114,7 +135,7 @@ def test_far_outside():
 )
 def test_bad_bins_are_refused(arguments):
     with pytest.raises(po.ModelError):
-        Bins(*arguments)
+        po.Bins(*arguments)
 
 
 def test_bins_gain_no_state():

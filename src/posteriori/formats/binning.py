@@ -9,7 +9,15 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.data.bins import Bins
 from posteriori.errors import ModelError
-from posteriori.formats.export import MOST_EXPANDED, kind_of, require_network, warn, with_nodes
+from posteriori.formats.export import (
+    MOST_EXPANDED,
+    form_of_node,
+    kind_of,
+    require_network,
+    warn,
+    with_nodes,
+)
+from posteriori.formats.thinning import thinned
 from posteriori.model.gaussian import Gaussian
 from posteriori.model.linear import LinearNode
 from posteriori.model.measurement import Measurement
@@ -17,10 +25,11 @@ from posteriori.model.node import Node
 from posteriori.model.tables import Table
 from posteriori.model.utility import Utility
 from posteriori.network import Network
-from posteriori.variables import listing
+from posteriori.queries.sampling import Columns
+from posteriori.variables import Variable, listing
 
-_MOST_BINS = 24
-_USUAL_CELLS = 2**16  # a number gets fewer bins where a table would be larger
+_MOST_BINS, _FEW_BINS, _FEWEST_BINS = 24, 12, 8
+_USUAL_CELLS = 2**16  # a larger table gets fewer bins, and fewer parents rather than too few bins
 _DRAWS = 2**14
 _MOST_DRAWN = 2**24  # of all variables together
 
@@ -43,23 +52,26 @@ def without_numbers(net: Network, format_title: str, *, gaussians: bool = False)
     are_plain = not children and all(isinstance(node, Gaussian) for node in numbers.values())
     if not numbers or (gaussians and are_plain):
         return net
-    counts = _bin_counts(net, {**numbers, **children}, format_title)
     drawn = net.sample(min(_DRAWS, 256 + _MOST_DRAWN // len(net.nodes)), rng=0)
+    linear = {n: node for n, node in (numbers | children).items() if isinstance(node, LinearNode)}
+    forms = {name: _affordable(net, node, drawn) for name, node in linear.items()}
+    families = {n: node.parents for n, node in numbers.items()} | {
+        n: f[1] for n, f in forms.items()
+    }
+    counts = _bin_counts(net, families)
     cuts = {name: _cut(drawn[name], counts[name], node) for name, node in numbers.items()}
-    warn(
-        f"{format_title} cannot hold {listing(list(numbers))} as numbers, so they are cut into "
-        f"{_span([len(cut.bins) for cut in cuts.values()])} bins, and answers are approximate. "
-        "A .json file holds them exactly."
-    )
+    _report(format_title, cuts, [n for n, own in families.items() if own != net.nodes[n].parents])
     changed: dict[str, Node] = {}
-    for name, node in (numbers | children).items():
-        parents = [cuts[parent] for parent in node.parents if parent in cuts]
-        if name in cuts:
-            rows = _rows(name, node, parents, cuts[name])
-            changed[name] = Table(cuts[name].bins, rows, node.parents, **node.annotations)
-        elif isinstance(node, Utility):
-            values, _ = _moments(_form(node), parents)
-            changed[name] = Utility(values, node.parents, **node.annotations)
+    for name, parents in families.items():
+        node, above = net.nodes[name], [cuts[parent] for parent in parents if parent in cuts]
+        if name not in numbers:
+            changed[name] = Utility(_moments(forms[name][0], above)[0], parents, **node.annotations)
+            continue
+        own = cuts[name]
+        rows = (
+            normal_rows(forms[name][0], above, own) if name in forms else _measured_rows(node, own)
+        )
+        changed[name] = Table(own.bins, rows, parents, **node.annotations)
     return with_nodes(net, changed)
 
 
@@ -85,35 +97,46 @@ def _moments(form: Floats, parents: Sequence[Cut]) -> tuple[Floats, Floats]:
     return mean, variance
 
 
-def _form(node: LinearNode) -> Floats:
-    return np.column_stack(node.linear_form()).reshape(*node.group_shape, -1)
+def _affordable(net: Network, node: LinearNode, drawn: Columns) -> tuple[Floats, tuple[str, ...]]:
+    """A node's form and parents, without the weakest numeric ones if its table would be large."""
+    form, numeric = form_of_node(node), node.numeric_parents
+    most = max(1, int(math.log(_USUAL_CELLS / math.prod(node.group_shape), _FEW_BINS)) - 1)
+    if len(numeric) <= most:
+        return form, node.parents
+    z = np.column_stack([_on_scale(net.nodes[parent], drawn[parent]) for parent in numeric])
+    groups = np.zeros(len(z), int)
+    for parent in node.discrete_parents:
+        variable = Variable(parent, net.variables[parent])
+        groups = groups * variable.size + list(map(variable.index, drawn[parent].tolist()))
+    form, kept = thinned(form, groups, z, most)
+    return form, (*node.discrete_parents, *[numeric[at] for at in kept])
 
 
-def _rows(name: str, node: Node, parents: Sequence[Cut], own: Cut) -> Floats:
-    if isinstance(node, LinearNode):
-        return normal_rows(_form(node), parents, own)
+def _on_scale(node: Node, x: Floats) -> Floats:
+    return node.scale.forward(x) if isinstance(node, LinearNode) and node.scale else x
+
+
+def _measured_rows(node: Node, own: Cut) -> Floats:
     assert isinstance(node, Measurement)
     just_below = np.nextafter(own.inner_edges, -math.inf)  # since a count may lie on an edge
-    below = node.variable(name).predictives.cdf(just_below[:, None]).T
+    below = node.variable("").predictives.cdf(just_below[:, None]).T
     return np.asarray(np.diff(below, prepend=0, append=1).clip(0).reshape(*node.group_shape, -1))
 
 
-def _bin_counts(net: Network, nodes: dict[str, Node], format_title: str) -> dict[str, int]:
+def _bin_counts(net: Network, families: dict[str, tuple[str, ...]]) -> dict[str, int]:
     """As many bins for each number as the largest table that it is in can afford."""
-    counts = dict.fromkeys(nodes, _MOST_BINS)
-    for name, node in nodes.items():
-        if kind_of(node) == "decision":
-            continue
-        family = [*node.parents, name]
-        numeric = [member for member in family if kind_of(net.nodes[member]) == "gaussian"]
-        groups = math.prod(len(net.nodes[member].states) or 1 for member in family)
-        if groups * 2 ** len(numeric) > MOST_EXPANDED:
+    counts = dict.fromkeys(families, _MOST_BINS)
+    for name, parents in families.items():
+        numeric = [
+            member for member in (*parents, name) if kind_of(net.nodes[member]) == "gaussian"
+        ]
+        groups = math.prod(len(net.variables[parent]) or 1 for parent in parents)
+        affordable = max(_FEWEST_BINS, int((_USUAL_CELLS / groups) ** (1 / len(numeric))))
+        if groups * affordable ** len(numeric) > MOST_EXPANDED:
             raise ModelError(
-                f"{format_title} needs a table over bins for {name!r}, but with "
-                f"{len(node.parents)} parents it would pass {MOST_EXPANDED:,} entries. "
-                "Write a .json file."
+                f"{name!r} needs a table over bins, but with {groups:,} joint states of its "
+                f"parents it would pass {MOST_EXPANDED:,} entries. Write a .json file."
             )
-        affordable = max(2, int((_USUAL_CELLS / groups) ** (1 / len(numeric))))
         counts |= {member: min(counts[member], affordable) for member in numeric}
     return counts
 
@@ -127,13 +150,18 @@ def _cut(drawn: Floats, count: int, node: Node) -> Cut:
     edges = np.unique([round(float(edge), digits) for edge in edges])
     bins = Bins([-math.inf, *edges, math.inf])
     at = bins.find(drawn)
-    if isinstance(node, LinearNode) and node.scale:
-        drawn, edges = node.scale.forward(drawn), node.scale.forward(edges)
+    drawn, edges = _on_scale(node, drawn), _on_scale(node, edges)
     sizes = np.bincount(at, minlength=len(bins)).clip(1)
     starts = np.r_[edges[0], edges]  # which is also where a bin without a draw lies
     means = starts + np.bincount(at, drawn - starts[at], len(bins)) / sizes
     return Cut(bins, edges, means, np.bincount(at, (drawn - means[at]) ** 2, len(bins)) / sizes)
 
 
-def _span(counts: list[int]) -> str:
-    return " to ".join(map(str, sorted({min(counts), max(counts)})))
+def _report(format_title: str, cuts: dict[str, Cut], thin: list[str]) -> None:
+    counts = [len(cut.bins) for cut in cuts.values()]
+    span = " to ".join(map(str, sorted({min(counts), max(counts)})))
+    arcs = f" The weakest arcs into {listing(thin)} are left out." if thin else ""
+    warn(
+        f"{format_title} cannot hold {listing(list(cuts))} as numbers, so each is cut into {span} "
+        f"bins, and answers are approximate.{arcs} A .json file holds them exactly."
+    )

@@ -12,6 +12,7 @@ from posteriori.formats.limits import MOST_CELLS
 from posteriori.formats.scope import Kind
 from posteriori.model.decision import Decision, information
 from posteriori.model.gaussian import Gaussian
+from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
 from posteriori.model.noisy import NoisyMax
 from posteriori.model.utility import Utility
@@ -45,6 +46,11 @@ def kind_of(node: Node) -> Kind:
     if isinstance(node, Decision | Utility):
         return "decision" if node.states else "utility"
     return "chance" if node.states else "gaussian"
+
+
+def form_of_node(node: LinearNode) -> Floats:
+    """The intercept, slopes and sd along a last axis, after one for each discrete parent."""
+    return np.column_stack(node.linear_form()).reshape(*node.group_shape, -1)
 
 
 def with_nodes(net: Network, nodes: Mapping[str, Node]) -> Network:
@@ -95,7 +101,7 @@ def _rows(name: str, node: Node, format_title: str) -> Floats:
     if isinstance(node, Utility):
         return node.values[..., None]
     if isinstance(node, Gaussian):
-        return np.column_stack(node.linear_form()).reshape(*node.group_shape, -1)
+        return form_of_node(node)
     chain = node.conditionals(0, tuple(range(len(node.parents))), int)  # the numbers go unused
     rows, *links = [table for _, table in chain]
     if not links:

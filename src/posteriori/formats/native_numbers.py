@@ -34,18 +34,19 @@ def read_measurement(_: object, entry: Entries, variables: Variables) -> Node:
 
 
 def write_utility(node: Utility) -> Entries:
-    return {"parents": node.parents, "rows": rows_of(node, {"value": node.values.ravel().tolist()})}
+    columns = {"value": node.values.ravel().tolist(), "slopes": _slopes_by_row(node)}
+    return {"parents": node.discrete_parents, "rows": rows_of(node, columns)}
 
 
 def read_utility(_: object, entry: Entries, variables: Variables) -> Node:
-    shape, rows = rows_in(entry, variables, ("value",), ())
-    return Utility(_column([row["value"] for row in rows], shape), **entry)
+    shape, rows = rows_in(entry, variables, ("value",), ("slopes",))
+    values = _column([row["value"] for row in rows], shape)
+    return Utility(values, slopes=_slopes(rows, shape), **entry)
 
 
 def write_gaussian(node: Gaussian) -> Entries:
-    intercept, slopes, sd = (array.tolist() for array in node.linear_form())
-    by_name = node.slopes and [dict(zip(node.slopes, row, strict=True)) for row in slopes]
-    rows = rows_of(node, {"intercept": intercept, "slopes": by_name, "sd": sd})
+    intercept, sd = node.intercept.ravel().tolist(), node.sd.ravel().tolist()
+    rows = rows_of(node, {"intercept": intercept, "slopes": _slopes_by_row(node), "sd": sd})
     return {"parents": node.discrete_parents, "rows": rows}
 
 
@@ -109,6 +110,11 @@ def _scale(given: Any) -> Scale:
     if min(scale.width, scale.unit) <= 0 or scale.low > scale.high:
         raise ModelError("A scale's width and unit must be above 0, and its low at most its high.")
     return scale
+
+
+def _slopes_by_row(node: Gaussian) -> list[dict[str, float]]:
+    rows = zip(*[slopes.ravel().tolist() for slopes in node.slopes.values()], strict=True)
+    return [dict(zip(node.slopes, row, strict=True)) for row in rows]
 
 
 def _slopes(rows: list[Entries], shape: list[int]) -> dict[str, Floats]:

@@ -109,7 +109,7 @@ class Utilities:
             self._parents_of(terms := self._sums[node].values())
             values[node] = np.asarray(sum(term.over(names) for term in terms))
         form = form_of(element.one("expression").text, (), values)
-        if form[..., 1].any():
+        if (form[..., 1] > 0).any():  # it has noise
             raise OtherEquation
         return _Term(names, np.broadcast_to(form[..., 0], self._shape(names)))
 
