@@ -18,6 +18,7 @@ FUNCTIONS |= {"Γ": special.gamma, "B": special.beta, "factorial": special.facto
 SPELLING = [
     ("σ²", "v"),
     ("τ²", "w"),
+    ("₀", "0"),
     ("′", "_new"),
     ("\u0304", "_bar"),
     ("\u0302", "_hat"),
@@ -145,6 +146,11 @@ def test_a_regression_is_least_squares_at_the_mean_or_the_given_x():
     assert "intercept, price, ads" in solution.text()
     assert "z = (1, 10, 440)" in model.explain().text()
     assert solution.latex().isascii()
+
+
+def test_values_far_from_zero_keep_the_digits_that_differ():
+    text = po.NormalModel().update([299792.1, 299792.4, 299792.7]).explain().text()
+    assert "[299790.91, 299793.89]" in text  # 4.30265 × 0.3 × √(4/3) either side
 
 
 def test_vectors_and_categories():

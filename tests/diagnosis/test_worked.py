@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import posteriori as po
+from posteriori.cli.app import main
 from posteriori.examples import adder, circuit, cold, five_nodes
-from posteriori.model.decision import Decision
 from posteriori.printing.notation import in_text
 from tests.diagnosis.cases import cases, some
 from tests.naive import binary, margin
@@ -82,6 +82,9 @@ def test_the_urn_is_read_from_its_table_one_way_and_reversed_the_other():
     assert len(drawn.explain("second").steps) == len(drawn.explain("first").steps) == 1
     assert results(drawn.explain("second")) == [0.4, 0.6]
     assert "0.2 / 0.5 = 2/5" in urn.given({"second": "red"}).explain("first").text()
+    text = urn.given({"second": "red"}).explain("first", fractions=True).text()
+    assert "1/2 × 2/5 = 2/10" in text
+    assert "(2/10) / (5/10) = 2/5" in text
 
 
 def test_the_circuit_is_written_out():
@@ -108,8 +111,22 @@ def test_an_uncertain_report_is_named_in_words():
     assert "Likelihood(" not in text.text()
 
 
+def test_a_number_is_a_density_but_cannot_be_summed_out():
+    net = po.Network({"ill": binary(0.1), "heat": po.Gaussian([37, 39], 0.5, parents=["ill"])})
+    assert "0.1 × 0.483941" in net.given({"heat": 38.5}).explain("ill").text()  # 2φ(1)
+    with pytest.raises(po.ModelError, match="depends on the number 'heat'"):
+        net.with_node("reading", po.Gaussian(0, 1, {"heat": 1})).given().explain("ill")
+
+
+def test_the_command(tmp_path, capsys):
+    po.write(cold(), path := tmp_path / "cold.json")
+    question = ["explain", str(path), "--target", "cold", "--fractions", "--language", "ja"]
+    assert main(question) == 0
+    assert "P(cold=yes) = 1/10" in capsys.readouterr().out
+
+
 def test_a_decision_has_no_probability_to_multiply():
-    net = po.Network({"act": Decision([0, 1]), "B": binary([0.1, 0.7], ["act"])})
+    net = po.Network({"act": po.Decision([0, 1]), "B": binary([0.1, 0.7], ["act"])})
     with pytest.raises(po.ModelError, match="'act' is a decision"):
         net.given().explain("B")
 

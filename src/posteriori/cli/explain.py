@@ -14,6 +14,7 @@ def explain(
     method: Literal["chain", "bayes", "joint"] | None = None,
     format: Literal["text", "markdown", "latex"] = "text",
     language: Literal["en", "ja"] = "en",
+    fractions: bool | None = None,
     json: Json = False,
 ) -> None:
     """Work out one probability step by step, as a teacher would.
@@ -28,11 +29,13 @@ def explain(
         The notation.
     language
         English or Japanese.
+    fractions
+        Write fractions. Without it, they are used where a decimal would round an input.
     """
     net = open_model(model)
     beliefs = net.given(parse_findings(given, net.variables))
-    solution = beliefs.explain(target, method=method, language=language).to_dict()
+    solution = beliefs.explain(target, method=method, language=language, fractions=fractions)
     if json:
-        print_json(solution)
+        print_json(solution.to_dict())
     else:
-        print(solution[format].rstrip())
+        print(solution.to_dict()[format].rstrip())

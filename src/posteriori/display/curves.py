@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.display.plot_style import GREY, axes_or_new
-from posteriori.distributions.rules import quietly
+from posteriori.distributions.rules import as_floats, quietly
 from posteriori.errors import DataError
 from posteriori.printing.text import probability
 
@@ -28,7 +28,7 @@ class Seen(NamedTuple):
     @classmethod
     def of(cls, values: Any, past: Mapping[str, Any], future: Mapping[str, Any]) -> "Seen":
         """A count is drawn as if it had had the future's exposure or trials."""
-        values, label = np.asarray(values, float).ravel(), "data"
+        values, label = as_floats("Each value", values).ravel(), "data"
         for name in past.keys() & future.keys():
             if np.any(past[name] != future[name]):
                 values, label = values / past[name] * future[name], "data, rescaled to the forecast"

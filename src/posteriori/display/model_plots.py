@@ -154,7 +154,7 @@ def _are_many(variants: Variants) -> bool:
 
 def _ranked(variants: Variants, question: Question, level: float, ax: Any) -> Any:
     """A row for each variant, the highest median at the top. Past `_MOST_ROWS`, evenly thinned."""
-    low, median, high = variants.quantiles(question, [(1 - level) / 2, 0.5, (1 + level) / 2])
+    low, median, high = variants.intervals(question, level)
     order = np.lexsort([-high, -median])
     ranks = np.unique(np.linspace(0, len(order) - 1, _MOST_ROWS).round().astype(int))
     shown, are_named = order[ranks], len(order) <= _MOST_NAMED

@@ -50,6 +50,8 @@ class Variants:
             return self._models
         return [self.first[place] for place in range(len(self.labels))]
 
-    def quantiles(self, question: Question, chances: list[float]) -> Floats:
-        """Of shape (chances, variants)."""
-        return np.hstack([question(model).ppf(np.c_[chances]) for model in self._models])
+    def intervals(self, question: Question, level: float) -> Floats:
+        """The low end, the median and the high end of each: of shape (3, variants)."""
+        answers = map(question, self._models)
+        ends = ((each.median(), *each.interval(level)) for each in answers)
+        return np.hstack([np.reshape([low, mid, high], (3, -1)) for mid, low, high in ends])

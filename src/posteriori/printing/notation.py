@@ -61,10 +61,10 @@ def ratio(top: Formula, bottom: Formula) -> Formula:
     return ("÷{", *top, "}{", *bottom, "}")
 
 
-def number(value: Decimal | float) -> str:
-    """Six digits, also past the range of a float."""
+def number(value: Decimal | float, digits: int = 6) -> str:
+    """Also past the range of a float."""
     is_float = not value or -300 < Decimal(value).adjusted() < 300
-    return f"{float(value):.6g}" if is_float else f"{value:.5e}"
+    return f"{float(value):.{digits}g}" if is_float else f"{value:.{digits - 1}e}"
 
 
 def in_text(formula: Formula) -> str:

@@ -61,7 +61,9 @@ class Worked:
         """A fragment that needs no package. A long formula breaks across lines by itself."""
         parts = [rf"\subsection*{{\raggedright {_inline(self.title)}}}"]
         for number, step in enumerate(self.steps, 1):
-            parts.append(rf"\subsubsection*{{{number}. {latex_text(step.heading)}}}")
+            parts.append(
+                rf"\paragraph{{{number}. {latex_text(step.heading)}}}\mbox{{}}\par\nobreak"
+            )
             parts += [_set(line, _paragraph, _DISPLAY, in_latex) for line in step.lines]
             if step.table:
                 # The braces keep a label such as [0,5) from being read as an option of \\.

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any
 
 from posteriori.compilation.compiled import CompiledModel
@@ -15,12 +14,12 @@ from posteriori.inference.case import Case
 from posteriori.inference.marginals import Belief
 from posteriori.model.decision import Decision
 from posteriori.model.graph import linked, parents_first, with_ancestors
-from posteriori.printing.notation import Formula, Piece, joined, ratio, worked_out
+from posteriori.printing.notation import Formula, joined, ratio, worked_out
 from posteriori.printing.working import Line, Step, Worked, phrases
 from posteriori.queries.derivation import Counted, Factor, Positions, Term, Terms, chance
+from posteriori.queries.numerals import Numerals
 from posteriori.variables import listing
 
-_LARGEST = 100_000  # denominator
 _FEW_TERMS = 8  # so few get a line each, and more a table
 
 
@@ -87,8 +86,7 @@ class _Working:
         self.steps: list[Step] = []
         self.summarised = False
         is_counted = isinstance(self.model.source, Counted)
-        self._fractions = True if fractions is None and is_counted else fractions
-        self._denominator = 1  # that all the terms share, in a solution in fractions
+        self.numerals = Numerals(True if fractions is None and is_counted else fractions)
 
     def methods(self) -> list[str]:
         """Those that apply, the most natural first."""
@@ -159,7 +157,7 @@ class _Working:
             factors = [*map(terms.factor, self.order)]
             self._chain_rule()
         states = {v: range(self.model.variables[v].size) for v in self.order}
-        if whole := self._noted(terms.nonzero(factors, states)):
+        if whole := self.numerals.noted(terms.nonzero(factors, states)):
             self._table("joint", self.order, whole, math.prod(map(len, states.values())))
         self._condition()
         key, unknown = "agree" if terms.findings else "terms", self._hidden(self.order)
@@ -211,17 +209,7 @@ class _Working:
 
     def _nonzero(self, factors: Sequence[Factor], unknown: Sequence[int]) -> list[Term]:
         found = self.terms.nonzero(factors, {v: self.terms.possible(v) for v in unknown})
-        return self._noted(sorted(found, key=lambda term: term.at[self.target]))
-
-    def _noted(self, found: list[Term]) -> list[Term]:
-        """Turns to fractions if all the numbers are simple ones, and a decimal would round some."""
-        numbers = {number for term in found for number in term.numbers}
-        simple = [each for number in numbers if (each := _fraction(number, 1000))]
-        if self._fractions is None and len(simple) == len(numbers):
-            self._fractions = any(10**6 % each.denominator for each in simple) or None
-        products = (_fraction(term.product) for term in found)
-        self._denominator = math.lcm(self._denominator, *(p.denominator for p in products if p))
-        return found
+        return self.numerals.noted(sorted(found, key=lambda term: term.at[self.target]))
 
     def _list(
         self,
@@ -264,25 +252,24 @@ class _Working:
         lines = []
         for state in self.terms.possible(self.target):
             at, own = {self.target: state}, parts.get(state, [])
-            equal = Counter(self._shown(Decimal(f"{part:.14e}")) for part in own)
+            equal = Counter(self.numerals.shown(Decimal(f"{part:.14e}")) for part in own)
             gathered = [(f"{n} × ", part) if n > 1 else (part,) for part, n in equal.items()]
             working = (*joined(gathered, " + "), " = ") * (len(own) > 1)
             name = (*named(at), " = ") if named else (*self.terms.stated(at, at), ": ")
-            lines.append((*name, *working, self._shown(sum(own, Decimal(0)))))
+            lines.append((*name, *working, self.numerals.shown(sum(own, Decimal(0)))))
         return lines
 
     def _normalise(self, sums: dict[int, Decimal], cancelled: bool) -> None:
         total = sum(sums.values(), Decimal(0))
         name = ("Z",) if cancelled else chance(self.terms.evidence())
-        adding = worked_out([*map(self._shown, sums.values())], " + ", self._shown(total))
+        shown = self.numerals.shown
+        adding = worked_out([*map(shown, sums.values())], " + ", shown(total))
         lines = [(*name, " = ", *adding)]
         for state in self.terms.possible(self.target):
             result: Formula = ("0",)
             if part := sums.get(state):
-                division = ratio((self._shown(part),), (self._shown(total),))
-                exact = _fraction(part / total, _LARGEST if self._fractions else 1000)
-                simple = (f" = {exact}",) if exact and exact.denominator > 1 else ()
-                result = (*division, *simple, " = ", part / total)
+                division = ratio((shown(part),), (shown(total),))
+                result = (*division, *self.numerals.as_fraction(part / total), " = ", part / total)
             lines.append((*self.question({self.target: state}), " = ", *result))
         self._step("normalise", self._say("total" if cancelled else "findings"), *lines)
 
@@ -290,16 +277,8 @@ class _Working:
         return chance((*self.terms.stated([self.target], at), ", ", *self.terms.evidence()))
 
     def _product(self, term: Term) -> Formula:
-        return worked_out(
-            [self._shown(n, 1) for n in term.numbers], " × ", self._shown(term.product)
-        )
-
-    def _shown(self, number: Decimal, over: int | None = None) -> Piece:
-        """In fractions, over the shared denominator if that is small, so that they add at sight."""
-        if not (self._fractions and (exact := _fraction(number))):
-            return number
-        over = math.lcm(exact.denominator, over or self._denominator)
-        return f"{exact * over}/{over}" if exact < 1 and over <= _LARGEST else str(exact)
+        shown = self.numerals.shown
+        return worked_out([shown(n, 1) for n in term.numbers], " × ", shown(term.product))
 
     def _say(self, key: str) -> str:
         return self.words[key].format(self.posterior.name)
@@ -311,9 +290,3 @@ class _Working:
         """Those among them whose state is not known."""
         known = self.terms.observed
         return [v for v in variables if v not in known and self.model.variables[v].states]
-
-
-def _fraction(number: Decimal, largest_denominator: int = _LARGEST) -> Fraction | None:
-    """The simple fraction that is this probability to the last digits, if there is one."""
-    fraction = Fraction(min(float(number), 1)).limit_denominator(largest_denominator)
-    return fraction if fraction and math.isclose(fraction, number, rel_tol=1e-13) else None

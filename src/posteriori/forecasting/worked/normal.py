@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.forecasting.worked.lesson import Lesson, estimated, hyperparameters
+from posteriori.forecasting.worked.lesson import Equations, Lesson, estimated, hyperparameters
 
 _DENSITY = "÷{1}{√{2·π·σ²}}·exp[−÷{(x − μ)²}{2·σ²}]"
 _MOMENTS = {"x̄": "÷{1}{n}·Σxᵢ", "S": "Σ(xᵢ − x̄)²"}
@@ -38,8 +38,11 @@ def _to_student(centre: str, inflation: str = "") -> list[str]:
 
 def _known_mean(model: Any, values: dict[str, Any]) -> Lesson:
     values |= {"μ": model._mean, "S": model._squares(model.summary)}
+    notes: dict[str, list[str | Equations]] = {}
     if model.has_proper_prior:
         values |= {"ν₀": 2 * values["α"], "τ²": values["β"] / values["α"]}
+        notes["prior"] = ["chi-squared", {"ν₀": "2·α", "τ²": "÷{β}{α}"}]
+        notes["posterior"] = ["chi-squared", {"ν": "ν₀ + n", "s²": "÷{ν₀·τ² + S}{ν₀ + n}"}]
     return Lesson(
         unknown="σ²",
         known=["μ"],
@@ -55,7 +58,7 @@ def _known_mean(model: Any, values: dict[str, Any]) -> Lesson:
         law="StudentT(ν, μ, s²)",
         estimates={"σ̂²": "÷{S}{n}"},
         plug_in="Normal(μ, σ̂²)",
-        notes={"prior": ["chi-squared", {"ν₀": "2·α", "τ²": "÷{β}{α}"}] * model.has_proper_prior},
+        notes=notes,
         values=values,
     )
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from posteriori.distributions.categorical import Categorical
 from posteriori.distributions.rules import quietly
+from posteriori.distributions.univariate import Univariate
 from posteriori.distributions.vector import Multivariate
 from posteriori.errors import DataError, ModelError, TooLarge
 from posteriori.forecasting.worked import chances, normal, rates
@@ -15,6 +17,8 @@ from posteriori.forecasting.worked.lesson import Equations, Lesson
 from posteriori.forecasting.worked.phrases import PHRASES
 from posteriori.printing.notation import Formula, Word, number
 from posteriori.printing.working import Line, Step, Worked, phrases
+
+Spelling = Callable[[Any], str]
 
 MOST_ENTRIES = 40
 """Of a vector: categories, columns or coefficients."""
@@ -74,18 +78,18 @@ def explain(model: Any, language: str, above: float | None, given: Mapping[str, 
     remarks = [words["logs"]] * (name == "LogNormalModel")
     if labels := model.posterior.labels:
         remarks.append(words["order"].format(", ".join(map(str, labels))))
-    writer = _Writer(lesson, words)
+    writer = _Writer(lesson, words, _spelling(shown["ours"]))
     *steps, last = writer.steps(remarks, model.has_proper_prior, "theirs" in shown)
     next_value = "y" if name == "RegressionModel" else "x"
-    columns = [dict(_figures(each, next_value, above, words)) for each in shown.values()]
+    columns = [dict(_figures(each, next_value, above, writer)) for each in shown.values()]
     rows = [[row, *(column[row] for column in columns)] for row in columns[0]]
     table: list[list[Line]] = [["", *map(words.__getitem__, shown)], *rows]
     return Worked(writer.formula("p(x | D)"), (*steps, last._replace(table=table)))
 
 
 class _Writer:
-    def __init__(self, lesson: Lesson, words: Mapping[str, str]) -> None:
-        self.lesson, self.words = lesson, words
+    def __init__(self, lesson: Lesson, words: Mapping[str, str], spelt: Spelling) -> None:
+        self.lesson, self.words, self.spelt = lesson, words, spelt
 
     def steps(self, remarks: list[str], is_proper: bool, has_plug_in: bool) -> list[Step]:
         parts = {
@@ -107,7 +111,7 @@ class _Writer:
         lesson = self.lesson
         yield self._law(lesson.unknown, lesson.prior) if is_proper else self.words["improper"]
         yield self.formula(f"p({lesson.unknown}) ∝ {lesson.kernel}")
-        yield (", ".join(f"{each} = {_spelt(lesson.values[each])}" for each in lesson.updates),)
+        yield (", ".join(f"{each} = {self.spelt(lesson.values[each])}" for each in lesson.updates),)
 
     def _likelihood(self) -> Iterator[Line]:
         yield self.words["sufficient"]
@@ -155,7 +159,7 @@ class _Writer:
         """As "α′ = α + n/2 = 2 + 4/2 = 4". Sums and matrices go straight to their value."""
         values = self.lesson.values
         for symbol, formula in equations.items():
-            value = _spelt(values[symbol])
+            value = self.spelt(values[symbol])
             is_plain = not (np.ndim(values[symbol]) or re.search("[ᵢⱼᵀ]", formula))
             filled = self._in_numbers(formula) if is_plain and formula not in values else ""
             yield self.formula(" = ".join(filter(None, [symbol, formula, filled, value])))
@@ -164,7 +168,7 @@ class _Writer:
         return self.formula(f"{subject} ∼ {law} = {self._in_numbers(law, bare=True)}")
 
     def _in_numbers(self, formula: str, bare: bool = False) -> str:
-        spelt = {symbol: _spelt(value) for symbol, value in self.lesson.values.items()}
+        spelt = {symbol: self.spelt(value) for symbol, value in self.lesson.values.items()}
         if not bare:
             spelt |= {s: f"({text})" for s, text in spelt.items() if re.search("[-e]", text)}
         return _replaced(formula, spelt).replace("·", " × ")
@@ -184,35 +188,46 @@ def _replaced(formula: str, symbols: Mapping[str, str], entries: bool = False) -
     return re.sub(whole, lambda symbol: symbols[symbol[0]], formula)
 
 
-def _spelt(value: Any) -> str:
-    """A number, a vector as (1, 2), or a matrix as (1, 2; 3, 4)."""
-    rows = (", ".join(number(entry + 0.0) for entry in row) for row in np.atleast_2d(value))
-    return "; ".join(rows).join("()") if np.size(value) > 1 else next(rows)
+def _spelling(predictive: Any) -> Spelling:
+    """Six digits, or as many as show the predictive's spread where it lies far from 0."""
+    size = 1.0
+    if isinstance(predictive, Univariate) and (spread := np.ptp(predictive.interval(0.5))) > 0:
+        size = abs(predictive.median().item()) / spread
+    digits = int(np.clip(np.nan_to_num(np.log10(size)) + 4, 6, 15))
+
+    def spelt(value: Any) -> str:
+        """A number, a vector as (1, 2), or a matrix as (1, 2; 3, 4)."""
+        text = "; ".join(
+            ", ".join(number(x + 0.0, digits) for x in row) for row in np.atleast_2d(value)
+        )
+        return f"({text})" if np.size(value) > 1 else text
+
+    return spelt
 
 
 def _figures(
-    distribution: Any, name: str, above: float | None, words: Mapping[str, str]
+    distribution: Any, name: str, above: float | None, writer: _Writer
 ) -> Iterator[tuple[Line, Line]]:
     """The rows of the last table, with this distribution's entries."""
+    words, spelt = writer.words, writer.spelt
 
     def interval(of: Any, level: float) -> tuple[str, Formula]:
-        low, high = map(_spelt, of.interval(level / 100))
+        low, high = map(spelt, of.interval(level / 100))
         return words["interval"].format(level), (f"[{low}, {high}]",)
 
-    is_number = not isinstance(distribution, Categorical | Multivariate)
     if isinstance(distribution, Categorical):
         for label, p in distribution.probabilities.items():
-            yield ("P(x = ", Word(str(label)), ")"), (_spelt(p),)
+            yield ("P(x = ", Word(str(label)), ")"), (spelt(p),)
     elif isinstance(distribution, Multivariate):
         for entry in distribution.labels or range(*distribution._draw_shape()):
             row, ends = interval(distribution.marginal(entry), 95)
             yield f"{entry}: {row}", ends
     elif hasattr(distribution, "pmf") and (top := distribution.support()[1]) <= 10:
-        yield from (((f"P(x = {k})",), (_spelt(distribution.pmf(k)),)) for k in range(int(top) + 1))
+        yield from (((f"P(x = {k})",), (spelt(distribution.pmf(k)),)) for k in range(int(top) + 1))
     else:
-        yield words["median"], (_spelt(distribution.median()),)
+        yield words["median"], (spelt(distribution.median()),)
         yield from (interval(distribution, level) for level in (95, 99.9))
     if above is not None:
-        if not is_number:
-            raise DataError("above needs a model of one number. Leave it out.")
-        yield (f"P({name} > {above:.15g})",), (_spelt(distribution.sf(above)),)
+        if not (isinstance(distribution, Univariate) and isinstance(above, Real)):
+            raise DataError(f"above is one limit for a model of one number, unlike {above!r} here.")
+        yield (f"P({name} > {above:.15g})",), (spelt(distribution.sf(above)),)
