@@ -87,10 +87,11 @@ class Blocks:
         self._sharers: dict[Scope, list[int]] = {}
         self.places: dict[int, int] = {}
         for v in system.order:
+            if v not in observed and v not in self.scopes:
+                above = [parent for p in self._hidden[v] for parent in self.scopes[p]]
+                self.scopes[v] = self._scope([*system.discrete[v], *above])
+        for v in system.nodes:
             if v not in observed:
-                if v not in self.scopes:
-                    above = [parent for p in self._hidden[v] for parent in self.scopes[p]]
-                    self.scopes[v] = self._scope([*system.discrete[v], *above])
                 sharers = self._sharers.setdefault(self.scopes[v], [])
                 self.places[v] = len(sharers)
                 sharers.append(v)
@@ -179,8 +180,8 @@ class Patterns:
         system = self.system = model.derived(LinearSystem)
         self.blocks = lru_cache(_PATTERNS_KEPT)(lambda observed: Blocks(model, observed))
         self.nothing_known = np.where(np.array(system.sizes) == 1, 0.0, np.nan)[:, None]
-        # Where no state bears on a number and none is uncertain, one block serves any findings.
+        # In a network of Gaussians alone, one block serves any findings.
         self.only: Blocks | None = None
-        if not system.switches and not system.uncertain:
+        if len(system.nodes) == len(model.variables) and not system.fitted:
             self.only = Blocks(model, frozenset())
             self.only.parts = {(): system.members(system.order)}

@@ -15,6 +15,7 @@ from posteriori.engine.factors import Evidence, Factor, Factors
 from posteriori.engine.solver import Solver
 from posteriori.errors import DataError, ModelError, UnknownName
 from posteriori.model.bound import BoundNodes, bind
+from posteriori.model.decision import Decision
 from posteriori.model.findings import Findings, SoftFinding, checked_findings
 from posteriori.model.linear import LinearNode
 from posteriori.model.node import Conditional, Node
@@ -53,6 +54,7 @@ class CompiledModel:
         self.numeric = {n: v for n, v in enumerate(variables) if isinstance(v, NumericVariable)}
         self.measured = {n: v for n, v in self.numeric.items() if isinstance(v, MeasuredVariable)}
         self.linear = {n: node for n, node in enumerate(self.nodes) if isinstance(node, LinearNode)}
+        self.decisions = [n for n, node in enumerate(self.nodes) if isinstance(node, Decision)]
         self.fences = _fences(variables, self.linear)
         # Findings met before, ready to join. 1, 1.0 and True hash alike, so keys carry a type.
         self._known: dict[tuple[Any, ...], bytes] = {}
@@ -86,10 +88,6 @@ class CompiledModel:
     def is_uncertain(self) -> bool:
         """Whether the parameters of some node have a distribution."""
         return any(node.is_uncertain for node in self.nodes)
-
-    @cached_property
-    def is_all_linear(self) -> bool:
-        return len(self.linear) == len(self.variables)
 
     @cached_property
     def owners(self) -> list[int]:

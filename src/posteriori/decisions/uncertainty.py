@@ -15,7 +15,7 @@ from posteriori.decisions.situation import Situation
 from posteriori.display.lettering import amount
 from posteriori.model.graph import with_ancestors
 from posteriori.model.utility import Utility
-from posteriori.queries.intervals import _checked_draws, _tails
+from posteriori.queries.intervals import checked_draws, tails_of
 from posteriori.queries.ranking import Ranking
 from posteriori.variables import Label
 
@@ -65,7 +65,7 @@ def chance_best(situation: Situation, name: str, draws: int, rng: Seed) -> dict[
 def intervals(
     situation: Situation, name: str, level: float, draws: int, rng: Seed
 ) -> dict[Label, tuple[float, float]]:
-    ends, versions = _tails(level), _drawn_tables(situation, draws, rng)
+    ends, versions = tails_of(level), _drawn_tables(situation, draws, rng)
 
     def interval(option: Label) -> tuple[float, float]:
         after = situation.given({name: option})
@@ -102,7 +102,7 @@ def _drawn_tables(situation: Situation, draws: int, rng: Seed) -> Versions:
 
     The case is completed once for each draw and added to the counts, which makes the draw exact.
     """
-    model, draws, generator = situation.model, _checked_draws(draws), np.random.default_rng(rng)
+    model, draws, generator = situation.model, checked_draws(draws), np.random.default_rng(rng)
     ends = [n for n, node in enumerate(model.nodes) if isinstance(node, Utility)]
     users: dict[int, list[int]] = {}
     for number in with_ancestors(model.directed("").parents, ends + model.each(situation.findings)):

@@ -17,7 +17,7 @@ from posteriori.engine.jit import packed
 from posteriori.engine.limits import Limits
 from posteriori.errors import TooLarge
 from posteriori.inference.impossible import impossibility
-from posteriori.inference.marginals import Belief, Marginals, MarginalsGiven
+from posteriori.inference.marginals import Belief, Marginals, MarginalsGiven, NormalMarginals
 from posteriori.inference.numbers import Numbers
 from posteriori.model.findings import Finding, Findings, checked_findings
 
@@ -95,7 +95,7 @@ class Case:
     def marginals(self) -> Marginals:
         """The belief about every variable, the observed too, from one pass."""
         if self.numbers is not None:
-            self.numbers.solve_all()
+            self.numbers.blocks.whole_cost.check(self.limits)  # refuses now what a read would
             return self._compute(None, self.limits) if self._all is None else self._all
         if self._all is not None:
             return self._all
@@ -199,7 +199,7 @@ class Case:
 
     def _compute(self, variables: Ints | None, limits: Limits) -> Marginals:
         """Marginals that are right for at least these variables."""
-        if self.numbers and self.model.is_all_linear:
+        if self.numbers and self.numbers.is_normal:
             log_weight, array, is_all = self.numbers.log_density(), _NO_SLOTS, True
         else:
             hard, soft = self.evidence
@@ -212,6 +212,8 @@ class Case:
         return marginals
 
     def _named(self, array: Floats) -> Marginals:
+        if self.numbers and self.numbers.is_normal:
+            return NormalMarginals(self.model, self._findings, self.numbers)
         if self.numbers or self._soft:  # a number's value is among the findings
             return MarginalsGiven(self.model, array, self._findings, self.numbers)
         return Marginals(self.model, array)

@@ -190,6 +190,31 @@ class LinearBelief(NumericBelief):
         return distribution_of(df, means, sds, self._array, self._scale)
 
 
+class NormalBelief(NumericBelief):
+    """The belief about a Gaussian on which no state bears. It is quicker to make and to read."""
+
+    __slots__ = ("_mean", "_var")
+    _array, value, discrete = _CERTAIN, None, False
+
+    def __init__(self, variable: NumericVariable, mean: float, var: float) -> None:
+        self._variable, self._mean, self._var = variable, mean, var
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NormalBelief, (self._variable, self._mean, self._var)
+
+    def mean(self) -> float:
+        return self._mean
+
+    def var(self) -> float:
+        return self._var
+
+    def _mixture(self) -> "Univariate":
+        from posteriori.inference.predictive import distribution_of
+
+        df, mean, sd = np.array([[math.inf], [self._mean], [self.std()]])
+        return distribution_of(df, mean, sd, _CERTAIN, None)
+
+
 class Marginals(Mapping[str, Belief]):
     """The belief about every variable, in the declared order."""
 
@@ -245,6 +270,24 @@ class MarginalsGiven(Marginals):
         if self._numbers and (number := self.model.number(name)) in self.model.linear:
             return LinearBelief(self._numbers, number, self.by_slot, self._findings.get(name))
         return super().__getitem__(name)
+
+
+class NormalMarginals(MarginalsGiven):
+    """Those of a network of Gaussians alone, which one solution gives."""
+
+    def __init__(self, model: CompiledModel, findings: Findings, numbers: Numbers) -> None:
+        super().__init__(model, _CERTAIN, findings, numbers)
+        solution = numbers.solution(())
+        self._means, self._variances = solution.means[0].tolist(), solution.variances[0].tolist()
+
+    def __getitem__(self, name: str) -> Belief:
+        try:
+            v = self.model.numbers[name]
+        except (KeyError, TypeError):
+            v = self.model.number(name)
+        if name in self._findings:
+            return super().__getitem__(name)
+        return NormalBelief(self.model.numeric[v], self._means[v], self._variances[v])
 
 
 def bars(beliefs: Iterable[Belief], states: int) -> str:

@@ -58,6 +58,8 @@ class Numbers:
     ----------
     model
         The model whose likelihoods have the scopes that these findings need.
+    is_normal
+        Whether the network has Gaussians alone.
     known
         Each variable's state or its number on its own scale, or NaN, in one column.
     """
@@ -82,7 +84,7 @@ class Numbers:
                     self.known[v, 0] = model.variables[v].index(finding)
         if self.others:
             model.base.encode(self.others)  # checks them
-        self._only = patterns.only
+        self.is_normal = patterns.only is not None
         self.blocks = patterns.only or patterns.blocks(
             frozenset(np.flatnonzero(self.known == self.known).tolist())
         )
@@ -109,10 +111,8 @@ class Numbers:
         )
 
     def log_density(self) -> float:
-        """The log evidence, in a network of nothing but linear nodes."""
-        if self.blocks is self._only and () in self._solutions:
-            return self._constant + self._solutions[()].log_density.item()
-        return self._constant + (self._density(()).logs.item() if self.blocks.parts else 0)
+        """The log evidence, if `is_normal`."""
+        return self.solution(()).log_density.item()
 
     def components(self, v: int) -> Components:
         """Those of a hidden number."""
@@ -133,12 +133,6 @@ class Numbers:
             supposed = self.blocks.supposed(scope, self.known)
             self._solutions[scope] = self.system.solved(members, supposed)
         return self._solutions[scope]
-
-    def solve_all(self) -> None:
-        """Refuse now, if some belief would be."""
-        self.blocks.whole_cost.check(self._limits)
-        if self._only:
-            self.solution(())
 
     def host(self, v: int) -> list[int]:
         """The variable whose marginal weighs a number's components, if there is one."""

@@ -51,7 +51,7 @@ def without_arc(nodes: Nodes, parent: str, child: str, marginal: Marginal) -> No
 
 
 def _averaged(nodes: Nodes, child: str, parent: str, marginal: Marginal) -> Node:
-    if type(nodes[child]) is Gaussian:  # its average depends on the numbers above it too
+    if isinstance(nodes[child], Gaussian):  # its average depends on the numbers above it too
         return averaging.without_parent(nodes, child, parent, marginal)
     return nodes[child].without_parent(parent, marginal)
 

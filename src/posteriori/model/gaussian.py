@@ -81,13 +81,24 @@ class Gaussian(LinearNode):
         if self.parent_states is not None:
             return self._rebound(name, discrete)
         shape = table_shape(name, discrete)
-        places = ["intercept", *[f"slope on {parent!r}" for parent in self.numeric_parents], "sd"]
+        places = [
+            self._CONSTANT,
+            *[f"slope on {parent!r}" for parent in self.numeric_parents],
+            "sd",
+        ]
         form = np.empty((*shape, len(places)))
         for at, given in enumerate([self.intercept, *self._slopes, self.sd]):
             form[..., at] = _by_group(given, discrete, f"The {places[at]} of {name!r}")
-        for sd in form[..., -1].ravel().tolist():
-            if sd and sd < 1 / _LARGEST:
-                raise ModelError(f"The sd of {name!r} must be 0 or above 1e-150, not {sd}.")
+        for *_, at in np.argwhere(~(abs(form) < _LARGEST))[:1]:
+            worst = form[..., at].flat[abs(form[..., at]).argmax()]
+            raise ModelError(
+                f"The {places[at]} of {name!r} must be finite and below 1e150, not {worst}."
+            )
+        sds = form[..., -1:]
+        for sd in sds[(sds != 0) & (sds < 1 / _LARGEST)][:1]:
+            raise ModelError(
+                f"The sd of {name!r} must be 0, or positive and above 1e-150, not {sd}."
+            )
         return self._with_form(form).replace(parent_states=tuple([p.states for p in discrete]))
 
     def linear_form(self) -> LinearForm:
@@ -130,7 +141,7 @@ class Gaussian(LinearNode):
         groups = zip(itertools.product(*self.parent_states or ()), figures, strict=False)
         lines: list[list[object]] = [[*key, *[f"{x:.6g}" for x in row]] for key, row in groups]
         slopes = [f"× {name}" for name in self.numeric_parents]
-        heading: list[object] = [*self.discrete_parents, "intercept", *slopes, "sd"]
+        heading: list[object] = [*self.discrete_parents, self._CONSTANT, *slopes, "sd"]
         align = ("<" * len(self.discrete_parents)).ljust(len(heading), ">")
         return [heading, *lines], align, more(self.sd.size, "rows")
 
@@ -138,14 +149,14 @@ class Gaussian(LinearNode):
         if self.parent_states is None:
             return None
         grid, align, note = self._cells()
-        return html.table(grid, align, caption="Gaussian", note=note)
+        return html.table(grid, align, caption=type(self).__name__, note=note)
 
     def __repr__(self) -> str:
         if self.parent_states is None:
             parents = list(self.discrete_parents)
             return f"Gaussian({self.intercept!r}, {self.sd!r}, {self.slopes}, parents={parents})"
         grid, align, note = self._cells()
-        return f"Gaussian\n{columns(grid, align)}{note}"
+        return f"{type(self).__name__}\n{columns(grid, align)}{note}"
 
 
 def _by_group(given: Any, parents: Sequence[Variable], place: str) -> Floats:
@@ -163,7 +174,4 @@ def _by_group(given: Any, parents: Sequence[Variable], place: str) -> Floats:
                 f"{place} gives {listed} of the {math.prod(shape)} numbers that the states of "
                 f"{[parent.name for parent in parents]} need."
             )
-    for number in array.ravel().tolist():
-        if not abs(number) < _LARGEST:
-            raise ModelError(f"{place} must be a finite number, below 1e150, not {number}.")
     return array

@@ -45,6 +45,7 @@ class LinearNode(Tabular):
     numeric_parents: tuple[str, ...]
     scale: MonotoneScale | None = None
     takes_numbers = True
+    _CONSTANT = "intercept"  # what messages call it
 
     @property
     def discrete_parents(self) -> tuple[str, ...]:
@@ -80,7 +81,7 @@ class LinearNode(Tabular):
             if parent.states and parent.name in self.numeric_parents:
                 raise ModelError(
                     f"{name!r} has a slope on {parent.name!r}, which has states. List it in "
-                    "`parents`, and give an intercept for each state."
+                    f"`parents`, and give one {self._CONSTANT} for each state."
                 )
             if not parent.states and parent.name not in self.numeric_parents:
                 raise ModelError(

@@ -1,14 +1,14 @@
 """What an outcome is worth."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, Unpack
 
 import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.model.gaussian import Gaussian
-from posteriori.model.node import Annotations, Marginal
-from posteriori.model.rows import read_only
+from posteriori.model.node import Annotations
+from posteriori.variables import Variable
 
 
 class Utility(Gaussian):
@@ -32,6 +32,7 @@ class Utility(Gaussian):
     """
 
     is_leaf = True
+    _CONSTANT = "value"
 
     def __init__(
         self,
@@ -47,14 +48,15 @@ class Utility(Gaussian):
         """In `net.nodes`, an array with an axis for each parent that has states."""
         return self.intercept
 
-    def without_parent(self, parent: str, marginal: Marginal) -> Self:
-        """Only its mean counts, so the parent leaves no noise behind."""
-        averaged = super().without_parent(parent, marginal)
-        return averaged.replace(sd=read_only(np.zeros_like(averaged.sd)))
+    def with_parameters(
+        self, discrete: Sequence[Variable], numeric: Sequence[str], form: Floats
+    ) -> Self:
+        """Only its mean counts, so a parent that is averaged out leaves no noise behind."""
+        noiseless = np.column_stack([form[:, :-1], np.zeros(len(form))])
+        return super().with_parameters(discrete, numeric, noiseless)
 
     def _cells(self) -> tuple[list[list[object]], str, str]:
         grid, align, note = super()._cells()
-        grid[0][len(self.discrete_parents)] = "value"
         return [line[:-1] for line in grid], align, note
 
     def __repr__(self) -> str:

@@ -61,7 +61,7 @@ class UncertainRows(tuple[UncertainRow, ...]):
 def interval(
     case: Case, name: str, label: Label, level: float, draws: int, rng: Seed
 ) -> tuple[float, float]:
-    tails = _tails(level)
+    tails = tails_of(level)
     low, high = np.quantile(_drawn(case, name, label, draws, rng), tails).tolist()
     return low, high
 
@@ -77,14 +77,14 @@ def all_intervals(
 
     Numbers are left out. The draws are those that `interval` makes from the same seed.
     """
-    model, tails = case.model, _tails(level)
+    model, tails = case.model, tails_of(level)
     asked = dict.fromkeys(model.numbers if names is None else names)
     discrete = [name for name in asked if model.variables[model.number(name)].states]
     if not model.is_uncertain:
         return None
     if not discrete:
         return {}
-    drawn = drawn_marginals(case, discrete, _checked_draws(draws), rng)
+    drawn = drawn_marginals(case, discrete, checked_draws(draws), rng)
     return {name: np.quantile(own, tails, axis=0).T for name, own in drawn.items()}
 
 
@@ -148,7 +148,7 @@ def _linear_rows(case: Case, derivatives: Floats) -> Iterator[UncertainRow]:
 
 def _drawn(case: Case, name: str, label: Label, draws: int, rng: Seed) -> Floats:
     """Draws of P(name = label given the findings and the tables)."""
-    model, draws = case.model, _checked_draws(draws)
+    model, draws = case.model, checked_draws(draws)
     position = model.variables[model.discrete(name)].index(label)
     if not model.is_uncertain:
         return np.array([case[name][label]])
@@ -161,11 +161,11 @@ def checked_level(level: object) -> float:
     return float(level)
 
 
-def _tails(level: float) -> list[float]:
+def tails_of(level: float) -> list[float]:
     return [(1 - checked_level(level)) / 2, (1 + float(level)) / 2]
 
 
-def _checked_draws(draws: int) -> int:
+def checked_draws(draws: int) -> int:
     if checked_count(draws, "draws") < 2:
         raise DataError(f"Uncertainty needs at least 2 draws, not {draws}. The default is 1,000.")
     return int(draws)

@@ -10,7 +10,8 @@ from posteriori.arrays import Seed
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.compilation.outliers import warn_of_findings
 from posteriori.engine.limits import Limits
-from posteriori.model.findings import Findings
+from posteriori.model.decision import taken
+from posteriori.model.findings import Findings, checked_findings
 from posteriori.model.node import Immutable
 from posteriori.printing.progress import tracked
 from posteriori.queries.beliefs import Beliefs
@@ -76,9 +77,10 @@ class Reasoner(Immutable):
             limits = _limits(memory_limit, work_limit)
         else:
             limits = Limits(memory_limit, work_limit, executor, tracked)
-        beliefs = Beliefs(self._model, findings, limits)
-        if self._model.fences:
-            warn_of_findings(self._model, beliefs.findings)
+        model = self._decided(findings) if self._model.decisions else self._model
+        beliefs = Beliefs(model, findings, limits)
+        if model.fences:
+            warn_of_findings(model, beliefs.findings)
         return beliefs
 
     def estimate(
@@ -107,7 +109,7 @@ class Reasoner(Immutable):
         """
         from posteriori.queries.estimates import estimate
 
-        return estimate(self._model, findings, samples, rng, _limits(memory_limit))
+        return estimate(self._decided(findings), findings, samples, rng, _limits(memory_limit))
 
     def plan(
         self,
@@ -123,9 +125,17 @@ class Reasoner(Immutable):
         findings, memory_limit, work_limit
             As for `given`, and checked alike.
         """
-        return plan_for(Beliefs(self._model, findings, _limits(memory_limit, work_limit)))
+        return plan_for(
+            Beliefs(self._decided(findings), findings, _limits(memory_limit, work_limit))
+        )
 
     def prepare(self) -> Self:
         """Do now the planning and compiling that repeated use would trigger. Returns itself."""
         self._model.prepare()
         return self
+
+    def _decided(self, findings: Findings | None) -> CompiledModel:
+        """The model with each decision taken as its finding says."""
+        if not self._model.decisions:
+            return self._model
+        return CompiledModel.of(taken(self._model.directed("").nodes, checked_findings(findings)))
