@@ -7,7 +7,6 @@ import pytest
 
 import posteriori as po
 from posteriori.queries import repair
-from posteriori.queries.repair import repair_plan
 
 
 def device(worlds, chances):
@@ -62,7 +61,7 @@ def test_against_exhaustive_search(monkeypatch, single, choices, searched):
     for seed in range(25):
         worlds, chances, *prices = problem = random_problem(seed, single, choices)
         beliefs, faults = device(worlds, chances)
-        plan, least = repair_plan(beliefs, faults, *prices), min(exhaustive(faults, *problem))
+        plan, least = beliefs.repair_plan(faults, *prices), min(exhaustive(faults, *problem))
         steps = [(step.name, step.action) for step in plan]
         assert plan.expected_cost == pytest.approx(played(steps, *problem), rel=1e-12)
         faulty = (worlds > 0).sum(axis=1)
@@ -75,10 +74,10 @@ def test_against_exhaustive_search(monkeypatch, single, choices, searched):
 def test_dependent_faults_can_defeat_the_greedy_order(monkeypatch):
     worlds = [[1, 1, 0], [1, 0, 1], [0, 1, 0], [0, 0, 1]]
     beliefs, faults = device(worlds, [0.26, 0.26, 0.24, 0.24])
-    best = repair_plan(beliefs, faults, dict.fromkeys(faults, 1), None)
+    best = beliefs.repair_plan(faults, dict.fromkeys(faults, 1))
     assert ([step.name for step in best], best.expected_cost) == (["p1", "p2"], pytest.approx(1.5))
     monkeypatch.setattr(repair, "_MOST_SEARCHED", 0)
-    greedy = repair_plan(beliefs, faults, dict.fromkeys(faults, 1), None)
+    greedy = beliefs.repair_plan(faults, dict.fromkeys(faults, 1))
     assert (greedy.expected_cost, greedy.optimal) == (pytest.approx(1.72), False)
     assert "heuristic" in repr(greedy)
 
@@ -87,7 +86,7 @@ def test_the_adder_starts_with_the_gates_that_could_lose_the_carry():
     adder = po.examples.adder(32)
     gates = [name for name in adder.variables if name.startswith("g")]
     beliefs = adder.given(po.examples.adder_findings(512, 512, total=0))
-    plan = repair_plan(beliefs, gates, dict.fromkeys(gates, 1), None)
+    plan = beliefs.repair_plan(gates, dict.fromkeys(gates, 1))
     assert sorted(step.name for step in plan[:3]) == ["g_c10", "g_m9", "g_s10"]
     assert (plan[-1].found, plan.optimal) == (1, False)
     assert 1.9 < plan.expected_cost < 2.1
@@ -95,7 +94,7 @@ def test_the_adder_starts_with_the_gates_that_could_lose_the_carry():
 
 def test_a_part_that_was_seen_is_no_step():
     beliefs = po.examples.circuit().given({"a": 1, "b": 1, "e": 1, "g2": "abnormal"})
-    plan = repair_plan(beliefs, ["g1", "g2", "g3"], {"g1": 2, "g3": 1}, None)
+    plan = beliefs.repair_plan(["g1", "g2", "g3"], {"g1": 2, "g3": 1})
     assert [step.name for step in plan] == ["g3", "g1"]
     assert plan[-1].found == pytest.approx(1 - 0.99**2)
     assert pickle.loads(pickle.dumps(plan)) == plan
@@ -105,7 +104,7 @@ def test_a_part_that_was_seen_is_no_step():
 def test_very_rare_faults_keep_their_chances():
     rare = {"a": 1e-30, "b": 1e-20}
     net = po.Network({name: po.Table(["ok", "bad"], [1, p]) for name, p in rare.items()})
-    plan = repair_plan(net.given(), list(rare), {"a": 1, "b": 1}, None)
+    plan = net.given().repair_plan(list(rare), {"a": 1, "b": 1})
     assert {step.name: step.probability / rare[step.name] for step in plan} == pytest.approx(
         {"a": 1, "b": 1}
     )
@@ -124,4 +123,4 @@ def test_very_rare_faults_keep_their_chances():
 )
 def test_mistakes_get_a_message(faults, costs, message):
     with pytest.raises(po.DataError, match=message):
-        repair_plan(po.examples.circuit().given(), faults, costs, None)
+        po.examples.circuit().given().repair_plan(faults, costs)

@@ -1,3 +1,4 @@
+import json
 import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +10,9 @@ import pytest
 
 import posteriori as po
 from posteriori import learn_network
+from posteriori.cli.app import main
 from posteriori.data import datasets
 from posteriori.learning import metrics
-from posteriori.validation import cross_validate
 
 
 def table(rows=60, classes=2, seed=0):
@@ -73,14 +74,14 @@ def test_leaving_one_out_equals_a_plain_loop():
         net = po.learn(rest, {"x": ["y"]}, {"y": list("abc")})
         losses.append(-math.log(net.given({"x": x})["y"][y]))
         base.append(-math.log(((rest.y == y).sum() + 1) / 16))
-    found = cross_validate(data, "y", folds=14, parents={"x": ["y"]})
+    found = po.cross_validate(data, "y", folds=14, parents={"x": ["y"]})
     assert (found.log_loss, found.baseline) == pytest.approx((np.mean(losses), np.mean(base)))
 
 
 def test_each_row_is_held_out_once_and_folds_are_stratified(trained_on):
     data = table(53, 3).assign(row=range(53))
     data.loc[:2, "y"] = None
-    assert cross_validate(data, "y", 4, columns=["x", "y"]).cases == 50
+    assert po.cross_validate(data, "y", 4, columns=["x", "y"]).cases == 50
     held = [data.drop(frame.row) for frame in trained_on[1:]]
     assert sorted(pd.concat(held).row) == list(range(3, 53))
     counts = np.array([own.y.value_counts().sort_index() for own in held])
@@ -94,7 +95,7 @@ def test_the_seed_decides_and_the_source_does_not(tmp_path, monkeypatch):
     data.to_csv(path := tmp_path / "rows.csv", index=False)
 
     def scores(source, **options):
-        found = cross_validate(source, "y", 3, **options)
+        found = po.cross_validate(source, "y", 3, **options)
         return found.log_loss, found.baseline, found.accuracy, found.auc
 
     expected = pytest.approx(scores(data), rel=1e-12)
@@ -109,7 +110,7 @@ def test_the_seed_decides_and_the_source_does_not(tmp_path, monkeypatch):
 def test_a_class_or_a_label_that_training_lacks():
     data = table()
     data.loc[0, "y"], data.loc[1, "x"] = "rare", "new"
-    found = cross_validate(data, "y")
+    found = po.cross_validate(data, "y")
     assert found.log_loss < found.baseline < math.inf
     assert list(found.roc) == ["a", "b", "rare"]
     assert pickle.loads(pickle.dumps(found)).to_dict() == found.to_dict()
@@ -118,14 +119,14 @@ def test_a_class_or_a_label_that_training_lacks():
 def test_a_table_of_counts_scores_as_its_cases_do():
     data = table(3000)
     counts = data.value_counts().reset_index()
-    found, expected = cross_validate(counts, "y", weights="count"), cross_validate(data, "y")
+    found, expected = po.cross_validate(counts, "y", weights="count"), po.cross_validate(data, "y")
     assert found.cases == 3000
     assert found.log_loss == pytest.approx(expected.log_loss, abs=0.003)
 
 
 def test_rows_with_fractional_weights_stay_whole(trained_on):
     weights = np.arange(60) / 8
-    found = cross_validate(table(), "y", 3, weights=weights)
+    found = po.cross_validate(table(), "y", 3, weights=weights)
     assert found.cases == weights.sum()
     used = pd.concat(trained_on[1:])["(weights)"].value_counts()
     assert used.to_dict() == dict.fromkeys(weights[1:], 2)
@@ -143,4 +144,20 @@ def test_rows_with_fractional_weights_stay_whole(trained_on):
 )
 def test_mistakes_get_a_message(options, message):
     with pytest.raises(po.DataError, match=message):
-        cross_validate(table(), **{"target": "y"} | options)
+        po.cross_validate(table(), **{"target": "y"} | options)
+
+
+def test_the_command(tmp_path, capsys):
+    data = table(classes=3).replace("a", r"$\a$")
+    data.to_csv(path := tmp_path / "rows.csv", index=False)
+    command = ["validate", str(path), "--target", "y", "--folds", "3", "--ignore", "z"]
+    assert main([*command, "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["log_loss"] == po.cross_validate(data[["x", "y"]], "y", 3).log_loss
+    plot = tmp_path / "plot.svg"
+    assert main([*command, "--plot", str(plot)]) == 0
+    assert f"{report['auc']:.4f}" in capsys.readouterr().out
+    assert f"mean area {report['auc']:.3f}" in plot.read_text()
+    for mistake, message in ([*command, "--plot", str(plot)], "--force"), (command[:2], "--target"):
+        assert main(mistake) == 1
+        assert message in capsys.readouterr().err

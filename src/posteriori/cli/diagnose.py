@@ -21,7 +21,7 @@ from posteriori.errors import DataError, UnknownName
 from posteriori.printing.text import bar, columns, count, printable, probability
 from posteriori.queries.most_probable import stated
 from posteriori.queries.ranking import from_log
-from posteriori.queries.repair import RepairPlan, fault_chance, healthy_states, repair_plan
+from posteriori.queries.repair import RepairPlan, fault_chance, healthy_states
 from posteriori.variables import Label, listing, suggestion
 
 Variables = Mapping[str, tuple[Label, ...]]
@@ -73,7 +73,7 @@ def diagnose(
         candidates = [name for name in candidates + suspects if name in prices]
     tests = beliefs.next_tests(suspects, candidates, prices)
     parts = {name: state for name, state in well.items() if name in prices}
-    plan = repair_plan(beliefs, parts, costs, replacements) if parts else None
+    plan = beliefs.repair_plan(parts, costs, replacements) if parts else None
     best = beliefs.most_probable(top, suspects)
     likeliest = sorted(
         (_fault(beliefs[name], name, well[name]) for name in suspects),

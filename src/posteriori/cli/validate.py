@@ -65,10 +65,12 @@ def validate(
         )
     if plot is not None:
         _save_plot(plot, result)
+    notes = result.training.notes()
     if json:
-        print_json(result.to_dict() | {"read": asdict(file.reading)})
+        print_json(result.to_dict() | {"notes": notes, "read": asdict(file.reading)})
     else:
-        print(f"{printable(file.reading.text(result.training.gaps))}\n{result!r}")
+        read = map(printable, [file.reading.text(result.training.gaps), *notes[1:]])
+        print(*read, f"\n{result!r}", sep="\n")
 
 
 def _save_plot(path: Path, result: "StateValidation | NumberValidation") -> None:
