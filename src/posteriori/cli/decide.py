@@ -16,7 +16,7 @@ from posteriori.cli.arguments import (
     parse_findings,
     print_json,
 )
-from posteriori.cli.diagnose import _costs
+from posteriori.cli.diagnose import parse_costs
 from posteriori.cli.limit_options import MemoryLimit, WorkLimit, parse_bytes
 from posteriori.decisions.strategy import Strategy
 from posteriori.display.lettering import amount
@@ -84,7 +84,9 @@ def decide(
     if net.is_uncertain and name:
         sections["learning"] = _if_affordable(lambda: _ranked(strategy.value_of_learning(rng=seed)))
     if tests or cost:
-        sections["tests"] = _ranked(strategy.next_tests(name, costs=_costs(cost, net.variables)))
+        sections["tests"] = _ranked(
+            strategy.next_tests(name, costs=parse_costs(cost, net.variables))
+        )
     if thresholds:
         sections["thresholds"] = _ranked(strategy.thresholds(name))
     if json:

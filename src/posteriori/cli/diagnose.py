@@ -64,7 +64,7 @@ def diagnose(
     net = open_model(model)
     suspects = [n for n in _matching(faults, net.variables) if net.variables[n] or n in faults]
     candidates = _matching(probes, net.variables) or [n for n in net.variables if n not in suspects]
-    costs, replacements = _costs(cost, net.variables), _costs(replace, net.variables)
+    costs, replacements = parse_costs(cost, net.variables), parse_costs(replace, net.variables)
     beliefs = net.given(parse_findings(given, net.variables), work_limit=work_limit)
     well = _healthy_states(beliefs, suspects, healthy)
     prices = {name: replacements[name] for name in suspects if name in replacements} | costs
@@ -137,7 +137,7 @@ def _matching(patterns: Iterable[str], variables: Variables) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _costs(texts: Iterable[str], variables: Variables) -> dict[str, float]:
+def parse_costs(texts: Iterable[str], variables: Variables) -> dict[str, float]:
     costs: dict[str, float] = {}
     for text in texts:
         pattern, _, number = text.rpartition("=")
