@@ -43,36 +43,31 @@ class Cut(NamedTuple):
     variances: Floats
 
 
+class _Family(NamedTuple):
+    """The parents that a number keeps, and its form on them. A measurement has none."""
+
+    parents: tuple[str, ...]
+    form: Floats | None = None
+
+
 def without_numbers(net: Network, format_title: str, *, gaussians: bool = False) -> Network:
     """The network with a table over bins for each number, unless it has only such `gaussians`."""
     require_network(net, format_title)
     numbers = {name: node for name, node in net.nodes.items() if kind_of(node) == "gaussian"}
-    others = {name: node for name, node in net.nodes.items() if name not in numbers}
+    others = {n: node for n, node in net.nodes.items() if n not in numbers}
     children = {n: node for n, node in others.items() if numbers.keys() & node.parents}
     are_plain = not children and all(isinstance(node, Gaussian) for node in numbers.values())
     if not numbers or (gaussians and are_plain):
         return net
-    drawn = net.sample(min(_DRAWS, 256 + _MOST_DRAWN // len(net.nodes)), rng=0)
-    linear = {n: node for n, node in (numbers | children).items() if isinstance(node, LinearNode)}
-    forms = {name: _affordable(net, node, drawn) for name, node in linear.items()}
-    families = {n: node.parents for n, node in numbers.items()} | {
-        n: f[1] for n, f in forms.items()
-    }
+    drawn = _draws(net)
+    utilities = {name: node for name, node in children.items() if isinstance(node, Utility)}
+    families = {name: _family(net, node, drawn) for name, node in (numbers | utilities).items()}
     counts = _bin_counts(net, families)
     cuts = {name: _cut(drawn[name], counts[name], node) for name, node in numbers.items()}
-    _report(format_title, cuts, [n for n, own in families.items() if own != net.nodes[n].parents])
-    changed: dict[str, Node] = {}
-    for name, parents in families.items():
-        node, above = net.nodes[name], [cuts[parent] for parent in parents if parent in cuts]
-        if name not in numbers:
-            changed[name] = Utility(_moments(forms[name][0], above)[0], parents, **node.annotations)
-            continue
-        own = cuts[name]
-        rows = (
-            normal_rows(forms[name][0], above, own) if name in forms else _measured_rows(node, own)
-        )
-        changed[name] = Table(own.bins, rows, parents, **node.annotations)
-    return with_nodes(net, changed)
+    thin = [name for name, own in families.items() if own.parents != net.nodes[name].parents]
+    _report(format_title, cuts, thin)
+    binned = {name: _binned(name, net.nodes[name], own, cuts) for name, own in families.items()}
+    return with_nodes(net, binned)
 
 
 def normal_rows(form: Floats, parents: Sequence[Cut], own: Cut) -> Floats:
@@ -97,23 +92,47 @@ def _moments(form: Floats, parents: Sequence[Cut]) -> tuple[Floats, Floats]:
     return mean, variance
 
 
-def _affordable(net: Network, node: LinearNode, drawn: Columns) -> tuple[Floats, tuple[str, ...]]:
-    """A node's form and parents, without the weakest numeric ones if its table would be large."""
+def _draws(net: Network) -> Columns:
+    """With each decision taken at random, so that the bins cover every option."""
+    even = {
+        name: Table(node.states, np.full(len(node.states), 1 / len(node.states)))
+        for name, node in net.nodes.items()
+        if kind_of(node) == "decision"
+    }
+    return with_nodes(net, even).sample(min(_DRAWS, 256 + _MOST_DRAWN // len(net.nodes)), rng=0)
+
+
+def _family(net: Network, node: Node, drawn: Columns) -> _Family:
+    """Without the weakest numeric parents, if the node's table would be large."""
+    if not isinstance(node, LinearNode):
+        return _Family(node.parents)
     form, numeric = form_of_node(node), node.numeric_parents
     most = max(1, int(math.log(_USUAL_CELLS / math.prod(node.group_shape), _FEW_BINS)) - 1)
     if len(numeric) <= most:
-        return form, node.parents
+        return _Family(node.parents, form)
     z = np.column_stack([_on_scale(net.nodes[parent], drawn[parent]) for parent in numeric])
     groups = np.zeros(len(z), int)
     for parent in node.discrete_parents:
         variable = Variable(parent, net.variables[parent])
         groups = groups * variable.size + list(map(variable.index, drawn[parent].tolist()))
     form, kept = thinned(form, groups, z, most)
-    return form, (*node.discrete_parents, *[numeric[at] for at in kept])
+    return _Family((*node.discrete_parents, *[numeric[at] for at in kept]), form)
 
 
 def _on_scale(node: Node, x: Floats) -> Floats:
     return node.scale.forward(x) if isinstance(node, LinearNode) and node.scale else x
+
+
+def _binned(name: str, node: Node, family: _Family, cuts: dict[str, Cut]) -> Node:
+    parents, form = family
+    above = [cuts[parent] for parent in parents if parent in cuts]
+    if form is None:
+        rows = _measured_rows(node, cuts[name])
+    elif isinstance(node, Utility):
+        return Utility(_moments(form, above)[0], parents, **node.annotations)
+    else:
+        rows = normal_rows(form, above, cuts[name])
+    return Table(cuts[name].bins, rows, parents, **node.annotations)
 
 
 def _measured_rows(node: Node, own: Cut) -> Floats:
@@ -123,10 +142,10 @@ def _measured_rows(node: Node, own: Cut) -> Floats:
     return np.asarray(np.diff(below, prepend=0, append=1).clip(0).reshape(*node.group_shape, -1))
 
 
-def _bin_counts(net: Network, families: dict[str, tuple[str, ...]]) -> dict[str, int]:
+def _bin_counts(net: Network, families: dict[str, _Family]) -> dict[str, int]:
     """As many bins for each number as the largest table that it is in can afford."""
     counts = dict.fromkeys(families, _MOST_BINS)
-    for name, parents in families.items():
+    for name, (parents, _) in families.items():
         numeric = [
             member for member in (*parents, name) if kind_of(net.nodes[member]) == "gaussian"
         ]

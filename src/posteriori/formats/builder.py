@@ -53,6 +53,7 @@ class NetworkBuilder:
         self._remembers = remembers
         self.title = self.description = self.note = ""
         self._declared: dict[str, _Declaration] = {}
+        self._numbers: set[str] = set()
         self._defined: dict[str, Definition] = {}
         self._unsupported: dict[str, dict[str, int]] = {}
         self._remarks: dict[str, dict[str, None]] = {}
@@ -73,6 +74,7 @@ class NetworkBuilder:
         try:
             if kind in ("utility", "gaussian"):
                 states = ()
+                self._numbers.add(name)
             elif not isinstance(states, Bins):
                 states = self._checked_states(tuple(states))
             written = meant = Variable(checked_name(name), states)
@@ -124,14 +126,13 @@ class NetworkBuilder:
         return net
 
     def _rows(self, name: str, scope: Scope) -> Floats:
-        line, _, fill, *_ = self._defined[name]
         if scope.kind == "decision":  # a stored policy is a result, and no part of the model
             return np.empty(0)
-        if fill:
+        if fill := self._defined[name].fill:
             try:
                 return fill(scope)
             except OtherEquation:
-                self.refuse(line, name, "equation node")
+                self.refuse(self._defined[name].line, name, "equation node")
                 return np.empty(0)
         if scope.kind == "gaussian":
             raise ModelError(f"{name!r} has no distribution. Give it one.")
@@ -219,7 +220,7 @@ class NetworkBuilder:
         if len(set(definition.parents)) < len(definition.parents):
             raise ModelError(f"{name!r} lists a parent twice in {listing(definition.parents)}.")
         kind = self._declared[name].kind
-        for parent in [parent.name for parent in members[:-1] if not parent.states]:
+        for parent in filter(self._numbers.__contains__, definition.parents):
             if self._declared[parent].kind == "utility" or kind in ("chance", "utility"):
                 raise ModelError(f"{name!r} cannot have the parent {parent!r}, which is a number.")
         return Scope.of(members, kind, noisy=definition.noisy)

@@ -29,7 +29,7 @@ class Scope(NamedTuple):
     @classmethod
     def of(cls, members: list[Variable], kind: Kind, *, noisy: bool) -> "Scope":
         """From the parents and then the child, if a table of that size is allowed."""
-        *parents, child = members
+        parents, child = members[:-1], members[-1]
         if kind == "decision":
             return cls(child, parents, (), kind)
         if noisy:

@@ -34,7 +34,7 @@ def thinned(form: Floats, groups: Ints, parents: Floats, most: int) -> tuple[Flo
 
 def _fit(terms: Floats, values: Floats) -> tuple[Floats, Floats]:
     """The coefficients of least squares, and the residuals."""
-    coefficients = np.linalg.lstsq(terms, values)[0]
+    coefficients = np.asarray(np.linalg.lstsq(terms, values)[0], float)
     return coefficients, values - terms @ coefficients
 
 
