@@ -181,3 +181,12 @@ def test_a_decision_that_sees_a_number_is_binned_with_its_utility(tmp_path):
     for ending in ".net", ".xdsl", ".bifxml":
         binned = po.read(write_quietly(po.Network(nodes), tmp_path / f"a{ending}"))
         assert binned.solve().expected_utility == pytest.approx(norm.pdf(0), abs=0.02)
+
+
+def test_an_intervention_on_a_learnt_number_keeps_its_scale(tmp_path):
+    x = np.random.default_rng(0).lognormal(size=300)
+    net = po.learn({"x": x}).do({"x": 7.5}, causal=True)
+    assert po.read(write_quietly(net, tmp_path / "a.json")).given()["x"].mean() == pytest.approx(
+        7.5
+    )
+    assert po.read(write_quietly(net, tmp_path / "a.net")).given()["x"][7.5] == 1

@@ -6,7 +6,8 @@ import pytest
 
 import posteriori as po
 
-SAVED = Path(__file__).with_name("version_1.json")  # never change it: every release must open it
+# Never change these files: every release must open them.
+SAVED, SAVED_2 = (Path(__file__).with_name(f"version_{version}.json") for version in (1, 2))
 
 
 def every_kind():
@@ -55,6 +56,22 @@ def test_a_file_of_version_1_opens(tmp_path):
     assert_same(po.read(tmp_path / "again.json"), net)
 
 
+def test_a_file_of_version_2_opens_whole(tmp_path):
+    net = po.read(SAVED_2)
+    po.write(net, tmp_path / "again.json")
+    before, after = (json.loads(path.read_bytes()) for path in (SAVED_2, tmp_path / "again.json"))
+    assert after["nodes"] == before["nodes"]
+    assert after["training"].items() >= before["training"].items()
+    assert (net.variables["age"].edges, net.variables["age"].seen) == ((0, 18, np.inf), (3, 90))
+    assert not net.nodes["sell"].remembers
+    assert net.nodes["gain"].slopes["price"].tolist() == [1, 0]
+    price = net.nodes["price"]
+    assert (price.intercept.tolist(), price.sd.tolist()) == ([1, 2], [0.5, 0])
+    assert net.nodes["weight"].coefficients[0] == pytest.approx(
+        [0.0, -0.3753, 0.3753, 0.8618], abs=1e-4
+    )
+
+
 def test_saving_loses_nothing(tmp_path):
     po.write(every_kind(), tmp_path / "a.json.gz")
     assert_same(po.read(tmp_path / "a.json.gz"), every_kind())
@@ -63,8 +80,8 @@ def test_saving_loses_nothing(tmp_path):
     assert po.read(tmp_path / "b.json").given({"a": 1})["b"]["y"] == pytest.approx(4 / 7)
 
 
-def edited(tmp_path, edit):
-    file = json.loads(SAVED.read_text("utf-8"))
+def edited(tmp_path, edit, saved=SAVED):
+    file = json.loads(saved.read_text("utf-8"))
     edit(file)
     (tmp_path / "edited.json").write_text(json.dumps(file))
     return po.read(tmp_path / "edited.json")
@@ -98,9 +115,10 @@ def places(item, path=()):
         yield from places(part, (*path, key))
 
 
-def test_no_wrong_value_gets_past_as_a_crash(tmp_path):
+@pytest.mark.parametrize("saved", [SAVED, SAVED_2], ids=["1", "2"])
+def test_no_wrong_value_gets_past_as_a_crash(tmp_path, saved):
     rng = np.random.default_rng(0)
-    for *path, last in list(places(json.loads(SAVED.read_text("utf-8"))))[1:]:
+    for *path, last in list(places(json.loads(saved.read_text("utf-8"))))[1:]:
 
         def edit(item, path=path, last=last):
             for key in path:
@@ -108,7 +126,7 @@ def test_no_wrong_value_gets_past_as_a_crash(tmp_path):
             item[last] = [None, -1, "x", [], {}, [[]], 1e400, True][rng.integers(8)]
 
         try:
-            opened = edited(tmp_path, edit)
+            opened = edited(tmp_path, edit, saved)
         except po.ModelError:
             continue
         assert "variables" in repr(opened)

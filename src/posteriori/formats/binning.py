@@ -12,13 +12,13 @@ from posteriori.errors import ModelError
 from posteriori.formats.export import (
     MOST_EXPANDED,
     form_of_node,
+    is_plain_gaussian,
     kind_of,
     require_network,
     warn,
     with_nodes,
 )
 from posteriori.formats.thinning import thinned
-from posteriori.model.gaussian import Gaussian
 from posteriori.model.linear import LinearNode
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Node
@@ -56,7 +56,7 @@ def without_numbers(net: Network, format_title: str, *, gaussians: bool = False)
     numbers = {name: node for name, node in net.nodes.items() if kind_of(node) == "gaussian"}
     others = {n: node for n, node in net.nodes.items() if n not in numbers}
     children = {n: node for n, node in others.items() if numbers.keys() & node.parents}
-    are_plain = not children and all(isinstance(node, Gaussian) for node in numbers.values())
+    are_plain = not children and all(map(is_plain_gaussian, numbers.values()))
     if not numbers or (gaussians and are_plain):
         return net
     drawn = _draws(net)

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeGuard
 
 import numpy as np
 
@@ -46,6 +47,11 @@ def kind_of(node: Node) -> Kind:
     if isinstance(node, Decision | Utility):
         return "decision" if node.states else "utility"
     return "chance" if node.states else "gaussian"
+
+
+def is_plain_gaussian(node: Node) -> TypeGuard[Gaussian]:
+    """Whether it is normal in the user's own units, as other programs' Gaussians are."""
+    return type(node) is Gaussian and not node.scale
 
 
 def form_of_node(node: LinearNode) -> Floats:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from posteriori.errors import Error, ModelError
-from posteriori.formats.export import kind_of, report, require_network
+from posteriori.formats.export import is_plain_gaussian, report, require_network
 from posteriori.formats.native_entries import entries_in, number, of_type, with_entries
 from posteriori.model.gaussian import Gaussian
 from posteriori.network import Network
@@ -54,7 +54,7 @@ def render(net: Network) -> Iterator[str]:
         raise ModelError(f"pgmpy's JSON cannot hold the name {_INTERCEPT!r}. Rename the variable.")
     cpds = {}
     for name, node in net.nodes.items():
-        if not isinstance(node, Gaussian) or kind_of(node) != "gaussian" or node.discrete_parents:
+        if not is_plain_gaussian(node) or node.discrete_parents:
             raise ModelError(
                 f"pgmpy's JSON holds only Gaussians whose parents are Gaussians, and {name!r} is "
                 "not one. End the file's name in .json alone."

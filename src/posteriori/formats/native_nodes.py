@@ -159,7 +159,7 @@ _KINDS = {
     ),
     "utility": _Kind(Utility, ("rows",), ("parents",), numeric.write_utility, numeric.read_utility),
     "gaussian": _Kind(
-        Gaussian, ("rows",), ("parents",), numeric.write_gaussian, numeric.read_gaussian
+        Gaussian, ("rows",), ("parents", "scale"), numeric.write_gaussian, numeric.read_gaussian
     ),
     "regression": _Kind(
         Regression,

@@ -47,13 +47,15 @@ def read_utility(_: object, entry: Entries, variables: Variables) -> Node:
 def write_gaussian(node: Gaussian) -> Entries:
     intercept, sd = node.intercept.ravel().tolist(), node.sd.ravel().tolist()
     rows = rows_of(node, {"intercept": intercept, "slopes": _slopes_by_row(node), "sd": sd})
-    return {"parents": node.discrete_parents, "rows": rows}
+    scale = {"scale": _scale_entries(node.scale)} if node.scale else {}
+    return {"parents": node.discrete_parents, **scale, "rows": rows}
 
 
 def read_gaussian(_: object, entry: Entries, variables: Variables) -> Node:
     shape, rows = rows_in(entry, variables, ("intercept", "sd"), ("slopes",))
     intercept, sd = (_column([row[key] for row in rows], shape) for key in ("intercept", "sd"))
-    return Gaussian(intercept, sd, _slopes(rows, shape), **entry)
+    scale = _scale(entry.pop("scale")) if "scale" in entry else None
+    return Gaussian(intercept, sd, _slopes(rows, shape), **entry).replace(scale=scale)
 
 
 def write_regression(node: Regression) -> Entries:
@@ -61,7 +63,7 @@ def write_regression(node: Regression) -> Entries:
         "parents": node.discrete_parents,
         "numeric_parents": node.numeric_parents,
         "split": node.split,
-        "scale": {key: np.asarray(value).item() for key, value in node.scale._asdict().items()},
+        "scale": _scale_entries(node.scale),
         "prior_freedom": node.prior_freedom,
         "prior": iter(node.prior.tolist()),
         "products": iter(node.products.tolist()),
@@ -101,6 +103,10 @@ def _matrices(given: Any, shape: tuple[int, ...], what: str) -> Floats:
     if array.shape != shape or not (abs(array) < _LARGEST).all():
         raise ModelError(f"{what} must hold finite numbers in the shape {shape}.")
     return read_only(array)
+
+
+def _scale_entries(scale: Any) -> Entries:
+    return {key: np.asarray(value).item() for key, value in scale._asdict().items()}
 
 
 def _scale(given: Any) -> Scale:
