@@ -74,14 +74,15 @@ def diagram_of(situation: Situation, versions: Versions = MappingProxyType({})) 
         return [variable for variable in scope if variable not in given], np.asarray(table[cut])
 
     chances, likelihoods, utilities = (dict[int, Factor]() for _ in range(3))
-    for finding in _soft_findings(situation, versions) if situation.findings else ():
-        likelihoods[new_node()] = entered(*finding)
+    for over, logs, stack in _soft_findings(situation, versions) if situation.findings else ():
+        likelihoods[new_node()] = entered(over, logs, stack)
     for number, (node, conditional) in enumerate(itertools.zip_longest(model.nodes, tables)):
         if isinstance(node, Utility):
             groups = parents[number][: node.values.ndim]
             utilities[number] = entered(groups, node.values, versions.get(number))
             for name, slope in node.slopes.items():
-                utilities[new_node()] = entered(*_linear_term(situation, name, (groups, slope)))
+                scope, table = _linear_term(situation, name, (groups, slope))
+                utilities[new_node()] = entered(scope, table)
         elif number not in model.numeric and not isinstance(node, Decision):
             scope, table = entered(*conditional, versions.get(number))
             if number in given:
@@ -102,6 +103,10 @@ def aligned(factor: Factor, axes: Sequence[int]) -> Floats:
     for place, size in zip(places, table.shape, strict=True):
         shape[place] = size
     return table.transpose(sorted(range(len(places)), key=places.__getitem__)).reshape(shape)
+
+
+def flattened(factors: Mapping[int, Factor]) -> Floats:
+    return np.concatenate([[], *[table for _, table in factors.values()]], axis=None)
 
 
 def logs_of(table: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,23 +55,33 @@ def expected(part: Part, utilities: list[Factor], given: Sequence[int]) -> Float
     """E[the sum of the utilities], with an axis for each of `given`. It is finite in every case."""
     total = np.zeros(part.shape(given))
     hidden = [v for v in part.variables([scope for scope, _ in utilities]) if v not in given]
-    if not hidden:
-        return sum([aligned(utility, given) for utility in utilities], total)
     axes = [*hidden, *given]
-    if len(axes) < 32 and part.cells(axes) <= _MOST_ENUMERATED:
-        logs, values = np.zeros((2, *part.shape(axes)))
+    if not hidden or (len(axes) < 32 and part.cells(axes) <= _MOST_ENUMERATED):
+        return np.asarray(total + _enumerated(part, utilities, axes, len(hidden)))
+    scopes = [[*[v for v in scope if v not in given], *given] for scope, _ in utilities]
+    weights = [own.reshape(-1, total.size) for own in joints(part, scopes)]
+    sums = weights[0].sum(axis=0)
+    if sums.min() < _FAINT:
+        weights = [normalised(own.reshape(-1, total.size)) for own in joints(part, scopes, True)]
+        sums = 1
+    for own, utility, scope in zip(weights, utilities, scopes, strict=True):
+        values = np.broadcast_to(aligned(utility, scope), part.shape(scope)).reshape(own.shape)
+        total += (np.einsum("hg,hg->g", own, values) / sums).reshape(total.shape)
+    return total
+
+
+def _enumerated(part: Part, utilities: list[Factor], axes: list[int], hidden: int) -> Floats:
+    """The mean over the first axes, which are those of the hidden variables."""
+    weights: Any
+    if part.likelihoods or len(part.chances) > hidden:  # something known is an effect
+        logs = np.zeros(part.shape(axes))
         for factor in [(scope, logs_of(table)) for scope, table in part.chances] + part.likelihoods:
             logs += aligned(factor, axes)
-        for factor in utilities:
-            values += aligned(factor, axes)
-        return total + _mean(_relative(logs.reshape(-1, *total.shape)), values)
-    scopes = [[*[v for v in scope if v not in given], *given] for scope, _ in utilities]
-    weights = [w.reshape(-1, *total.shape) for w in joints(part, scopes)]
-    if any(own.sum(axis=0).min() < _FAINT for own in weights):
-        weights = [_relative(w.reshape(-1, *total.shape)) for w in joints(part, scopes, True)]
-    for own, utility, scope in zip(weights, utilities, scopes, strict=True):
-        total += _mean(own, np.broadcast_to(aligned(utility, scope), part.shape(scope)))
-    return total
+        weights = normalised(logs.reshape(-1, *logs.shape[hidden:])).reshape(logs.shape)
+    else:
+        weights = math.prod([aligned(table, axes) for table in part.chances])
+    terms = weights * sum([aligned(utility, axes) for utility in utilities])
+    return np.asarray(np.add.reduce(terms, axis=tuple(range(hidden))))
 
 
 def joints(part: Part, scopes: Sequence[Sequence[int]], logs: bool = False) -> list[Floats]:
@@ -91,11 +101,7 @@ def joints(part: Part, scopes: Sequence[Sequence[int]], logs: bool = False) -> l
     return [factors.table(table, entries) for table in range(len(scopes))]
 
 
-def _relative(logs: Floats) -> Floats:
-    """Each case on a scale of its own, so that none underflows."""
-    return np.asarray(np.exp(logs - logs.max(axis=0, initial=_LEAST_LOG)))
-
-
-def _mean(weights: Floats, values: Floats) -> Floats:
-    sums = weights.sum(axis=0)
-    return np.asarray((weights * values.reshape(weights.shape)).sum(axis=0) / (sums + (sums == 0)))
+def normalised(logs: Floats) -> Floats:
+    """Probabilities along the first axis, or zeros. No case underflows, however rare."""
+    weights = np.exp(logs - logs.max(axis=0, initial=_LEAST_LOG))
+    return np.asarray(weights / np.maximum(weights.sum(axis=0), 1))

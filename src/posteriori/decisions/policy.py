@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Flags, Floats
-from posteriori.decisions.diagram import Diagram
+from posteriori.decisions.diagram import Diagram, flattened
 from posteriori.decisions.expectation import Part, joints
 from posteriori.decisions.rollback import TIE, Choice, Solution, are_best
 from posteriori.decisions.stages import bearing_on
@@ -110,11 +110,11 @@ def possible_cases(diagram: Diagram, solution: Solution) -> dict[int, Flags]:
     """Which cases each decision can meet, however the others are taken. One pass serves all."""
     if solution.is_searched:  # its utilities mean nothing off the path of the other policies
         diagram = diagram.following(solution.policies)
-    diagram = diagram.at_random(diagram.decisions)
     scopes = {decision: choice.scope for decision, choice in solution.choices.items()}
-    has_zeros = any(not table.all() for _, table in diagram.chances.values())
+    has_zeros = not flattened(diagram.chances).all()
     if not (has_zeros or diagram.likelihoods) or not any(scopes.values()):
         return dict.fromkeys(scopes, np.array(True))
+    diagram = diagram.at_random(diagram.decisions)
     part = Part.of(diagram, bearing_on(diagram, [*itertools.chain(*scopes.values())]))
     logs = joints(part, list(scopes.values()), logs=True)
     return {decision: own > -math.inf for decision, own in zip(scopes, logs, strict=True)}

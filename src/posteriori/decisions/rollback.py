@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
-from posteriori.decisions.diagram import Diagram, Policies, aligned
+from posteriori.decisions.diagram import Diagram, Policies, aligned, flattened
 from posteriori.decisions.expectation import Part, expected
 from posteriori.decisions.stages import Schedule, Stage, schedule
 from posteriori.errors import TooLarge
@@ -62,9 +62,7 @@ def optimum(diagram: Diagram) -> Floats:
 
 def least_stake(diagram: Diagram) -> float:
     """The smallest utility but zero. Near zero, rounding is judged against it."""
-    sizes = abs(
-        np.concatenate([[], *[table for _, table in diagram.utilities.values()]], axis=None)
-    )
+    sizes = abs(flattened(diagram.utilities))
     return float(sizes.min(where=sizes > 0, initial=sizes.max(initial=0)))
 
 

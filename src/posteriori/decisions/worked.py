@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Flags, Floats
 from posteriori.decisions.diagram import Diagram, aligned
-from posteriori.decisions.expectation import Part, joints
+from posteriori.decisions.expectation import Part, joints, normalised
 from posteriori.decisions.rollback import Solution, are_best, least_stake
 from posteriori.decisions.stages import Stage, schedule
 from posteriori.errors import ModelError, TooLarge
@@ -28,7 +28,7 @@ _PHRASES = {
     ),
     "decide": ("Decide {}", "{} を決める"),
     "weigh": (
-        "Each term is a probability times the utilities that follow, later decisions at their best.",
+        "Each term is a probability times the utility that follows, with later decisions best.",
         "各項は、確率とその後の効用の合計との積である。後の決定は最善とする。",
     ),
     "choose": ("So choose {}.", "よって {} を選ぶ。"),
@@ -112,8 +112,7 @@ class _WorkedStage:
         if not self.hidden:
             return np.ones(shape), worths.reshape(shape)
         logs = joints(self.part, [self.axes], logs=True)[0].reshape(shape)
-        sums = np.logaddexp.reduce(logs, axis=-1, keepdims=True)
-        return np.exp(logs - np.where(np.isfinite(sums), sums, 0)), worths.reshape(shape)
+        return normalised(logs.T).T, worths.reshape(shape)
 
     def _events(self, scope: Sequence[int]) -> list[str]:
         """Each joint state, as "a=1, b=yes"."""
@@ -125,5 +124,5 @@ def _sum(chances: Floats, worths: Floats) -> Formula:
     """As "0.5 × (-70) + 0.5 × 50 = -10", or the result alone where there is nothing to weigh."""
     pairs = [(Decimal(p), Decimal(u)) for p, u in zip(chances, worths, strict=True) if p]
     terms: list[Formula] = [(p, " × (", u, ")") if u < 0 else (p, " × ", u) for p, u in pairs]
-    total = Decimal(round(chances @ worths, 12 - max(u.adjusted() for _, u in pairs)) + 0.0)
+    total = Decimal(round(float(chances @ worths), 12 - max(u.adjusted() for _, u in pairs)) + 0.0)
     return (*joined(terms, " + "), " = ", total) if len({u for _, u in pairs}) > 1 else (total,)

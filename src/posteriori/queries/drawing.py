@@ -34,7 +34,7 @@ _MISSED = 0.05  # of the probability, by a curve through the density's points
 
 
 def beliefs_svg(case: Case, model: CompiledModel | None = None, remark: str = "") -> str:
-    """`model` gives the arcs, where they are not the case's own."""
+    """For a strategy, `model` is its diagram. Policies that suit the findings have no prior."""
     drawing = drawing_of(
         model or case.model.base
     )  # refuses a huge model before anything is computed
@@ -43,7 +43,8 @@ def beliefs_svg(case: Case, model: CompiledModel | None = None, remark: str = ""
         intervals = all_intervals(_at_a_glance(case))
     except TooLarge:
         intervals, remark = None, f"{remark}  intervals left out: past the work limit".strip()
-    return drawing.svg(readings(case, prior_of(case), intervals), heading(case.findings), remark)
+    prior = None if model else prior_of(case)
+    return drawing.svg(readings(case, prior, intervals), heading(case.findings), remark)
 
 
 def beliefs_html(case: Case, is_solved: bool) -> str:
@@ -116,7 +117,8 @@ def _curve(name: str, case: Case, prior: Marginals | None) -> Curve:
     """What the other findings predict."""
     value: Any = case.findings.get(name)
     now: Any = (case if value is None else case.without(name))[name]
-    shown = [belief.distribution for belief in (now, *([] if prior is None else [prior[name]]))]
+    beliefs: list[Any] = [now] if prior is None else [now, prior[name]]
+    shown = [belief.distribution for belief in beliefs]
     lows, highs = zip(*map(_span, shown), strict=True)
     low, high = min(lows), max(highs)
     if now.discrete:

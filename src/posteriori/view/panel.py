@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from posteriori.display.lettering import percent
-from posteriori.model.decision import Decision
+from posteriori.decisions.strategy import Strategy
+from posteriori.display.lettering import amount, percent
 from posteriori.printing.html import paragraph
 from posteriori.printing.text import printable
 from posteriori.queries.beliefs import Beliefs
@@ -39,6 +39,8 @@ def explanations(scene: Scene, address: str) -> Json:
 
 def next_tests(scene: Scene, address: str) -> Json:
     asked, beliefs = scene.read(address)
+    if scene.is_diagram and (strategy := scene.strategy(asked.findings)).decisions:
+        return _worth_knowing(scene, strategy)
     tests = beliefs.next_tests(asked.targets)
     rows = [
         _row(
@@ -74,11 +76,23 @@ def variable(scene: Scene, name: str) -> Json:
     if not model.network:
         return {}
     node = model.nodes[number]
-    if isinstance(node, Decision):
+    if number in model.decisions:
         table = paragraph("Before any finding:") + scene.strategy({}).policy(name)._repr_html_()
         return {"description": node.description, "table": table}
     titles = [scene.titles[parent] for parent in node.parents]
     return {"description": node.description, "table": node.table_html(titles, _MOST_TABLE_CELLS)}
+
+
+def _worth_knowing(scene: Scene, strategy: Strategy) -> Json:
+    """Where there is a decision to take, bits would mislead."""
+    tests = strategy.next_tests()
+    rows = [
+        _row(scene.titles[test.name], amount(test.value), test.value / tests[0].value, test.name)
+        for test in tests[:_MOST_RANKED]
+        if test.value
+    ]
+    remark = f"{tests.caption()}." if rows else "No one finding would change the decision."
+    return {"parts": [_part(remark, rows)]}
 
 
 def _impact_on(scene: Scene, beliefs: Beliefs, target: str) -> Json:

@@ -6,8 +6,7 @@ from typing import Any
 from posteriori.decisions.strategy import Strategy, solve
 from posteriori.display.cards import Reading, key
 from posteriori.display.lettering import amount
-from posteriori.errors import TooLarge
-from posteriori.model.decision import Decision
+from posteriori.errors import DataError, TooLarge
 from posteriori.model.findings import Finding, Findings, Likelihood, OneOf
 from posteriori.printing.text import printable
 from posteriori.queries.beliefs import Beliefs
@@ -27,9 +26,9 @@ class Scene:
         self.model, self.title, self.work_limit = model, title, work_limit
         self.drawing = drawing_of(model._model)
         self.titles = {card.name: card.title for card in self.drawing.cards}
-        self.is_diagram = any(isinstance(node, Decision) for node in model._model.nodes)
+        self.is_diagram = bool(model._model.decisions)
         self.prior = None
-        with suppress(TooLarge):  # findings may yet bring a diagram within the limit
+        with suppress(TooLarge, DataError):  # some diagrams can be solved only with findings
             self.prior = prior_of(self._answer({})[0])
 
     def read(self, address: str) -> tuple[Address, Beliefs]:
