@@ -77,10 +77,12 @@ def test_the_decision_changes_at_each_threshold_and_not_before():
     assert checked > 15
 
 
-def test_thresholds_of_oil_and_of_a_noisy_cause():
+@pytest.mark.parametrize("states", [YES_NO, YES_NO[::-1]])
+def test_thresholds_of_oil_and_of_a_noisy_cause(states):
     fee = po.examples.oil().solve().thresholds("test", among="fee")[0]
     assert (fee.threshold, fee.then) == (pytest.approx(-12.5), "no")
-    net = bet().with_node("win", po.NoisyOr({"idle": 0.8}, leak=0.2))
+    noisy = po.NoisyOr({"idle": {"yes": 0.8}}, leak=0.2, states=states)
+    net = bet().with_node("win", noisy)
     rows = {tuple(row.given): row.threshold for row in net.solve().thresholds("bet", "win")}
     assert net.solve().expected_utility == pytest.approx(2 * 0.52 - 1)
     assert rows == pytest.approx({(): 1 / 6, ("idle",): 0.75})

@@ -1,6 +1,5 @@
 """The distribution of the total utility."""
 
-import functools
 import math
 from typing import TYPE_CHECKING, cast
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.compilation.compiled import CompiledModel
-from posteriori.decisions.diagram import Diagram
+from posteriori.decisions.diagram import Diagram, aligned
 from posteriori.decisions.expectation import Part, joints
 from posteriori.decisions.stages import bearing_on
 from posteriori.errors import TooLarge
@@ -20,37 +19,36 @@ from posteriori.model.utility import Utility
 if TYPE_CHECKING:
     from posteriori.distributions.univariate import Univariate
 
-_MOST_SUMS = 2**20
+_MOST_SUMS = 2**23
+_MOST_RECODED = 2**24  # entries in the table that turns joint states into their distinct sums
 _DIGITS = 12  # sums that agree so far are one outcome
 
 
 def outcomes(diagram: Diagram) -> dict[float, float]:
-    """Each utility becomes a variable, whose states are its distinct values.
+    """The utilities are added one by one, in a table over all their parents.
 
-    Where many of their combinations have the same sum, one variable for that sum replaces them.
+    Where many of its entries are equal, a variable for the sum so far replaces those parents.
     """
-    sizes, chances, terms = list(diagram.sizes), dict(diagram.chances), dict[int, Floats]()
+    sizes, chances, entries = list(diagram.sizes), dict(diagram.chances), 0
     sizes += [1] * (max([*diagram.likelihoods, 0]) + 1 - len(sizes))  # past every node's key
-    entries = 0
-
-    def added(scope: list[int], values: Floats, positions: Ints) -> dict[int, Floats]:
-        nonlocal entries
-        entries += positions.size * len(values)
-        diagram.limits.check_memory(24.0 * entries, "The distribution of the utility")
-        table = (positions[..., None] == np.arange(len(values))).astype(float)
-        chances[len(sizes)] = (*scope, len(sizes)), table
-        sizes.append(len(values))
-        return {len(sizes) - 1: values}
-
-    for scope, table in diagram.utilities.values():
-        terms |= added([*scope], *_distinct([table]))
-        values, positions = _distinct(list(terms.values()))
-        if len(terms) > 16 or (len(terms) > 1 and 1.5 * len(values) <= positions.size):
-            terms = added([*terms], values, positions)
-    values, positions = _distinct(list(terms.values()))
+    scope, values, positions = list[int](), np.zeros(1), np.zeros((), int)
+    for term in diagram.utilities.values():
+        if 2 * len(values) <= positions.size <= _MOST_RECODED / len(values):
+            entries += positions.size * len(values)
+            diagram.limits.check_memory(24.0 * entries, "The distribution of the utility")
+            table = (positions[..., None] == np.arange(len(values))).astype(float)
+            chances[len(sizes)] = (*scope, len(sizes)), table
+            scope, positions = [len(sizes)], np.arange(len(values))
+            sizes.append(len(values))
+        so_far, scope = (scope, values[positions]), list(dict.fromkeys([*scope, *term[0]]))
+        if math.prod([sizes[variable] for variable in scope]) > _MOST_SUMS:
+            raise TooLarge(
+                f"The utilities combine in over {_MOST_SUMS:,} ways, which are too many to list. "
+                "Draw outcomes instead, with strategy.beliefs.sample(n)."
+            )
+        values, positions = _distinct_sums(aligned(so_far, scope), aligned(term, scope))
     summed = diagram._replace(sizes=sizes, chances=chances)
-    part = Part.of(summed, bearing_on(summed, [*terms]))
-    [joint] = joints(part, [[*terms]]) if terms else [np.ones(1)]
+    [joint] = joints(Part.of(summed, bearing_on(summed, scope)), [scope]) if scope else [np.ones(1)]
     p = np.bincount(positions.ravel(), joint.ravel())
     return dict(zip(values[p > 0].tolist(), (p[p > 0] / p.sum()).tolist(), strict=True))
 
@@ -79,17 +77,10 @@ def mixture_of_sums(case: Case) -> "Univariate":
     return cast(NumericBelief, Case(model, case.findings, case.limits)[total]).distribution
 
 
-def _distinct(terms: list[Floats]) -> tuple[Floats, Ints]:
-    """The distinct sums of one entry from each term, and which of them each combination makes."""
-    if (count := math.prod([term.size for term in terms])) > _MOST_SUMS:
-        raise TooLarge(
-            f"The utilities combine in over {count:,} ways, and at most {_MOST_SUMS:,} are listed. "
-            "Draw outcomes instead, with strategy.beliefs.sample(n)."
-        )
-    sums = np.asarray(functools.reduce(np.add.outer, terms, np.zeros(())))
-    # A sum is only as precise as its largest term.
-    sizes = np.asarray(functools.reduce(np.maximum.outer, map(abs, terms), np.array(1e-290)))
-    scale = 10.0 ** (_DIGITS - np.ceil(np.log10(sizes)))
+def _distinct_sums(one: Floats, other: Floats) -> tuple[Floats, Ints]:
+    """The distinct sums, and which each entry makes. A sum is as precise as its larger term."""
+    sums, largest = one + other, np.maximum(abs(one), abs(other)).clip(1e-290)
+    scale = 10.0 ** (_DIGITS - np.ceil(np.log10(largest)))
     rounded = np.where(scale >= 1, np.round(sums * scale) / scale, sums) + 0.0
     values, positions = np.unique(rounded, return_inverse=True)
     return values, positions.reshape(sums.shape)

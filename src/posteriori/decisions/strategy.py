@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -80,6 +81,10 @@ class Strategy(Immutable):
             _diagram=diagram,
             _solution=solution,
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        limits = replace(self._situation.limits, executor=None)
+        return Strategy, (self._situation._replace(limits=limits),)
 
     @property
     def findings(self) -> Findings:
@@ -258,8 +263,8 @@ class Strategy(Immutable):
         number = next(iter(own), -1) if name is None else self._situation.model.number(name)
         if number not in own:
             raise DataError(
-                f"This needs a decision that is not yet taken, not {name!r}. The open ones are "
-                f"{listing(self.decisions) or 'none'}."
+                f"This needs a decision that is not yet taken{f', not {name!r}' * bool(name)}. "
+                f"The open ones are {listing(self.decisions) or 'none'}."
             )
         return number
 

@@ -20,6 +20,8 @@ from posteriori.decisions.stages import schedule
 from posteriori.decisions.uncertainty import best_by_option
 from posteriori.display.lettering import amount
 from posteriori.errors import TooLarge
+from posteriori.model.node import Node
+from posteriori.model.noisy import NoisyOr
 from posteriori.model.utility import Utility
 from posteriori.queries.ranking import Ranking
 from posteriori.variables import Label
@@ -126,7 +128,7 @@ def _numbers(model: CompiledModel, number: int) -> Iterator[_Number]:
     for block in node.parameter_blocks() if node.shared is None else ():
         for *row, state in np.argwhere((block.rows > 0) & (block.rows < 1)).tolist():
             given, own = labels(block.parents, row), block.rows[*row]
-            if len(own) > 2 or not state:  # of two, the second only mirrors the first
+            if len(own) > 2 or state == _effect(node):  # the other only mirrors it
                 versions = partial(_probability_at, model, number, given, own, state)
                 yield _Number((name, given, node.states[state]), float(own[state]), versions)
 
@@ -145,7 +147,10 @@ def _probability_at(
     is_own = np.arange(len(row)) == state
     ends = []
     for end in np.where(is_own, 0, row) / row[~is_own].sum(), is_own.astype(float):
-        node = model.nodes[number].with_row(variable, given, end)
+        node = model.nodes[number]
+        node = node.with_row(
+            variable, given, end[_effect(node)] if isinstance(node, NoisyOr) else end
+        )
         node = node.bound(variable, [model.variables[parent] for parent in parents])
         helpers = iter(model.derived(_helpers).get(number, ()))
         ends.append(node.conditionals(number, parents, helpers.__next__))
@@ -153,6 +158,11 @@ def _probability_at(
         scope[-1]: np.multiply.outer(1 - points, low) + np.multiply.outer(points, high)
         for (scope, low), (_, high) in zip(*ends, strict=True)
     }
+
+
+def _effect(node: Node) -> int:
+    """Of two states, the one whose probability is quoted."""
+    return int(isinstance(node, NoisyOr) and not node.descending)
 
 
 def _helpers(model: CompiledModel) -> dict[int, list[int]]:
