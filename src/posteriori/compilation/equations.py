@@ -125,6 +125,11 @@ class LinearSystem:
             jit_policy.charge(time.perf_counter() - started)
         return out
 
+    def warm_up(self) -> None:
+        """Order the equations, and load the kernel."""
+        jit.activate()
+        self.solved(self.members([]), as_observed(np.zeros((len(self.sizes), 1)), packed([])))
+
     @cached_property
     def forms(self) -> Floats:
         """The parameters of every group of every node, in one row."""
@@ -169,6 +174,11 @@ class LinearSystem:
             _starts(map(len, rows)),
             packed([*itertools.chain(*rows)]),
         )
+
+
+def as_observed(known: Floats, rows: Ints) -> Supposed:
+    """These rows, with nothing supposed."""
+    return Supposed(known, rows, packed([]), np.zeros((0, len(rows)), np.int32))
 
 
 def _flat(form: LinearForm) -> Floats:

@@ -61,7 +61,7 @@ def cases_of(
     variables: Sequence[Variable], columns: Columns, weights: str | None = None
 ) -> tuple[Cases, int]:
     """The cases, and how many of their cells held a marker. A variable may lack a column."""
-    rows = len(next(iter(columns.values())).codes)
+    rows = next(iter(columns.values())).rows
     codes = np.empty((len(variables), rows), np.int32)
     values = {}
 
@@ -75,7 +75,8 @@ def cases_of(
         if column is None:
             return 0
         values[number] = _finite_numbers(column)
-        return int(np.count_nonzero(np.isnan(values[number]) & (column.codes != MISSING)))
+        is_marked = column.is_text and np.isnan(values[number]) & (column.codes != MISSING)
+        return int(np.count_nonzero(is_marked))
 
     marked = sum(each_in_parallel(read, list(enumerate(variables)), rows))
     own_weights = np.ones(rows) if weights is None else _weights(columns[weights])

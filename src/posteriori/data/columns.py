@@ -50,6 +50,16 @@ class Column:
         cls, name: str, cells: pa.Array | pa.ChunkedArray, where: Callable[[int], str]
     ) -> Column:
         """Text loses its outer spaces. Nulls, NaNs and empty text are blank."""
+        if not pa.types.is_float64(cells.type):
+            return cls._encoded(name, cells, where)
+        column = object.__new__(_FloatColumn)
+        vars(column).update(name=name, where=where, cells=cells)
+        return column
+
+    @staticmethod
+    def _encoded(
+        name: str, cells: pa.Array | pa.ChunkedArray, where: Callable[[int], str]
+    ) -> Column:
         is_categorical = pa.types.is_dictionary(cells.type)
         is_ordered = is_categorical and cells.type.ordered
         try:
@@ -62,8 +72,12 @@ class Column:
         if isinstance(cells, pa.ChunkedArray):
             cells = cells.combine_chunks()
         labels = _plainly_typed(cells.dictionary)
-        column = cls(name, labels, _codes(cells), where, None, ".", is_categorical, is_ordered)
+        column = Column(name, labels, _codes(cells), where, None, ".", is_categorical, is_ordered)
         return column._relabelled(_tidied(labels))
+
+    @property
+    def rows(self) -> int:
+        return len(self.codes)
 
     @property
     def labels(self) -> list[Any]:
@@ -148,6 +162,32 @@ class Column:
         joined = pc.dictionary_encode(labels)
         recode = np.append(_codes(joined), np.int32(MISSING))
         return replace(self, distinct=joined.dictionary, codes=recode[self.codes])
+
+
+class _FloatColumn(Column):
+    """Finding the distinct values takes longer than using the numbers, so it waits until asked."""
+
+    cells: Any = None  # a copy that `replace` makes has only the codes
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("distinct", "codes"):
+            raise AttributeError(name)
+        vars(self).update(vars(self._encoded(self.name, self.cells, self.where)))
+        return vars(self)[name]
+
+    @property
+    def rows(self) -> int:
+        return super().rows if self.cells is None else len(self.cells)
+
+    @property
+    def is_text(self) -> bool:
+        return self.cells is None and super().is_text
+
+    def numbers(self, *, truth: bool = False, whole: bool = False) -> NDArray[np.float64]:
+        if self.cells is None:
+            return super().numbers(truth=truth, whole=whole)
+        chunks = getattr(self.cells, "chunks", [self.cells])
+        return np.concatenate([[], *[to_numpy(chunk, np.float64, np.nan) for chunk in chunks]])
 
 
 Columns = Mapping[str, Column]

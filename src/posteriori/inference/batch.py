@@ -17,7 +17,7 @@ from posteriori.engine.limits import Limits
 from posteriori.engine.sparse.batch import Batch, BatchSolver, entries_used
 from posteriori.inference.case import Case
 from posteriori.inference.draws import drawn_numbers
-from posteriori.inference.expansion import Expansion, NumericRows
+from posteriori.inference.expansion import NumericRows
 from posteriori.model.tables import Table
 
 _PLAIN_TABLE_SECONDS = 30e-6  # what one table adds to a row's time without the compiler
@@ -136,17 +136,15 @@ def completed(model: CompiledModel, cases: Cases, rng: np.random.Generator) -> C
     def alone(row: int) -> Case:
         return Case(model, findings_of(model, cases, row), Limits())
 
-    for rows in whole.pieces():
-        expansion = Expansion(whole, rows)
+    for expansion in whole.expansions():
+        rows = expansion.rows
         supposed = part.cases(cases, expansion.codes, rows[expansion.source])
         shares, log_evidence = expansion.posterior(batch.marginals(supposed)[-1])
         for row in rows[log_evidence == -math.inf]:
             alone(row).refuse()
         # The first of exponential clocks to ring is a draw by their rates.
         rates = shares / rng.standard_exponential(len(shares))
-        best = np.flatnonzero(
-            rates == np.maximum.reduceat(rates, expansion.starts)[expansion.source]
-        )
+        best = np.flatnonzero(rates == expansion.by_row(np.maximum, rates)[expansion.source])
         chosen = best[np.diff(expansion.source[best], prepend=-1) > 0]
         codes[:, rows] = expansion.codes[:, chosen]
     for row in whole.wide:

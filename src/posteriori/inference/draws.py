@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from posteriori.arrays import Codes, Flags, Floats, Ints, joint_codes
+from posteriori.arrays import Codes, Floats, Ints, joint_codes
 from posteriori.compilation.compiled import CompiledModel
-from posteriori.compilation.equations import LinearSystem
-from posteriori.engine.gaussian.rotations import Supposed
+from posteriori.compilation.equations import LinearSystem, as_observed
 from posteriori.engine.jit import packed
 
 if TYPE_CHECKING:
@@ -43,17 +42,16 @@ def _linear(
     used = system.with_ancestors(known == known)
     known[system.switches] = states[system.switches]
 
-    def supposed(rows: Flags) -> Supposed:
-        source = np.flatnonzero(rows)
-        return Supposed(known, source, packed([]), np.zeros((0, len(source)), np.int32))
-
-    if len((linked := supposed((used & np.isnan(known)).any(axis=0))).source):
-        noise = rng.standard_normal((len(linked.source), len(system.order)))
-        solution = system.solved(system.members(system.order, system.order), linked, used, noise)
-        known[np.ix_(system.order, linked.source)] = solution.means.T
+    if len(rows := np.flatnonzero((used & np.isnan(known)).any(axis=0))):
+        noise = rng.standard_normal((len(rows), len(system.order)))
+        members = system.members(system.order, system.order)
+        drawn = system.solved(members, as_observed(known, rows), used, noise).means
+        known[np.ix_(system.order, rows)] = drawn.T
     for v in system.order:
-        if len((gaps := supposed(np.isnan(known[v]))).source):
-            centre, spread, df = system.nodes[v].student(*system.inputs(v, gaps))
+        if len(rows := np.flatnonzero(np.isnan(known[v]))):
+            centre, spread, df = system.nodes[v].student(
+                *system.inputs(v, as_observed(known, rows))
+            )
             noise = rng.standard_t(df) if v in system.uncertain else rng.standard_normal(len(df))
-            known[v, gaps.source] = centre + spread * noise
+            known[v, rows] = centre + spread * noise
     return {v: n.scale.inverse(known[v]) if n.scale else known[v] for v, n in system.nodes.items()}

@@ -3,6 +3,7 @@
 Under one such state the numbers have a plain density, and what is left is a discrete question.
 """
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,9 +16,11 @@ from posteriori.compilation.equations import LinearSystem
 from posteriori.data.cases import Cases
 from posteriori.engine.gaussian.rotations import Supposed
 from posteriori.engine.jit import packed
+from posteriori.parallel import cores, each_in_parallel
 
 _MOST_SUPPOSED = 2**12  # for one row; past that, solving its blocks apart is quicker
-_CELLS_AT_ONCE = 2**21
+_FEW = 8  # for so few suppositions a row, strided slices beat `reduceat`
+_CELLS_AT_ONCE, _MOST_AT_ONCE = 2**21, 2**16
 
 
 class NumericRows:
@@ -51,12 +54,17 @@ class NumericRows:
                 self.counts.clip(max=_MOST_SUPPOSED + 1, out=self.counts)
         self.wide: list[int] = np.flatnonzero(self.counts > _MOST_SUPPOSED).tolist()
 
-    def pieces(self) -> Iterator[Ints]:
-        """The other rows, in groups whose suppositions fit in memory."""
+    def expansions(self) -> Iterator["Expansion"]:
+        """Of the other rows, in pieces whose suppositions fit in memory."""
         rows = np.flatnonzero(self.counts <= _MOST_SUPPOSED)
-        ends, step = self.counts[rows].cumsum(), 1 + _CELLS_AT_ONCE // len(self.known)
+        ends, step = (
+            self.counts[rows].cumsum(),
+            min(1 + _CELLS_AT_ONCE // len(self.known), _MOST_AT_ONCE),
+        )
         cuts = ends.searchsorted(np.arange(step, ends.max(initial=0), step))
-        return filter(len, np.split(rows, cuts))
+        pieces = [(self, piece) for piece in np.split(rows, cuts) if len(piece)]
+        for first in range(0, len(pieces), cores()):
+            yield from each_in_parallel(Expansion, pieces[first : first + cores()], int(ends[-1]))
 
 
 class Expansion:
@@ -64,12 +72,14 @@ class Expansion:
 
     def __init__(self, whole: NumericRows, rows: Ints) -> None:
         system, counts = whole.system, whole.counts[rows]
+        self.rows = rows
         self._system, self._asked, self._log_scales = system, whole.asked, whole.log_scales[rows]
         self.source, self.starts = np.arange(len(rows)).repeat(counts), counts.cumsum() - counts
+        self._common_count = int(counts[0]) if counts.min() == counts.max() <= _FEW else 0
         self._known, self._used, self._is_open = (
             array.take(rows, axis=1) for array in (whole.known, whole.needed, whole.is_open)
         )
-        self.codes = whole.cases.codes.take(rows[self.source], axis=1)
+        self.codes = whole.cases.codes.take(rows, axis=1).repeat(counts, axis=1)
         left = np.arange(len(self.source)) - self.starts.repeat(counts)
         for v in system.switches:
             if self._is_open[v].any():
@@ -80,16 +90,22 @@ class Expansion:
         self._observed = self._known == self._known
         self._solve()
 
+    def by_row(self, combine: np.ufunc, values: Any) -> Any:
+        """Values of the suppositions, along a last axis, reduced within each row."""
+        if not (step := self._common_count):
+            return combine.reduceat(values, self.starts, axis=-1)
+        return functools.reduce(combine, [values[..., first::step] for first in range(step)])
+
     def posterior(self, log_weights: Floats) -> tuple[Floats, Floats]:
         """From the log weights of the states: each one's share of its row, and the log evidence."""
-        logs, starts, source = log_weights + self._log_density, self.starts, self.source
+        logs, source = log_weights + self._log_density, self.source
         if self._masses.any():  # a point mass outweighs any density
-            most = np.maximum.reduceat(np.where(logs > -math.inf, self._masses, 0), starts)
+            most = self.by_row(np.maximum, np.where(logs > -math.inf, self._masses, 0))
             logs[self._masses < most[source]] = -math.inf
-        tops = np.maximum.reduceat(logs, starts)
+        tops = self.by_row(np.maximum, logs)
         with np.errstate(invalid="ignore"):  # an impossible row has no shares
             shares = np.exp(logs - tops[source])
-        totals = np.add.reduceat(shares, starts)
+        totals = self.by_row(np.add, shares)
         log_evidence = np.where(tops > -math.inf, tops + np.log(totals), -math.inf)
         return shares / totals[source], log_evidence + self._log_scales
 

@@ -56,13 +56,13 @@ class RowAnswers:
             NumericRows(self._model, cases, self._asked),
         )
 
-        for rows in whole.pieces():
-            expansion = Expansion(whole, rows)
+        for expansion in whole.expansions():
+            rows = expansion.rows
             supposed = self._part.cases(cases, expansion.codes, rows[expansion.source])
             results = self._batch.marginals(supposed)
             shares, log_evidence = expansion.posterior(results[-1])
             weighted = np.where(shares == 0, 0, results[:-1] * shares)
-            marginals = np.add.reduceat(weighted, expansion.starts, axis=1).clip(max=1)
+            marginals = expansion.by_row(np.add, weighted).clip(max=1)
             lines[:, rows] = self._answers(marginals, log_evidence, expansion, shares)
         for row in whole.wide:
             lines[:, row] = self._alone(

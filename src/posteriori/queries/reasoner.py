@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Self
 
 from posteriori.arrays import Seed
+from posteriori.compilation.blocks import Patterns
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.compilation.outliers import warn_of_findings
 from posteriori.engine.limits import Limits
@@ -132,6 +133,8 @@ class Reasoner(Immutable):
     def prepare(self) -> Self:
         """Do now the planning and compiling that repeated use would trigger. Returns itself."""
         self._model.prepare()
+        if self._model.linear:
+            self._model.derived(Patterns).system.warm_up()
         return self
 
     def _decided(self, findings: Findings | None) -> CompiledModel:
