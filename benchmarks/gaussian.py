@@ -6,6 +6,8 @@ Run as `python benchmarks/gaussian.py [peer] [chain] [rows] [gaps]`. The first n
 import itertools
 import sys
 import tracemalloc
+from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -27,20 +29,19 @@ def beside_pgmpy(name: str) -> list[str]:
     frames = [rows.iloc[[i], rng.permutation(rows.shape[1])[:count]] for i in range(len(rows))]
     cases = [(f.iloc[0].to_dict(), [n for n in net.variables if n not in f]) for f in frames]
 
-    def ours() -> list[list[tuple[float, float]]]:
-        answers = []
+    def ours() -> Iterator[list[tuple[float, float]]]:
         for findings, others in cases:
             beliefs = net.given(findings).marginals()
-            answers.append([((own := beliefs[name]).mean(), own.var()) for name in others])
-        return answers
+            yield [((own := beliefs[name]).mean(), own.var()) for name in others]
 
-    def theirs() -> list[tuple]:
-        return [peer.predict_probability(frame) for frame in frames]
+    def theirs() -> Iterator[tuple]:
+        return map(peer.predict_probability, frames)
 
     for (_, others), own, (names, means, cov) in zip(cases, ours(), theirs(), strict=True):
         expected = np.c_[means[0], cov.diagonal()][[names.index(name) for name in others]]
         np.testing.assert_allclose(own, expected, 1e-4, 1e-4)  # pgmpy rounds the joint
-    mine, other = (time / len(cases) for time in median_seconds(ours, theirs, budget=3))
+    jobs = lambda: deque(ours(), 0), lambda: deque(theirs(), 0)
+    mine, other = (time / len(cases) for time in median_seconds(*jobs, budget=3))
     return [name, duration(mine), duration(other), f"{other / mine:.0f}"]
 
 

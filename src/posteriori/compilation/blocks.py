@@ -26,6 +26,7 @@ MOST_COMPONENTS = 2**22
 _MOST_HOSTED = 2**12  # a larger mixture's weights are found only when its belief is read
 _LONGEST_SCOPE = 64  # longer ones are refused anyway, so they are cut short
 _PATTERNS_KEPT = 16
+_SMALL = 1e6  # products that no default limit refuses
 
 
 class Cost(NamedTuple):
@@ -44,6 +45,8 @@ class Cost(NamedTuple):
         return Cost(largest, self.products + other.products, self.memory + other.memory)
 
     def check(self, limits: Limits) -> None:
+        if self.products < _SMALL and limits.are_default:
+            return
         if self.components > MOST_COMPONENTS or limits.excess(self.products, self.seconds) > 1:
             raise TooLarge(
                 f"The numbers form a mixture of at least {self.components:.3g} normals, which "
@@ -180,6 +183,7 @@ class Patterns:
         system = self.system = model.derived(LinearSystem)
         self.blocks = lru_cache(_PATTERNS_KEPT)(lambda observed: Blocks(model, observed))
         self.nothing_known = np.where(np.array(system.sizes) == 1, 0.0, np.nan)[:, None]
+        self.plain = {model.variables[v].name: v for v in system.nodes if v not in system.fitted}
         # In a network of Gaussians alone, one block serves any findings.
         self.only: Blocks | None = None
         if len(system.nodes) == len(model.variables) and not system.fitted:

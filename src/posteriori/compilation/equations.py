@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,6 +43,7 @@ class LinearSystem:
         self.uncertain = {v for v, node in self.nodes.items() if node.is_uncertain}
         self.fitted = self.uncertain | {v for v, node in self.nodes.items() if node.scale}
         self.switches = sorted({parent for own in self.discrete.values() for parent in own})
+        self._entry_point: Callable[..., None] | None = None  # it skips the check of types
         self._parents = [own if v in self.nodes else () for v, own in enumerate(parents)]
 
     def scaled(self, values: Mapping[int, Floats], known: Floats) -> Floats:
@@ -125,6 +126,30 @@ class LinearSystem:
             jit_policy.charge(time.perf_counter() - started)
         return out
 
+    def solved_whole(self, known: Floats) -> tuple[float, list[float], list[float]]:
+        """Where no node has states: the log density of one row, and every mean and variance."""
+        members, (_, source, scope, states) = self._whole
+        supposed = Supposed(known, source, scope, states)
+        if jit.active:
+            (forwards, backwards, asked, _), shape = members, (1, len(known))
+            out = Solution(np.empty(1), source.copy(), np.empty(shape), np.empty(shape))
+            arguments = (
+                self._equations,
+                self.forms,
+                forwards,
+                backwards,
+                _ALL,
+                supposed,
+                asked,
+                _NO_NOISE,
+                out,
+            )
+            self._entry_point = self._entry_point or solve.entry_point(*arguments)
+            self._entry_point(*arguments)
+        else:
+            out = self.solved(members, supposed)
+        return out.log_density.item(), out.means.tolist()[0], out.variances.tolist()[0]
+
     def warm_up(self) -> None:
         """Order the equations, and load the kernel."""
         jit.activate()
@@ -134,6 +159,10 @@ class LinearSystem:
     def forms(self) -> Floats:
         """The parameters of every group of every node, in one row."""
         return np.concatenate([_flat(node.linear_form()) for node in self.nodes.values()])[None]
+
+    @cached_property
+    def _whole(self) -> tuple[Members, Supposed]:
+        return self.members(self.order, self.nodes), as_observed(_NO_NOISE, packed([0]))
 
     @cached_property
     def _rows(self) -> dict[int, list[int]]:

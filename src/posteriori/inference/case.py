@@ -17,13 +17,13 @@ from posteriori.engine.jit import packed
 from posteriori.engine.limits import Limits
 from posteriori.errors import TooLarge
 from posteriori.inference.impossible import impossibility
-from posteriori.inference.marginals import Belief, Marginals, MarginalsGiven, NormalMarginals
+from posteriori.inference.marginals import Belief, Marginals, MarginalsGiven
+from posteriori.inference.normal import NormalMarginals
 from posteriori.inference.numbers import Numbers
 from posteriori.model.findings import Finding, Findings, checked_findings
 
 _READS_BEFORE_ALL = 3
 _WORK_PER_READ = 1e7
-_NO_SLOTS = np.ones(0)
 _IMPOSSIBLE = -math.inf
 _FAINT = 1e-200  # a condition this unlikely has lost digits in plain sums
 
@@ -200,10 +200,14 @@ class Case:
     def _compute(self, variables: Ints | None, limits: Limits) -> Marginals:
         """Marginals that are right for at least these variables."""
         if self.numbers and self.numbers.is_normal:
-            log_weight, array, is_all = self.numbers.log_density(), _NO_SLOTS, True
-        else:
-            hard, soft = self.evidence
-            log_weight, array, is_all = self.model.solver.marginals(hard, soft, limits, variables)
+            self.numbers.blocks.whole_cost.check(limits)
+            normal = NormalMarginals(self._findings, self.numbers)
+            if normal.log_evidence == _IMPOSSIBLE:
+                self.refuse()
+            self._log_evidence, self._all = normal.log_evidence, normal
+            return normal
+        hard, soft = self.evidence
+        log_weight, array, is_all = self.model.solver.marginals(hard, soft, limits, variables)
         if log_weight == _IMPOSSIBLE:
             self.refuse()
         self._log_evidence, marginals = log_weight, self._named(array)
@@ -212,8 +216,6 @@ class Case:
         return marginals
 
     def _named(self, array: Floats) -> Marginals:
-        if self.numbers and self.numbers.is_normal:
-            return NormalMarginals(self.model, self._findings, self.numbers)
         if self.numbers or self._soft:  # a number's value is among the findings
             return MarginalsGiven(self.model, array, self._findings, self.numbers)
         return Marginals(self.model, array)

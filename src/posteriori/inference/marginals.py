@@ -21,7 +21,7 @@ from posteriori.variables import Label, Variable
 if TYPE_CHECKING:
     from posteriori.distributions.univariate import Univariate
 
-_CERTAIN = np.ones(1)
+CERTAIN = np.ones(1)
 _PASSED_ON = {"pdf", "pmf", "logpdf", "logpmf", "log_density", "rvs"}
 _PASSED_ON |= {"cdf", "sf", "logcdf", "logsf", "ppf", "isf"}
 
@@ -162,7 +162,7 @@ class LinearBelief(NumericBelief):
 
     def __init__(self, numbers: Numbers, number: int, by_slot: Floats, finding: Any) -> None:
         self._variable, self.value = numbers.model.numeric[number], finding
-        self._array, self._scale = _CERTAIN, numbers.model.linear[number].scale
+        self._array, self._scale = CERTAIN, numbers.model.linear[number].scale
         if finding is None:
             self._components = numbers.components(number)
             self._array = numbers.weights(self._components.scope, by_slot)
@@ -188,31 +188,6 @@ class LinearBelief(NumericBelief):
 
         _, means, sds, df = self._components
         return distribution_of(df, means, sds, self._array, self._scale)
-
-
-class NormalBelief(NumericBelief):
-    """The belief about a Gaussian on which no state bears. It is quicker to make and to read."""
-
-    __slots__ = ("_mean", "_var")
-    _array, value, discrete = _CERTAIN, None, False
-
-    def __init__(self, variable: NumericVariable, mean: float, var: float) -> None:
-        self._variable, self._mean, self._var = variable, mean, var
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return NormalBelief, (self._variable, self._mean, self._var)
-
-    def mean(self) -> float:
-        return self._mean
-
-    def var(self) -> float:
-        return self._var
-
-    def _mixture(self) -> "Univariate":
-        from posteriori.inference.predictive import distribution_of
-
-        df, mean, sd = np.array([[math.inf], [self._mean], [self.std()]])
-        return distribution_of(df, mean, sd, _CERTAIN, None)
 
 
 class Marginals(Mapping[str, Belief]):
@@ -270,24 +245,6 @@ class MarginalsGiven(Marginals):
         if self._numbers and (number := self.model.number(name)) in self.model.linear:
             return LinearBelief(self._numbers, number, self.by_slot, self._findings.get(name))
         return super().__getitem__(name)
-
-
-class NormalMarginals(MarginalsGiven):
-    """Those of a network of Gaussians alone, which one solution gives."""
-
-    def __init__(self, model: CompiledModel, findings: Findings, numbers: Numbers) -> None:
-        super().__init__(model, _CERTAIN, findings, numbers)
-        solution = numbers.solution(())
-        self._means, self._variances = solution.means[0].tolist(), solution.variances[0].tolist()
-
-    def __getitem__(self, name: str) -> Belief:
-        try:
-            v = self.model.numbers[name]
-        except (KeyError, TypeError):
-            v = self.model.number(name)
-        if name in self._findings:
-            return super().__getitem__(name)
-        return NormalBelief(self.model.numeric[v], self._means[v], self._variances[v])
 
 
 def bars(beliefs: Iterable[Belief], states: int) -> str:

@@ -65,13 +65,17 @@ class Numbers:
     """
 
     def __init__(self, model: CompiledModel, findings: Findings, limits: Limits) -> None:
-        self._base, self._findings, self._limits = model.base, findings, limits
-        patterns = model.base.derived(Patterns)
+        model = self._base = model.base
+        self._findings, self._limits, patterns = findings, limits, model.derived(Patterns)
         self.system, self.known = patterns.system, patterns.nothing_known.copy()
         self.others: dict[str, Any] = {}  # the findings on what is not a linear node
         self._constant = 0.0
         self._solutions: dict[Scope, Solution] = {}
+        known, plain = self.known.data, patterns.plain
         for name, finding in findings.items():
+            if name in plain and isinstance(finding, float) and finding - finding == 0:
+                known[plain[name], 0] = finding
+                continue
             v = model.number(name)
             if v in self.system.fitted:
                 x = np.array([model.numeric[v].checked(finding)])
@@ -83,7 +87,7 @@ class Numbers:
                 if v not in model.numeric and not isinstance(finding, SoftFinding):
                     self.known[v, 0] = model.variables[v].index(finding)
         if self.others:
-            model.base.encode(self.others)  # checks them
+            model.encode(self.others)  # checks them
         self.is_normal = patterns.only is not None
         self.blocks = patterns.only or patterns.blocks(
             frozenset(np.flatnonzero(self.known == self.known).tolist())
@@ -109,10 +113,6 @@ class Numbers:
         return self.model, self._with(
             {s: np.zeros(self.blocks.count(s)) for s in self.blocks.parts}
         )
-
-    def log_density(self) -> float:
-        """The log evidence, if `is_normal`."""
-        return self.solution(()).log_density.item()
 
     def components(self, v: int) -> Components:
         """Those of a hidden number."""

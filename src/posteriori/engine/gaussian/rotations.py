@@ -130,7 +130,9 @@ def solve(
                             a, b, c, d = 0.0, 1.0, 1.0, -old / new
                             is_exact[pivot], magnitudes[pivot], exact = 1, magnitude, False
                         else:
-                            length = math.hypot(old, new)
+                            length = math.sqrt(old * old + new * new)
+                            if not 1e-150 < length < 1e150:  # hypot is safe, but slow
+                                length = math.hypot(old, new)
                             a, b, c, d = old / length, new / length, -new / length, old / length
                         for k in range(start, stop):
                             old, new = factor[k], work[columns[k]]
