@@ -1,6 +1,5 @@
 """Random conditional Gaussian networks, and a slow twin with a full covariance for each state."""
 
-import itertools
 import math
 from fractions import Fraction
 
@@ -46,14 +45,15 @@ def enumerated(net, findings, order=None):
     discrete = [name for name, states in net.variables.items() if states]
     numeric = sorted(set(net.variables) - set(discrete))
     worlds = []
-    for states in itertools.product(*[net.variables[name] for name in discrete]):
+    for states in np.ndindex(*[len(net.variables[name]) for name in discrete]):
         world = dict(zip(discrete, states, strict=True))
         nodes = [net.nodes[name] for name in discrete]
         chance = math.prod(
             node.rows[*[world[parent] for parent in node.parents], state]
             for node, state in zip(nodes, states, strict=True)
         )
-        if chance and all(findings.get(name, state) == state for name, state in world.items()):
+        labels = {name: net.variables[name][state] for name, state in world.items()}
+        if chance and all(findings.get(name, label) == label for name, label in labels.items()):
             mean, cov = _joint(net, numeric, world)
             log, masses = Fraction(math.log(chance)), 0
             for name in order or numeric:
