@@ -104,6 +104,19 @@ def test_every_format_gives_the_bins_back(tmp_path, ending, ages):
     assert repr(net.variables["age"]) == repr(ages)
 
 
+def test_a_stand_in_keeps_the_signs_of_its_edges(tmp_path):
+    text = write_quietly(clinic(po.Bins([-math.inf, -2, -1, 1])), tmp_path / "a.bif").read_text()
+    assert "under_minus_2, minus_2_to_minus_1, minus_1_to_1" in text
+
+
+def test_pyagrum_reads_a_net_file_with_bins(tmp_path):
+    pyagrum = pytest.importorskip("pyagrum")
+    path = write_quietly(clinic(po.Bins([-math.inf, -1e-7, 65, math.inf])), tmp_path / "a.net")
+    theirs = pyagrum.loadBN(str(path))  # an engine does not keep its network alive
+    engine = pyagrum.LazyPropagation(theirs)
+    assert engine.posterior("ill").tolist() == pytest.approx([0.3, 0.7])
+
+
 def test_edges_that_were_edited_in_hugin_win(tmp_path):
     text = write_quietly(clinic(), tmp_path / "a.net").read_text()
     net = opened(tmp_path, ".net", edited(text, ("(0.0 18.0 65.0 infinity)", "(0 21 65 120)")))

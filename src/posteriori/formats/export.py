@@ -124,6 +124,12 @@ def _rows(name: str, node: Node, format_title: str) -> Floats:
     return rows
 
 
+def variance_of(sd: float) -> float:
+    """The square, without stray last digits if its root is the same without them."""
+    short = float(f"{sd * sd:.15g}")
+    return short if math.sqrt(short) == sd else sd * sd
+
+
 def lines(rows: Floats, separator: str = " ") -> Iterator[str]:
     """Each row as text, with just the digits that give its numbers back exactly."""
     flat = rows.reshape(-1, rows.shape[-1])

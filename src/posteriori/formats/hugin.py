@@ -14,7 +14,7 @@ from posteriori.errors import ModelError
 from posteriori.formats.binning import without_numbers
 from posteriori.formats.builder import LineError, NetworkBuilder, as_bins, numbers, position
 from posteriori.formats.equations import form_of, linear_text
-from posteriori.formats.export import kind_of, lines, tables, with_all_arcs_of_memory
+from posteriori.formats.export import kind_of, lines, tables, variance_of, with_all_arcs_of_memory
 from posteriori.formats.notes import KEY
 from posteriori.formats.probability import heading_of
 from posteriori.formats.scanner import (
@@ -49,6 +49,7 @@ _RESERVED = (
     "class|continuous|data|decision|discrete|experience|function|instance|net|node|normal|"
     "potential|temporal|utility"
 )
+_LOWEST = "-1e38"  # stands for -infinity, at which aGrUM stops
 _NORMAL = re.compile(r"normal\s*+\(([^(),]*+),([^(),]*+)\)")
 
 # aGrUM drops letters outside ASCII from states, and takes no quotes inside a string. bnlearn looks
@@ -118,7 +119,9 @@ def _states(fields: dict[str, Statement]) -> Sequence[Label]:
     subtype = text_of(fields.get("subtype"))
     if subtype == "interval":
         spans = [f"{low} to {high}" for low, high in itertools.pairwise(values)]
-        return as_bins(states if any(states) else spans, values)
+        return as_bins(
+            states if any(states) else spans, ["-inf" if v == _LOWEST else v for v in values]
+        )
     if any(states):
         return states
     return (
@@ -184,7 +187,8 @@ def render(net: Network) -> Iterator[str]:
         if v.states:
             yield f"    states = ({' '.join(map(quoted, v.states))});\n"
         if isinstance(node.states, Bins) and node.states.edges[0] <= node.states.edges[-1]:
-            edges = " ".join(map(repr, node.states.edges)).replace("inf", "infinity")
+            edges = " ".join(map(repr, node.states.edges))
+            edges = edges.replace("-inf", _LOWEST).replace("inf", "infinity")
             yield f"    subtype = interval;\n    state_values = ({edges});\n"
         if v.position:
             yield "    position = ({:.0f} {:.0f});\n".format(*v.position)
@@ -216,7 +220,8 @@ def _by_group(table: Floats, numeric: Sequence[str]) -> Iterator[str]:
         texts = [repr(value) for [value] in rows]
     else:
         texts = [
-            f"normal ( {linear_text(repr(a), b, numeric)}, {sd * sd!r} )" for a, *b, sd in rows
+            f"normal ( {linear_text(repr(a), b, numeric)}, {variance_of(sd)!r} )"
+            for a, *b, sd in rows
         ]
     return _bracketed("data", texts, table.shape[:-1])
 

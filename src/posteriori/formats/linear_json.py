@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from posteriori.errors import Error, ModelError
-from posteriori.formats.export import is_plain_gaussian, report, require_network
+from posteriori.formats.export import is_plain_gaussian, report, require_network, variance_of
 from posteriori.formats.native_entries import entries_in, number, of_type, with_entries
 from posteriori.model.gaussian import Gaussian
 from posteriori.network import Network
@@ -62,7 +62,7 @@ def render(net: Network) -> Iterator[str]:
         terms = {_INTERCEPT: node.intercept, **node.slopes}
         cpds[name] = {
             "coefficients": {term: [value.item()] for term, value in terms.items()},
-            "variance": [node.sd.item() ** 2],
+            "variance": [variance_of(node.sd.item())],
             "parents": node.parents,
         }
     annotated = [name for name, node in net.nodes.items() if any(node.annotations.values())]

@@ -40,8 +40,10 @@ def rows_in(
     parents = [parent_named(name, variables) for name in checked_parents(entry.get("parents", ()))]
     rows = of_type(entry.pop("rows"), list, "The rows")
     needed, allowed = ("given", *needed) if parents else needed, ("given", *allowed)
+    keys = None
     for row in rows:
-        with_entries(row, "A row", needed, allowed)
+        if type(row) is not dict or row.keys() != keys:  # most rows have the entries of the last
+            keys = with_entries(row, "A row", needed, allowed).keys()
     return [parent.size for parent in parents], _in_order(rows, parents)
 
 

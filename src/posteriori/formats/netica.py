@@ -104,11 +104,9 @@ def _node(block: Block, name: str, fields: Fields, builder: NetworkBuilder) -> N
         if table and kind != "DECISION":
             results = partial(_results, table, levels, continuous)
             read = partial(_probabilities, table) if "probs" in fields else results
-            fill = (
-                partial(_values, table, builder)
-                if kind == "UTILITY"
-                else partial(_completed, read, builder)
-            )
+            fill = partial(_completed, read, builder)
+            if kind == "UTILITY":
+                fill = partial(_values, table, builder)
             if text_of(fields.get("eqndirty")).upper() == "TRUE":
                 builder.remark(
                     name,

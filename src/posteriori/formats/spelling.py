@@ -118,7 +118,7 @@ def _stand_ins(labels: Sequence[Label], pattern: str, prefix: str) -> list[str]:
 
 def _identifier(text: str, allowed: Callable[[str], object], prefix: str) -> str:
     """The text's ASCII letters and digits, with words for the signs that carry meaning."""
-    text = re.sub(r"^-(?=\d)", "minus ", unicodedata.normalize("NFKD", text))
+    text = re.sub(r"(?<!\w)-(?=\d)", " minus ", unicodedata.normalize("NFKD", text))
     for sign, word in _SIGNS.items():
         text = text.replace(sign, word)
     text = "_".join(re.findall("[A-Za-z0-9]+", re.sub("[\u0300-\u036f]", "", text)))

@@ -54,7 +54,7 @@ class Utilities:
         self._declare[name], self._sums[name] = declare, {}
         parents = element.words("parents")
         joined = [] if element.tag == "utility" else [p for p in parents if p in self._sums]
-        discrete = [parent for parent in parents if parent not in joined]
+        discrete = [p for p in parents if element.tag == "utility" or p not in self._sums]
         self._joined.update(joined)
         try:
             with np.errstate(all="ignore"):  # the node will refuse what is not finite
@@ -122,15 +122,15 @@ class Utilities:
         return names
 
     def _shape(self, names: Sequence[str]) -> tuple[int, ...]:
-        variables = []
+        variables: dict[str, Variable] = {}
         for name in names:
             own = self._elements.get(name)
             scale = own and own.optional("discretization")
             states = scale.children if scale else own and own.all("state")
-            if not states or names.count(name) > 1:
+            if not states or name in variables:
                 raise ModelError(f"The parent {name!r} must be a node with states, listed once.")
-            variables.append(Variable(name, tuple(range(len(states)))))
-        return table_shape("the utility", variables)
+            variables[name] = Variable(name, tuple(range(len(states))))
+        return table_shape("the utility", list(variables.values()))
 
 
 def _shaped(values: Floats, scope: Scope) -> Floats:
