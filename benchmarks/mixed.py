@@ -20,8 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import posteriori as po
-from benchmarks.timing import duration, geometric_mean, median_seconds, print_table
-from benchmarks.workloads import SHARED
+from benchmarks.timing import duration, geometric_mean, median_seconds, print_table, shared
 
 TABU = """
 rows <- read.csv(commandArgs(TRUE)[1], check.names = FALSE)
@@ -50,7 +49,7 @@ def log_losses(rows, target):
 def race_on_tables():
     warnings.simplefilter("ignore", po.DataWarning)
     lines, ratios = [], []
-    for path in sorted((SHARED / "data" / "mixed").glob("*.csv")):
+    for path in sorted(shared("data", "mixed").glob("*.csv")):
         rows = pd.read_csv(path)
         losses = log_losses(rows, rows.columns[-1])
         ratios.append(losses[2] / losses[1])
@@ -64,7 +63,7 @@ def race_on_arcs():
         sys.exit("The race on arcs needs Rscript, with bnlearn.")
     lines = []
     for name in "ecoli70", "magic-niab":
-        truth = po.read(SHARED / "networks" / "gaussian" / f"{name}.json")
+        truth = po.read(shared("networks", "gaussian", f"{name}.json"))
         rows, skeleton = pd.DataFrame(truth.sample(20_000, 0)), set(map(frozenset, truth.arcs))
         with tempfile.TemporaryDirectory() as folder:
             rows.to_csv(path := Path(folder) / "rows.csv", index=False)
