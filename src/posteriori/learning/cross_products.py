@@ -52,9 +52,8 @@ class CrossProducts(FamilyScores):
 
     def unexplained(self, parents: Iterable[int], ridge: float = _RIDGE) -> Floats:
         """The sum of squares that is left of each number, after regressing on these parents."""
-        explained = self._explained(parents, ridge)[:, : len(self.numbers)]
-        left = self._matrix.diagonal()[: len(self.numbers)] - (explained**2).sum(axis=0)
-        return np.asarray(left.clip(1e-12 * self.rows))
+        left = self._matrix.diagonal() - np.einsum("ij,ij->j", *self._regressed(parents, ridge))
+        return np.asarray(np.maximum(left[: len(self.numbers)], 1e-12 * self.rows))
 
     def noise(self, child: int, parents: ParentSet) -> float:
         """The variance of a number about its regression on these parents."""
@@ -90,18 +89,22 @@ class CrossProducts(FamilyScores):
         scores = np.full(len(self.sizes), -math.inf)
         if child not in self.z:
             return scores
-        [own], explained, count = self._columns[child], self._explained(parents), len(self.numbers)
-        shared = self._matrix[own] - explained[:, own] @ explained
-        spreads = self._matrix.diagonal()[:count] - (explained[:, :count] ** 2).sum(axis=0)
+        [own], (rows, slopes), count = (
+            self._columns[child],
+            self._regressed(parents),
+            len(self.numbers),
+        )
+        shared = self._matrix[own] - slopes[:, own] @ rows
+        spreads = (self._matrix.diagonal() - np.einsum("ij,ij->j", rows, slopes))[:count]
         left = shared[own] - shared[:count] ** 2 / (spreads + _RIDGE)
         coefficients = self._coefficients(parents)
         scores[self.numbers] = self._score(own, left, coefficients + 1)
         for variable in self._discrete:
             block = slice(self._columns[variable][0], self._columns[variable][-1] + 1)
-            spread = self._matrix[block, block] - explained[:, block].T @ explained[:, block]
-            slopes = np.linalg.solve(spread + _RIDGE * np.eye(len(spread)), shared[block])
+            spread = self._matrix[block, block] - slopes[:, block].T @ rows[:, block]
+            shifts = np.linalg.solve(spread + _RIDGE * np.eye(len(spread)), shared[block])
             more = coefficients + self._coefficients((variable,))
-            scores[variable] = self._score(own, shared[own] - slopes @ shared[block], more)
+            scores[variable] = self._score(own, shared[own] - shifts @ shared[block], more)
         return scores
 
     def _score(self, column: int, left: Floats, coefficients: int) -> Floats:
@@ -114,12 +117,13 @@ class CrossProducts(FamilyScores):
     def _coefficients(self, parents: ParentSet) -> int:
         return sum(max(len(self._columns[parent]) - 1, 1) for parent in parents)
 
-    def _explained(self, parents: Iterable[int], ridge: float = _RIDGE) -> Floats:
-        """Rows E, such that regressing on the parents takes Eᵀ E from the cross-products."""
+    def _regressed(self, parents: Iterable[int], ridge: float = _RIDGE) -> tuple[Floats, Floats]:
+        """The parents' cross-products with every column, and each column's slopes on them."""
         columns = [column for parent in parents for column in self._columns[parent]]
-        rows = self._matrix[columns]
-        lower = np.linalg.cholesky(rows[:, columns] + ridge * np.eye(len(columns)))
-        return np.asarray(np.linalg.solve(lower, rows))
+        rows = self._matrix.take(columns, axis=0)
+        own = rows.take(columns, axis=1)
+        own.flat[:: len(columns) + 1] += ridge
+        return rows, np.linalg.solve(own, rows)
 
     def _terms(self, z: Floats, rows: slice | Ints) -> Floats:
         each = [np.arange(self.sizes[v])[:, None] == self.codes[v, rows] for v in self._discrete]

@@ -48,9 +48,9 @@ def fitted_scale(
         return Scale(low, high - low or 1.0, low, high)
     x, weights, predictors = values[seen], weights[seen], predictors[:, seen]
     cases, weighted = weights.sum(), predictors * weights
-    first, lower, middle, last = np.quantile(
-        x, [0.1, 0.15, 0.5, 0.9], weights=weights, method="inverted_cdf"
-    ).tolist()
+    order = x.argsort()
+    at = weights[order].cumsum().searchsorted(np.multiply([0.1, 0.15, 0.5, 0.9], cases - 1e-9))
+    first, lower, middle, last = x[order[at]].tolist()
     spread = (last - first) / 2.56 or high - low or abs(middle) or 1.0  # an sd that outliers leave
     slopes = np.linalg.solve(weighted @ predictors.T + 1e-3 * np.eye(len(weighted)), weighted)
 

@@ -36,12 +36,13 @@ class _Graph:
         self._scores, self._rules, self.parents = scores, rules, list(parents)
         self._arcs = np.zeros((len(parents),) * 2, bool)
         self._gains = np.empty(self._arcs.shape)
+        self._above: Flags | None = None  # by variable and ancestor, if known
         for child, own in enumerate(parents):
             self.give(child, own)
         self.tie = scores.tie
 
     def give(self, child: int, parents: ParentSet) -> None:
-        rules, arcs = self._rules, self._arcs[child]
+        rules, arcs, self._above = self._rules, self._arcs[child], None
         self.parents[child], arcs[:] = parents, False
         arcs[list(parents)] = True
         is_full = len(parents) >= rules.max_parents[child]
@@ -49,13 +50,21 @@ class _Graph:
         self._gains[child] = np.where(barred, -math.inf, self._scores.gains(child, parents))
 
     def toggle(self, child: int, parent: int) -> None:
+        above = self._above
         self.give(child, tuple(sorted({*self.parents[child]} ^ {parent})))
+        if above is not None and self._arcs[child, parent]:  # a new arc only adds ancestors
+            above[above[:, child]] |= above[parent]
+            self._above = above
 
     def moves(self) -> Floats:
         """The gains of toggling each arc, and of reversing it. None may close a cycle."""
-        gains, (above, far_above) = self._gains, _ancestors(self.parents)
-        reversals = np.where(self._arcs > far_above, gains + gains.T, -math.inf)
-        return np.stack([np.where(above.T, -math.inf, gains), reversals])
+        above = self._above = _ancestors(self.parents) if self._above is None else self._above
+        gains, arcs = self._gains, self._arcs.nonzero()
+        moves = np.full((2, *gains.shape), -math.inf)
+        np.copyto(moves[0], gains, where=~above.T)
+        paths = (self._arcs[arcs[0]] & above.T[arcs[1]]).sum(axis=1)  # through each parent
+        moves[1][arcs] = np.where(paths == 1, gains[arcs] + gains.T[arcs], -math.inf)
+        return moves
 
     def restore(self, parents: Sequence[ParentSet]) -> None:
         for child, own in enumerate(parents):
@@ -108,8 +117,8 @@ def _climb(graph: _Graph, rng: np.random.Generator, patience: int) -> None:
         if top == -math.inf or (idle >= patience and gained + top <= tie):
             return graph.restore(best)
         tied = np.flatnonzero(moves >= top - tie)
-        chosen = tied[rng.integers(len(tied))]
-        reverses, child, parent = map(int, np.unravel_index(chosen, moves.shape))
+        chosen = tied.item(rng.integers(len(tied)))
+        (reverses, child), parent = divmod(chosen // len(best), len(best)), chosen % len(best)
         graph.toggle(child, parent)
         if reverses:
             graph.toggle(parent, child)
@@ -120,15 +129,14 @@ def _climb(graph: _Graph, rng: np.random.Generator, patience: int) -> None:
 
 
 def _ancestors(parents: Sequence[ParentSet]) -> Flags:
-    """Two arrays by child and ancestor: of any path, and of a path of two arcs or more."""
+    """By variable and ancestor. Each counts as its own."""
     count = len(parents)
-    near, far = [0] * count, [0] * count  # as bits, which are quicker to join
+    above = [1 << variable for variable in range(count)]  # as bits, which are quicker to join
     for child in parents_first(parents):
         for parent in parents[child]:
-            far[child] |= near[parent]
-            near[child] |= near[parent] | 1 << parent
-    packed = b"".join([bits.to_bytes(count // 8 + 1, "little") for bits in near + far])
-    rows = np.frombuffer(packed, np.uint8).reshape(2, count, -1)
+            above[child] |= above[parent]
+    packed = b"".join([bits.to_bytes(count // 8 + 1, "little") for bits in above])
+    rows = np.frombuffer(packed, np.uint8).reshape(count, -1)
     return np.unpackbits(rows, axis=-1, count=count, bitorder="little").view(bool)
 
 
