@@ -161,7 +161,14 @@ class Network(Reasoner):
         nodes, training = updated(self._model, data, weights, rng, executor)
         return self._with_nodes(nodes).with_training((self.training or Training()).then(training))
 
-    def predict(self, data: Any, targets: Names, *, executor: Executor | None = None) -> Any:
+    def predict(
+        self,
+        data: Any,
+        targets: Names,
+        level: float | None = None,
+        *,
+        executor: Executor | None = None,
+    ) -> Any:
         """The posterior of each target in each row, given the row's other cells.
 
         Parameters
@@ -169,13 +176,16 @@ class Network(Reasoner):
         data, executor
             As for `po.learn`.
         targets
-            Variables with states. Their own columns are not used.
+            The variables to predict. Their own columns are not used.
+        level
+            Adds the columns " low" and " high" for each answer: the ends of its interval.
 
         Returns
         -------
         frame
-            Of the caller's own kind, with a column "target=label" for each state, and
-            "log_evidence". A row that is impossible has empty probabilities.
+            Of the caller's own kind, with a column "target=label" for each state, or "target mean"
+            and "target sd" for a number, and "log_evidence".
+            A row that is impossible has empty probabilities.
 
         Raises
         ------
@@ -190,7 +200,7 @@ class Network(Reasoner):
         from posteriori.queries.prediction import predict
 
         taken(self.nodes, {})
-        return predict(self._model, data, targets, executor)
+        return predict(self._model, data, targets, executor, level)
 
     def do(self, actions: Mapping[str, Any], *, causal: bool = False) -> "Network":
         """The network after an intervention, which cuts variables off from their parents.
@@ -299,7 +309,9 @@ class Network(Reasoner):
         return net
 
     def _repr_html_(self) -> str:
-        return self.given()._repr_html_()
+        from posteriori.queries.drawing import network_html
+
+        return network_html(self._model) if self._model.decisions else self.given()._repr_html_()
 
     def __repr__(self) -> str:
         nodes = self.nodes

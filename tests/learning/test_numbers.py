@@ -197,6 +197,23 @@ def test_tiny_tables_and_copied_columns(rows, target):
     assert np.isfinite(po.learn(small, target=target).predict(small, "bearing")).all(axis=None)
 
 
+def test_many_columns_of_noise_are_not_believed():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(240, 80))).assign(y=rng.integers(2, size=240))
+    found = po.learn(rows[:40], target="y").predict(rows[40:], "y")
+    assert -np.log(np.where(rows.y[40:], found["y=1"], found["y=0"])).mean() < 0.8
+
+
+@pytest.mark.parametrize("weight", [0.002, 1000])
+def test_weights_of_any_size(weight):
+    assert np.isfinite(chances(po.learn(ROWS, target="bearing", weights=[weight] * 400))).all()
+
+
+def test_an_outlier_in_an_update_is_flagged():
+    with pytest.warns(po.DataWarning, match="'heat' lie far outside"):
+        po.learn(ROWS).update(NEW.assign(heat=1e6)[:1])
+
+
 @pytest.mark.parametrize(("table", "logistic"), [("wine", 0.063), ("crabs", 0.227)])
 def test_real_tables(shared, table, logistic):
     rows = pd.read_csv(shared / "data" / "mixed" / f"{table}.csv")

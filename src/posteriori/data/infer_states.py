@@ -15,10 +15,10 @@ from posteriori.errors import DataError
 from posteriori.variables import Label, spelling
 
 MOST_STATES = 100
-"""A column with more labels than this must have its states declared."""
+"""More labels than this are states only if each has ten rows on average."""
 
 _MOST_SPELLINGS = 4 * MOST_STATES
-_GLIMPSED = 100  # labels of a column that has more than that
+_GLIMPSED = 50  # labels of a column that has more than that
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, joint_codes
 from posteriori.data.cases import Cases
-from posteriori.learning.cross_products import CrossProducts
+from posteriori.learning.cross_products import CrossProducts, price_of_luck
 from posteriori.learning.priors import Blueprint
 from posteriori.learning.regressions import MOST_SEPARATE, Family
 from posteriori.learning.scores import ParentSet
@@ -25,7 +25,8 @@ from posteriori.model.tables import Table
 PENALTY = 0.2
 """The share of the usual price that an arc into a number costs. Spare ones do little harm."""
 
-_FOLDS, _SWEEPS = 5, 3
+_FOLDS, _SWEEPS, _EM_ROUNDS = 5, 3, 50
+_PLAIN_OPTIONS = 5  # no effect, then four sizes of effect; separate regressions follow
 _MOST_GROUPS = 1024  # joint states of all the discrete parents of numbers
 _MOST_CONDITIONS = 40
 _LOG_LIKELIHOODS = 2**24  # kept at once
@@ -34,7 +35,7 @@ _PRICE_OF_SEPARATE = 8.0  # nats: separate regressions are bold about unusual ro
 
 
 class Options(NamedTuple):
-    """The priors that one variable might have."""
+    """The priors that one variable might have. Under the first, the class has no effect."""
 
     nodes: Sequence[Node]
     logs: Floats  # the held-out log likelihood, by prior, row and supposed class
@@ -51,8 +52,12 @@ class Classifier:
         self._sizes = np.array([len(variable.states) for variable in blueprint.variables])
         self._classes = int(self._sizes[target])
         self._class_cases = np.bincount(cases.codes[target], cases.weights, self._classes)
-        # A row that stands for several cases has some of them in each fold.
-        copies, even = np.ceil(cases.weights), np.full(_FOLDS, 1 / _FOLDS)
+        # A count of like cases has some in each fold. A row with numbers stays one case.
+        self._weights = cases.weights / (max(cases.weights.mean(), 1) if cases.values else 1)
+        copies, even = (
+            np.ones(cases.rows) if cases.values else np.ceil(cases.weights),
+            np.full(_FOLDS, 1 / _FOLDS),
+        )
         self._in_fold = rng.multinomial(copies.astype(np.int64), even).T / copies
         most = max(_LOG_LIKELIHOODS // (8 * len(self._sizes) * self._classes), 1000)
         folds, rows = self._in_fold.nonzero()
@@ -78,9 +83,7 @@ class Classifier:
         usual = _chances(counts.sum(axis=(1, 2), keepdims=True) + 1)
         common = _chances(counts.sum(axis=1, keepdims=True) + 2 * size * usual)
         each = max(self._class_cases.sum() / (table.rows.size / size), 4)
-        priors = [
-            strength * common for strength in (2, 8, each / 4, each * 0.7, each * 2, each * 20)
-        ]
+        priors = [strength * common for strength in (each * 100, 4, each / 4, each * 0.7, each * 2)]
         at = (
             self._folds,
             slice(None),
@@ -104,8 +107,8 @@ class Classifier:
         shifted = [family.regression(0, _COEFFICIENT_SD, own + 1e-9) for own in shrinkages]
         logs, statistics = self._held_out(shifted, family)
         apart = Family(self._blueprint, data, child, parents[1:])
-        nodes = [*shifted, apart.regression(0, _COEFFICIENT_SD)]
-        logs += self._held_out(nodes[-1:], apart)[0]
+        nodes = [apart.regression(0, _COEFFICIENT_SD), *shifted]
+        logs = self._held_out(nodes[:1], apart)[0] + logs
         if self._classes <= MOST_SEPARATE:
             common, terms = shifted[0].updated(statistics), 1 + (len(parents) - 1) / 4
             nodes += [
@@ -118,20 +121,26 @@ class Classifier:
     def nodes(self) -> dict[int, Node]:
         """Starts from the priors that fit each variable best, and improves one at a time."""
         truth = np.arange(len(self._rows)), self._cases.codes[self._target, self._rows]
-        weights = self._cases.weights[self._rows] * self._in_fold[self._folds, self._rows]
-        chosen = {
-            v: _best(np.where(own.prices, -math.inf, own.logs[:, *truth] @ weights))
+        weights = self._weights[self._rows] * self._in_fold[self._folds, self._rows]
+        fits = {v: own.logs[:, *truth] @ weights for v, own in self._options.items()}
+        price = _price_of_effect(
+            [own[0] - np.logaddexp.reduce(own[1:_PLAIN_OPTIONS]) for own in fits.values()]
+        )
+        price += price_of_luck(len(self._sizes), self._weights.sum())
+        prices = {
+            v: own.prices + price * (np.arange(len(own.prices)) > 0)
             for v, own in self._options.items()
         }
+        chosen = {v: _best((own - prices[v])[:_PLAIN_OPTIONS]) for v, own in fits.items()}
         joint = np.log(self._class_cases + 1) + sum(
             o.logs[chosen[v]] for v, o in self._options.items()
         )
         for variable in [*reversed(chosen)] * _SWEEPS:
-            _, logs, prices = self._options[variable]
+            logs = self._options[variable].logs
             tried = joint - logs[chosen[variable]] + logs
             tried -= tried.max(axis=-1, keepdims=True)
             scores = (tried[:, *truth] - np.log(np.exp(tried).sum(axis=-1))) @ weights
-            chosen[variable] = _best(scores - prices)
+            chosen[variable] = _best(scores - prices[variable])
             joint = tried[chosen[variable]]
         return {v: own.nodes[chosen[v]] for v, own in self._options.items()}
 
@@ -162,7 +171,7 @@ def numeric_parents(data: CrossProducts, rules: Rules, target: int) -> dict[int,
     allowed, placed = data.covariates((target,), _MOST_GROUPS), dict[int, ParentSet]()
     allowed[data.numbers] = False
     while len(placed) < len(data.numbers):
-        if len(placed) <= _MOST_CONDITIONS:
+        if len(placed) <= min(_MOST_CONDITIONS, data.rows / 10):
             tells = (data.unexplained(placed) + 0.01) / (data.unexplained([target, *placed]) + 0.01)
         child = int(data.numbers[_best(np.where(allowed[data.numbers], -math.inf, 1e3 * tells))])
         parents, choices = rules.fewest()[child], allowed & ~rules.forbidden[child]
@@ -174,6 +183,18 @@ def numeric_parents(data: CrossProducts, rules: Rules, target: int) -> dict[int,
             parents = (*parents, _best(gains))
         placed[child], allowed[child] = parents, True
     return placed
+
+
+def _price_of_effect(log_odds_against: list[float]) -> float:
+    """Where most variables tell nothing of the class, one that seems to must pay for that.
+
+    The price is the log odds against an effect, which EM finds from the variables' own odds.
+    """
+    against, price = np.array(log_odds_against) + math.log(_PLAIN_OPTIONS - 1), 0.0
+    for _ in range(_EM_ROUNDS):
+        effects = np.exp(-np.logaddexp(0, against + price)).sum()
+        price = math.log((len(against) - effects + 0.5) / (effects + 0.5))
+    return max(price, 0)
 
 
 def _chances(counts: Floats) -> Floats:

@@ -28,6 +28,7 @@ class BatchStatistics(NamedTuple):
     filled: Ints  # how many rows have a value of each variable
     marked: int
     settled_weight: float
+    outlying: set[str]  # the numbers with a value far outside what their nodes have seen
 
 
 def batch_statistics(
@@ -43,9 +44,18 @@ def batch_statistics(
         unsettled = np.flatnonzero((informed(network, observed) > observed).any(axis=0))
         observed[:, unsettled] = False
     statistics = statistics_of(model, cases, observed, is_weighted=weights is not None)
+    linear = {v: node for v in cases.values if isinstance(node := model.nodes[v], LinearNode)}
+    extremes = {
+        v: [f.reduce(cases.values[v], initial=np.nan) for f in (np.fmin, np.fmax)] for v in linear
+    }
+    outlying = {
+        model.variables[v].name
+        for v in linear
+        if linear[v].far_outside(np.array(extremes[v])).any()
+    }
     aside = cases.take(unsettled).merged()
     return BatchStatistics(
-        statistics, aside, rows, filled, marked, cases.weights.sum() - aside.weights.sum()
+        statistics, aside, rows, filled, marked, cases.weights.sum() - aside.weights.sum(), outlying
     )
 
 

@@ -11,8 +11,14 @@ from posteriori.learning.priors import Blueprint
 from posteriori.learning.scores import FamilyScores, ParentSet
 
 _RIDGE = 0.1  # rows; it keeps duplicated columns and sets of indicators solvable
+_ROWS_PER_COEFFICIENT = 4
 _CELLS_AT_ONCE = 2**20
 _IMPUTING_ROUNDS = 3
+
+
+def price_of_luck(columns: int, rows: float) -> float:
+    """Among nearly as many columns as rows, the best of them fits this well by chance."""
+    return math.log(columns) * min(4 * columns / rows, 1) ** 2
 
 
 class CrossProducts(FamilyScores):
@@ -27,7 +33,9 @@ class CrossProducts(FamilyScores):
     ) -> None:
         super().__init__(blueprint, cases)
         self.weights, self.rows = cases.weights, float(cases.weights.sum())
-        self._price = penalty * math.log(self.rows + 1) / 2
+        self._price = penalty * math.log(self.rows + 1) / 2 + price_of_luck(
+            len(self.sizes), self.rows
+        )
         self.numbers = np.array([*blueprint.scales], np.int64)
         self._discrete = np.flatnonzero(self.sizes).tolist()
         ends = len(self.numbers) + np.cumsum(self.sizes)
@@ -87,7 +95,8 @@ class CrossProducts(FamilyScores):
 
     def _with_one_more(self, child: int, parents: ParentSet) -> Floats:
         scores = np.full(len(self.sizes), -math.inf)
-        if child not in self.z:
+        coefficients = self._coefficients(parents)
+        if child not in self.z or coefficients + 1 > self.rows / _ROWS_PER_COEFFICIENT:
             return scores
         [own], (rows, slopes), count = (
             self._columns[child],
@@ -97,7 +106,6 @@ class CrossProducts(FamilyScores):
         shared = self._matrix[own] - slopes[:, own] @ rows
         spreads = (self._matrix.diagonal() - np.einsum("ij,ij->j", rows, slopes))[:count]
         left = shared[own] - shared[:count] ** 2 / (spreads + _RIDGE)
-        coefficients = self._coefficients(parents)
         scores[self.numbers] = self._score(own, left, coefficients + 1)
         for variable in self._discrete:
             block = slice(self._columns[variable][0], self._columns[variable][-1] + 1)
@@ -108,9 +116,7 @@ class CrossProducts(FamilyScores):
         return scores
 
     def _score(self, column: int, left: Floats, coefficients: int) -> Floats:
-        freedom = self._worth[column] * (1 - coefficients / self.rows)
-        if coefficients > self.rows / 4:  # too few rows to tell
-            return left * 0 - math.inf
+        freedom = self._worth[column] * max(1 - coefficients / self.rows, 0)
         share = np.maximum(left, 1e-12 * self.rows) / (self._matrix[column, column] + _RIDGE)
         return np.asarray(-freedom / 2 * np.log(share) - self._price * coefficients)
 

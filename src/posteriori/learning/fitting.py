@@ -1,6 +1,7 @@
 """Turns the priors in a network's nodes into posteriors."""
 
 import itertools
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -14,7 +15,7 @@ from posteriori.compilation.batches import warn_of_lacking
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
 from posteriori.data.datasets import Dataset, MemoryDataset, open_dataset
-from posteriori.errors import DataError, ModelError
+from posteriori.errors import DataError, DataWarning, ModelError
 from posteriori.learning.counting import Learnt, batch_statistics, informed
 from posteriori.learning.em import ExpectationMaximisation, impossible_rows
 from posteriori.model.linear import LinearNode
@@ -57,6 +58,7 @@ def fitted(
     used = [*names, weights] if weights else names
     warn_of_lacking(rows, used, model.numbers)
     learnt, unsettled, settled_weight = Learnt.before_data(model), [], 0.0
+    outlying: set[str] = set()
     filled, total, marked = np.zeros(len(model.nodes), np.int64), 0, 0
     for part in tracked(
         rows.map(partial(batch_statistics, model, weights), used), None, "Counting"
@@ -64,10 +66,18 @@ def fitted(
         filled += part.filled
         total, marked = total + part.rows, marked + part.marked
         unsettled.append(part.unsettled)
+        outlying |= part.outlying
         for number, statistics in enumerate(part.statistics):
             if statistics is not None:
                 _require_possible(model, number, statistics)
         learnt, settled_weight = learnt.plus(part.statistics), settled_weight + part.settled_weight
+    if outlying:
+        warnings.warn(
+            f"Some values of {listing(sorted(outlying))} lie far outside the other data, and were "
+            "learnt from all the same. Check them and their units.",
+            DataWarning,
+            stacklevel=4,
+        )
     nodes = learnt.nodes()
     unobserved = [name for name, own in zip(nodes, filled, strict=True) if total and not own]
     gaps = total * (len(nodes) - len(unobserved)) - int(filled.sum())

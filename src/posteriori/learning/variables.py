@@ -172,8 +172,8 @@ def _unusable(name: str, kind: Kind, labels: Labels) -> DataError:
         return never_observed(name)
     return DataError(
         f"Column {name!r} looks like {kind.value}: it has at least {len(labels.uses):,} different "
-        f"values, such as {listing([*labels.uses][:3])}. Leave it out. If these really are its "
-        "states, declare them, and if it is a quantity, name it among the measurements."
+        f"values, such as {listing([*labels.uses][:3])}. If these really are its states, "
+        "declare them. Otherwise choose another column."
     )
 
 

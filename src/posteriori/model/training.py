@@ -14,7 +14,7 @@ _COLUMNS = {
     "nearest": "A state for each value, and any other number finds the nearest",
     "identifiers": "Left out as identifiers",
     "dates": "Left out as dates",
-    "texts": "Left out as free text",
+    "texts": "Left out as free text, or for too many labels",
     "empty": "Left out as empty",
 }
 
