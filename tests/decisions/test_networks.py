@@ -80,6 +80,22 @@ def test_chance_nodes_of_every_kind_agree_with_beliefs(example):
     assert strategy.value_of_learning().together > 0
 
 
+@pytest.mark.parametrize("kind", ["gaussian", "measurement"])
+def test_the_value_of_a_number_is_an_integral(kind):
+    level = po.Gaussian([1, 0], 1, parents=["ill"])
+    if kind == "measurement":
+        level = po.Measurement(po.NormalModel(mean=po.Normal([1, 0], 0.6), variance=0.64), ["ill"])
+    strategy = treating(
+        po.Network({"ill": po.Table(YES_NO, [0.2, 0.8]), "x": level}), "ill"
+    ).solve()
+    cut = 0.5 + math.log(0.8 / 0.6)  # where treating starts to pay
+    value = 0.6 * stats.norm.sf(cut - 1) - 0.8 * stats.norm.sf(cut)
+    assert strategy.value_of("x") == pytest.approx(value, rel=1e-4)
+    assert [test.name for test in strategy.next_tests()] == ["ill", "x"]
+    with pytest.raises(po.DataError, match="no utility has slopes"):
+        shop().solve({"poll": 1}).value_of("demand")
+
+
 def test_a_decision_on_a_large_network(shared):
     net, seen = po.read(shared / "networks/bnlearn/alarm.bif.gz"), ["BP", "CVP", "HRBP"]
     diagram = treating(net, "HYPOVOLEMIA").with_node("treat", po.Decision(YES_NO, seen))

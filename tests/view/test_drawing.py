@@ -205,3 +205,19 @@ def test_long_text_breaks_between_words_and_keeps_its_end():
     short = shortened("blood pressure " * 10_000 + "at noon", 10, 150)
     assert re.fullmatch("blood.*….*at noon", short)
     assert length(short, 10) <= 150
+
+
+def test_a_diagram_has_the_usual_shapes():
+    svg = po.examples.oil().solve().to_svg()
+    assert (svg.count('"node decision"'), svg.count('"node utility"')) == (2, 2)
+    assert svg.count('class="information"') == 1
+    assert "expected 32.5" in svg
+    assert '"node utility"' in po.examples.oil()._repr_html_()
+
+
+def test_a_curve_misses_no_point_mass_or_narrow_peak():
+    nodes = {"a": po.Table([0, 1, 2], [0.2, 0.5, 0.3])}
+    nodes["x"] = po.Gaussian([0, 1.003, 3], [0, 1e-6, 0], parents=["a"])
+    curve = readings(po.Network(nodes).given(), None, None)[1]
+    masses = np.array(curve.posterior) * (curve.x[1] - curve.x[0])
+    assert masses[masses > 1e-9] == pytest.approx([0.2, 0.5, 0.3])

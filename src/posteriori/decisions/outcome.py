@@ -1,6 +1,7 @@
 """The distribution of the total utility."""
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -64,6 +65,10 @@ def has_slopes(model: CompiledModel) -> bool:
     return any(isinstance(node, Utility) and node.slopes for node in model.nodes)
 
 
+def unused_name(names: Iterable[str]) -> str:
+    return max(names, key=len) + "'"
+
+
 def mixture_of_sums(case: Case) -> "Univariate":
     """The belief about one more Gaussian, which adds up the utilities."""
     nodes = case.model.directed("").nodes
@@ -72,7 +77,7 @@ def mixture_of_sums(case: Case) -> "Univariate":
         for name, node in nodes.items()
         if isinstance(node, Utility)
     }
-    total = max(nodes, key=len) + " total"  # longer than any name
+    total = unused_name(nodes)
     model = CompiledModel.of(nodes | terms | {total: Gaussian(0, 0, dict.fromkeys(terms, 1))})
     return cast(NumericBelief, Case(model, case.findings, case.limits)[total]).distribution
 

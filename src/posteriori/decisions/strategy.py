@@ -146,11 +146,12 @@ class Strategy(Immutable):
         Parameters
         ----------
         name
-            A variable with states, which does not come of the decision.
+            A variable that does not come of the decision. A number is cut into about 1,000 bins,
+            which understates its value very slightly.
         before
             The decision that would see it. By default, the first that is open.
         """
-        number = self._situation.model.discrete(name)
+        number = self._situation.model.number(name)
         return information.values_of(self._situation, [number], self._open(before))[0]
 
     def next_tests(
