@@ -292,3 +292,15 @@ def test_a_large_network_opens_readable_and_search_reaches_every_part(page, shar
             choose(page, "#search", each)
             assert node(page, each).is_visible()
             assert numbers(page, each) == list(map(percent, net.given({parent: 2})[each].values()))
+
+
+def test_a_diagram_follows_its_best_strategy(page):
+    with viewing("example:oil") as url:
+        visit(page, url)
+        assert page.inner_text("#status") == "Expected utility 22.5. Best test: yes"
+        click(page, "reading", 2)
+        assert "depends on the decision 'test'" in page.inner_text("body")
+        click(page, "test", 0)
+        click(page, "reading", 2)
+        assert page.inner_text("#status") == "Expected utility -10. Best drill: no"
+        assert numbers(page, "drill") == ["0%", "100%"]
