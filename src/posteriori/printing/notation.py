@@ -35,13 +35,20 @@ _LATEX_TEXT = str.maketrans(
     | {letter: rf"\text{name}{{}}" for letter, name in zip("\\~^<>|", _TEXT_COMMANDS, strict=True)}
 )
 _COMMANDS = (
-    "|mid ×times ∝propto …cdots ∼sim ∈in ≤le ≥ge ∞infty ∫int Σsum Πprod √sqrt ÷frac ΓGamma ΛLambda "
+    "×times ∝propto …cdots ∼sim ∈in ≤le ≥ge ∞infty ∫int Σsum Πprod √sqrt ÷frac ΓGamma ΛLambda "
     "ΨPsi αalpha βbeta θtheta κkappa λlambda μmu νnu πpi σsigma τtau"
 )
 _LATEX_SIGNS = str.maketrans(
     {entry[0]: f"\\{entry[1:]} " for entry in _COMMANDS.split()}
     | {"−": "-", "′": "'", "²": "^2", "ᵀ": r"^\top ", "ᵢ": "_i", "ⱼ": "_j", "₀": "_0"}
-    | {"·": r"\penalty999\,", "[": r"\left[", "]": r"\right]", "⦃": r"\{", "⦄": r"\}"}
+    | {
+        "|": r"\mid\nobreak ",
+        "·": r"\penalty999\,",
+        "[": r"\left[",
+        "]": r"\right]",
+        "⦃": r"\{",
+        "⦄": r"\}",
+    }
 )
 
 
