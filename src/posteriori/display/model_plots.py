@@ -1,6 +1,7 @@
 """Predictives and posteriors on Matplotlib axes: a few overlaid, or many ranked."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -96,7 +97,7 @@ def save(
     """The predictives, and beside them the tail of one model, or the parameter of several."""
     variants = Variants(models)
     with saved_figure(path, (11, 5.2)) as figure:
-        figure.suptitle(printable(title), wrap=True)
+        figure.suptitle(textwrap.fill(printable(title), 110))  # Matplotlib's own wrap reads $…$
         left, right = figure.subplots(1, 2)
         predictive(variants, seen, above, level, future, left)
         left.set(title="The next value", xlabel=printable(column))
