@@ -125,10 +125,11 @@ def test_the_command(tmp_path, capsys):
     assert "P(cold=yes) = 1/10" in capsys.readouterr().out
 
 
-def test_a_decision_has_no_probability_to_multiply():
+def test_a_decision_must_be_taken_first():
     net = po.Network({"act": po.Decision([0, 1]), "B": binary([0.1, 0.7], ["act"])})
-    with pytest.raises(po.ModelError, match="'act' is a decision"):
+    with pytest.raises(po.ModelError, match="'act' is open"):
         net.given().explain("B")
+    assert results(net.given({"act": 1}).explain("B")) == [0.3, 0.7]
 
 
 def test_models_without_arcs_start_from_the_joint_table():

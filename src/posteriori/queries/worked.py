@@ -12,7 +12,6 @@ from posteriori.display.phrases import PHRASES
 from posteriori.errors import DataError, ModelError
 from posteriori.inference.case import Case
 from posteriori.inference.marginals import Belief
-from posteriori.model.decision import Decision
 from posteriori.model.graph import linked, parents_first, with_ancestors
 from posteriori.printing.notation import Formula, joined, ratio, worked_out
 from posteriori.printing.working import Line, Step, Worked, phrases
@@ -40,7 +39,7 @@ class Solution(Worked):
 def explain(
     case: Case, name: str, method: str | None, language: str, fractions: bool | None = None
 ) -> Solution:
-    _require_plain(case.model)
+    _require_no_integral(case.model)
     work = _Working(case, name, phrases(PHRASES, language), fractions)
     methods = work.methods()
     if method is not None and method not in methods:
@@ -57,13 +56,8 @@ def explain(
     return Solution(work.question({}), tuple(work.steps), work.posterior, method, work.summarised)
 
 
-def _require_plain(model: CompiledModel) -> None:
+def _require_no_integral(model: CompiledModel) -> None:
     for variable, node in zip(model.variables, model.nodes, strict=False):
-        if isinstance(node, Decision):
-            raise ModelError(
-                f"A worked solution multiplies probabilities, but {variable.name!r} is a decision, "
-                "which has none. Use solve, or give it a Table in its place."
-            )
         for parent in node.parents:
             if model.numbers[parent] in model.numeric:
                 raise ModelError(
