@@ -10,6 +10,7 @@ from posteriori import learn_network
 from posteriori.arrays import Flags, Floats, Seed
 from posteriori.data.cases import Cases, cases_of
 from posteriori.data.datasets import Dataset, open_dataset
+from posteriori.data.infer_states import label_number
 from posteriori.data.subset import Subset
 from posteriori.errors import DataError
 from posteriori.learning import metrics
@@ -113,11 +114,17 @@ def _dealt(
 
 def _predictions(net: Network, rows: Dataset, target: Variable) -> Floats:
     """The chance of each state, or the mean and the ends of its interval; then an axis of rows."""
+    if not (states := net.variables[target.name]):
+        found = net.predict(rows, target.name, level=metrics.LEVEL)
+        return np.array([found[f"{target.name} {part}"] for part in ("mean", "low", "high")])
+    found = net.predict(rows, target.name)
+    chances = np.array([found[f"{target.name}={state}"] for state in states])
     if target.states:
-        found = net.predict(rows, target.name)
-        return np.array([found[f"{target.name}={state}"] for state in target.states])
-    found = net.predict(rows, target.name, level=metrics.LEVEL)
-    return np.array([found[f"{target.name} {part}"] for part in ("mean", "low", "high")])
+        return chances
+    # These training rows showed so few values of a number that each became a state.
+    values, tail = np.array([label_number(state) for state in states]), (1 - metrics.LEVEL) / 2
+    ends = [values[(chances.cumsum(axis=0) >= p).argmax(axis=0)] for p in (tail, 1 - tail)]
+    return np.array([values @ chances, *ends])
 
 
 def _base_prediction(target: Variable, truth: Floats, training: Floats, held: Flags) -> Floats:

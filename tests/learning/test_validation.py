@@ -132,6 +132,25 @@ def test_rows_with_fractional_weights_stay_whole(trained_on):
     assert used.to_dict() == dict.fromkeys(weights[1:], 2)
 
 
+def test_a_number_is_scored_by_its_error_and_its_intervals(tmp_path):
+    x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    pd.DataFrame({"x": x, "y": 3 * x + noise}).to_csv(path := tmp_path / "rows.csv", index=False)
+    found = po.cross_validate(path, "y")
+    assert (found.rmse, found.baseline) == pytest.approx((noise.std(), np.std(3 * x + noise)), 0.02)
+    assert found.coverage == pytest.approx(0.9, abs=0.02)
+    assert list(json.loads(json.dumps(found.to_dict())))[-2:] == ["rmse", "coverage"]
+    assert main(["validate", str(path), "--target=y", f"--plot={tmp_path / 'plot.png'}"]) == 0
+    with pytest.raises(po.DataError, match="no ROC curve"):
+        po.plot.roc(found)
+
+
+def test_a_number_of_which_a_fold_sees_few_values():
+    codes = np.append(np.arange(160) % 8, 8)  # without the last row, each value is a state
+    found = po.cross_validate({"x": [f"k{code}" for code in codes], "y": codes + 0.5}, "y")
+    assert found.rmse < found.baseline / 2
+    assert found.coverage > 0.9
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

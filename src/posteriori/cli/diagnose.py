@@ -138,6 +138,7 @@ def _matching(patterns: Iterable[str], variables: Variables) -> list[str]:
 
 
 def parse_costs(texts: Iterable[str], variables: Variables) -> dict[str, float]:
+    """The prices that options of the form PATTERN=NUMBER state. A later one overrules."""
     costs: dict[str, float] = {}
     for text in texts:
         pattern, _, number = text.rpartition("=")
