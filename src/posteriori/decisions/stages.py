@@ -5,7 +5,7 @@ what it knows (Lauritzen and Nilsson, 2001). Its best expected utility then take
 """
 
 import math
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -82,7 +82,8 @@ class _Graph:
 
     def __init__(self, diagram: Diagram) -> None:
         self.diagram, self.utilities = diagram, set(diagram.utilities)
-        self.open = {decision: turn for turn, decision in enumerate(diagram.decisions)}
+        # A plain dict would pass over each deleted entry on the way to its last.
+        self.open = OrderedDict((decision, turn) for turn, decision in enumerate(diagram.decisions))
         self.parents: dict[int, Sequence[int]] = {}
         self.children: dict[int, set[int]] = defaultdict(set)
         self.known_from: dict[int, int] = {}  # the turn of the first decision that knows it
