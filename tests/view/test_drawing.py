@@ -13,7 +13,7 @@ from posteriori.display import layout
 from posteriori.display.lettering import length, percent, shortened, wrapped
 from posteriori.display.packing import packed
 from posteriori.printing import html
-from posteriori.queries.drawing import drawing_of, network_html, prior_of, readings
+from posteriori.queries.drawing import drawing_of, prior_of, readings
 from tests.view.networks import MARKUP, awkward
 
 
@@ -212,7 +212,7 @@ def test_a_diagram_has_the_usual_shapes():
     assert (svg.count('"node decision"'), svg.count('"node utility"')) == (2, 2)
     assert svg.count('class="information"') == 1
     assert "expected 32.5" in svg
-    assert '"node utility"' in network_html(po.examples.oil()._model)
+    assert '"node utility"' in po.examples.oil()._repr_html_()
 
 
 def test_a_curve_misses_no_point_mass_or_narrow_peak():

@@ -13,7 +13,7 @@ from posteriori.decisions.situation import Situation
 from posteriori.engine.factors import Factor
 from posteriori.engine.limits import Limits
 from posteriori.errors import DataError
-from posteriori.model.decision import Decision, decision_order, information
+from posteriori.model.decision import Decision, decision_order, information, one_hot
 from posteriori.model.findings import Findings, SoftFinding
 from posteriori.model.graph import children_of, with_ancestors
 from posteriori.model.utility import Utility
@@ -44,7 +44,7 @@ class Diagram(NamedTuple):
     def following(self, policies: Policies) -> "Diagram":
         """With a chance node in place of each of these decisions."""
         tables = {
-            d: ((*scope, d), np.eye(self.sizes[d])[chosen])
+            d: ((*scope, d), one_hot(chosen, self.sizes[d]))
             for d, (scope, chosen) in policies.items()
         }
         still_open = {d: seen for d, seen in self.decisions.items() if d not in policies}
@@ -84,7 +84,7 @@ def diagram_of(situation: Situation, versions: Versions = MappingProxyType({})) 
                 scope, table = _linear_term(situation, name, (groups, slope))
                 utilities[new_node()] = entered(scope, table)
         elif number not in model.numeric and not isinstance(node, Decision):
-            scope, table = entered(*conditional, versions.get(number))
+            scope, table = entered(conditional[0], conditional[1], versions.get(number))
             if number in given:
                 likelihoods[number] = scope, logs_of(table)
             else:

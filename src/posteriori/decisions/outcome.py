@@ -1,7 +1,7 @@
 """The distribution of the total utility."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.decisions.diagram import Diagram, aligned
-from posteriori.decisions.expectation import Part, joints
+from posteriori.decisions.expectation import COPIES, Part, joints
 from posteriori.decisions.stages import bearing_on
 from posteriori.errors import TooLarge
 from posteriori.inference.case import Case
 from posteriori.inference.marginals import NumericBelief
+from posteriori.model.decision import one_hot
 from posteriori.model.gaussian import Gaussian
 from posteriori.model.utility import Utility
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from posteriori.distributions.univariate import Univariate
 
 _MOST_SUMS = 2**23
-_MOST_RECODED = 2**24  # entries in the table that turns joint states into their distinct sums
+_MOST_RECODED = 2**24  # entries in all the tables that turn joint states into their distinct sums
 _DIGITS = 12  # sums that agree so far are one outcome
 
 
@@ -32,21 +33,22 @@ def outcomes(diagram: Diagram) -> dict[float, float]:
     """
     sizes, chances, entries = list(diagram.sizes), dict(diagram.chances), 0
     sizes += [1] * (max([*diagram.likelihoods, 0]) + 1 - len(sizes))  # past every node's key
-    scope, values, positions = list[int](), np.zeros(1), np.zeros((), int)
+    scope, values = list[int](), np.zeros(1)
+    positions: Ints = np.zeros((), int)  # of the sum in each joint state of the scope
     for term in diagram.utilities.values():
-        if 2 * len(values) <= positions.size <= _MOST_RECODED / len(values):
+        if 2 * len(values) <= positions.size <= (_MOST_RECODED - entries) / len(values):
             entries += positions.size * len(values)
             diagram.limits.check_memory(24.0 * entries, "The distribution of the utility")
-            table = (positions[..., None] == np.arange(len(values))).astype(float)
-            chances[len(sizes)] = (*scope, len(sizes)), table
+            chances[len(sizes)] = (*scope, len(sizes)), one_hot(positions, len(values))
             scope, positions = [len(sizes)], np.arange(len(values))
             sizes.append(len(values))
         so_far, scope = (scope, values[positions]), list(dict.fromkeys([*scope, *term[0]]))
-        if math.prod([sizes[variable] for variable in scope]) > _MOST_SUMS:
+        if (cells := math.prod([sizes[variable] for variable in scope])) > _MOST_SUMS:
             raise TooLarge(
                 f"The utilities combine in over {_MOST_SUMS:,} ways, which are too many to list. "
                 "Draw outcomes instead, with strategy.beliefs.sample(n)."
             )
+        diagram.limits.check_memory(8.0 * COPIES * cells, "The distribution of the utility")
         values, positions = _distinct_sums(aligned(so_far, scope), aligned(term, scope))
     summed = diagram._replace(sizes=sizes, chances=chances)
     [joint] = joints(Part.of(summed, bearing_on(summed, scope)), [scope]) if scope else [np.ones(1)]
@@ -54,7 +56,7 @@ def outcomes(diagram: Diagram) -> dict[float, float]:
     return dict(zip(values[p > 0].tolist(), (p[p > 0] / p.sum()).tolist(), strict=True))
 
 
-def point_masses(chances: dict[float, float]) -> "Univariate":
+def point_masses(chances: Mapping[float, float]) -> "Univariate":
     from posteriori.inference.predictive import distribution_of
 
     values, p = np.array([*chances.items()]).T

@@ -125,13 +125,13 @@ class Strategy(Immutable):
         followed = CompiledModel.of(taken(nodes, self.findings))
         return Beliefs(followed, self.findings, self._situation.limits)
 
-    @property
-    def outcomes(self) -> dict[float, float]:
+    @cached_property
+    def outcomes(self) -> Mapping[float, float]:
         """The chance of each total utility, the lowest first, unless some utility has slopes."""
         if has_slopes(self._situation.model):
             raise DataError("A utility with slopes has no list of outcomes. Read `distribution`.")
         followed = self._diagram.following(self._solution.policies)
-        return outcomes(followed)
+        return MappingProxyType(outcomes(followed))
 
     @cached_property
     def distribution(self) -> "Univariate":

@@ -6,6 +6,7 @@ from typing import Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from posteriori.arrays import Floats
 from posteriori.errors import ModelError
 from posteriori.model.bound import BoundNodes, bind
 from posteriori.model.findings import Findings
@@ -78,8 +79,13 @@ class DecisionRule(Table):
         cls, decision: Node, variable: Variable, parents: Sequence[Variable], chosen: ArrayLike
     ) -> Table:
         """`chosen` has an axis for each parent, and holds the position of an option."""
-        rows = read_only(np.eye(variable.size)[np.asarray(chosen)])
+        rows = read_only(one_hot(chosen, variable.size))
         return cls.already_checked(variable, parents, rows, **decision.annotations)
+
+
+def one_hot(positions: ArrayLike, size: int) -> Floats:
+    """A row for each position, which is certain of that state."""
+    return np.asarray(np.asarray(positions)[..., None] == np.arange(size), float)
 
 
 def taken(nodes: Mapping[str, Node], findings: Findings) -> dict[str, Node]:
