@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -44,6 +44,7 @@ class Column:
     is_categorical: bool = False
     """If so, the labels are declared: "NA" is one, and so is a label that no row has."""
     is_ordered: bool = False
+    holds_floats: ClassVar[bool] = False
 
     @classmethod
     def from_arrow(
@@ -167,6 +168,7 @@ class Column:
 class _FloatColumn(Column):
     """Finding the distinct values takes longer than using the numbers, so it waits until asked."""
 
+    holds_floats = True
     cells: Any = None  # a copy that `replace` makes has only the codes
 
     def __getattr__(self, name: str) -> Any:

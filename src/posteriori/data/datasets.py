@@ -65,7 +65,7 @@ class Dataset(Header, ABC):
         kept: list[Columns] = []
         cells = 0
         for batch in self.batches(names):
-            cells += sum(len(column.codes) for column in batch.values())
+            cells += sum(column.rows for column in batch.values())
             kept = [*kept, batch] if cells <= _KEPT_CELLS else []
             yield batch
         self._kept = (list(names), kept) if kept else None

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Survey(NamedTuple):
 
 
 def survey(names: Sequence[str], columns: Columns) -> Survey:
-    rows = len(next(iter(columns.values())).codes)
+    rows = next(iter(columns.values())).rows
     return Survey(rows, {name: _labels(columns[name]) for name in names})
 
 
@@ -103,14 +103,16 @@ def never_observed(name: str) -> DataError:
 
 
 def _labels(column: Column) -> Labels:
+    if column.holds_floats:  # whose first rows often tell enough, and spare finding all its values
+        first = np.unique(column.numbers()[: 2 * _MOST_SPELLINGS])
+        if len(first) > _MOST_SPELLINGS + 1 and len(fractions := first[np.modf(first)[0] > 0]):
+            return Labels(Counter(fractions[:1].tolist()), column.rows, is_complete=False)
     is_complete = len(column.distinct) <= _MOST_SPELLINGS
     labels = column.distinct[: _MOST_SPELLINGS if is_complete else _GLIMPSED].to_pylist()
     counts = np.bincount(column.codes + 1, minlength=len(labels) + 1)[1 : len(labels) + 1].tolist()
-    uses = Counter[Any]()
+    uses = Counter[Label]()
     for label, count in zip(labels, counts, strict=True):
-        if not is_complete and isinstance(label, float):
-            uses[label] += count
-        elif column.is_categorical or not is_marker(label):
+        if column.is_categorical or not is_marker(label):
             uses[plain_label(column, label)] += count
     return Labels(uses, len(column.codes), is_complete, column.is_categorical, column.is_ordered)
 
