@@ -2,7 +2,6 @@
 
 import math
 import sys
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -15,7 +14,7 @@ from posteriori.cli.arguments import Json, Model, Names, open_model, print_json
 from posteriori.cli.cluster import Scheduler, connected
 from posteriori.cli.output_file import Force, check_output
 from posteriori.cli.table_options import TableOptions
-from posteriori.errors import DataError, DataWarning, ModelError
+from posteriori.errors import DataError, ModelError
 from posteriori.printing.progress import tracked
 from posteriori.printing.text import count, printable
 from posteriori.variables import listing
@@ -86,8 +85,7 @@ def predict(
             _print_objects(parts)
         else:
             write_csv(map(_printable, parts) if sys.stdout.isatty() else parts, sys.stdout.buffer)
-    if text := reduce(Outliers.then, outliers).text():
-        warnings.warn(text, DataWarning, stacklevel=1)
+    reduce(Outliers.then, outliers).warn(stacklevel=1)
     used = {rows.find(name) for name in (*names, *target)}
     ignored = [name for name in rows.names if name not in used]
     absent = [name for name in net.variables if name not in (*predictor.findings, *target)]

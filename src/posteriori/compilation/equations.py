@@ -85,20 +85,14 @@ class LinearSystem:
         z = supposed.known[v].take(supposed.source)
         return self.nodes[v].log_density(z, *self.inputs(v, supposed))
 
-    def drawn_density(self, v: int, supposed: Supposed, form: LinearForm) -> Floats:
-        """The same under each draw of its parameters. Outliers stay as likely as they were."""
+    def predictive_change(self, v: int, supposed: Supposed, form: LinearForm) -> Floats:
+        """What each draw of its parameters adds to that. Outliers stay as likely as they were."""
         (parents, groups), z = self.inputs(v, supposed), supposed.known[v].take(supposed.source)
         intercept, slopes, sd = (own[:, groups] for own in form)
         scores = (z - intercept - np.einsum("dsp,ps->ds", slopes, parents)) / sd
         usual = -(scores**2) / 2 - np.log(sd * math.sqrt(2 * math.pi))
-        return np.asarray(np.logaddexp(usual, self.nodes[v].log_outlier_density(z)))
-
-    def forms_with(self, drawn: Mapping[int, LinearForm], draws: int) -> Floats:
-        """`forms` in a row for each draw of some nodes' parameters."""
-        forms, starts = self.forms.repeat(draws, axis=0), self._equations.form_start
-        for v, form in drawn.items():
-            forms[:, starts[v] : starts[v + 1]] = _flat(form)
-        return forms
+        drawn = np.logaddexp(usual, self.nodes[v].log_outlier_density(z))
+        return np.asarray(drawn - self.nodes[v].log_density(z, parents, groups))
 
     def members(self, numbers: Iterable[int], asked: Iterable[int] = ()) -> Members:
         forwards, asked = sorted(numbers, key=self._places.__getitem__), list(asked)
@@ -125,6 +119,25 @@ class LinearSystem:
         if not jit.active:
             jit_policy.charge(time.perf_counter() - started)
         return out
+
+    def solved_change(
+        self,
+        members: Members,
+        supposed: Supposed,
+        drawn: Mapping[int, LinearForm],
+        used: Flags = _ALL,
+    ) -> Floats:
+        """What each draw of some nodes' parameters adds to the log density of each supposition."""
+        draws, starts = len(next(iter(drawn.values()))[0]), self._equations.form_start
+        forms = self.forms.repeat(draws, axis=0)
+        for v, form in drawn.items():
+            forms[:, starts[v] : starts[v + 1]] = _flat(form)
+        source, states = supposed.source.repeat(draws), supposed.states.repeat(draws, axis=1)
+        after = self.solved(
+            members, supposed._replace(source=source, states=states), used, forms=forms
+        )
+        before = self.solved(members, supposed, used).log_density.clip(min=-1e300)
+        return np.asarray(after.log_density.reshape(-1, draws).T - before)
 
     def solved_whole(self, known: Floats) -> tuple[float, list[float], list[float]]:
         """Where no node has states: the log density of one row, and every mean and variance."""

@@ -1,9 +1,10 @@
 """Flags numbers that lie far outside what the model has seen."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,34 +14,34 @@ from posteriori.errors import DataWarning
 from posteriori.model.findings import Findings
 from posteriori.printing.text import count
 
+if TYPE_CHECKING:
+    from posteriori.data.columns import Columns
+
 
 class Outliers(NamedTuple):
     """How many of some rows hold such a number, and the first that does."""
 
     rows: int = 0
-    flagged: int = 0
-    first: int = 0
+    place: Callable[[], str] = str  # naming it may reread a file, so that waits
     remark: str = ""
 
     @classmethod
-    def among(cls, model: CompiledModel, numbers: Mapping[str, Floats], rows: int) -> "Outliers":
+    def among(cls, model: CompiledModel, numbers: Mapping[str, Floats], columns: "Columns") -> Self:
         flags = {name: model.fences[name](x) for name, x in numbers.items() if name in model.fences}
-        if not len(flagged := np.flatnonzero(np.logical_or.reduce([*flags.values()]))):
-            return cls(rows)
-        first = int(flagged[0])
+        if not len(rows := np.flatnonzero(np.logical_or.reduce([*flags.values()]))):
+            return cls()
+        first = int(rows[0])
         name = min([name for name, own in flags.items() if own[first]], key=model.number)
-        return cls(rows, len(flagged), first, _remark(model, name, numbers[name].item(first)))
+        remark = _remark(model, name, numbers[name].item(first))
+        return cls(len(rows), partial(columns[name].where, first), remark)
 
     def then(self, later: "Outliers") -> "Outliers":
-        first = self if self.flagged else later._replace(first=self.rows + later.first)
-        return first._replace(rows=self.rows + later.rows, flagged=self.flagged + later.flagged)
+        return (self if self.rows else later)._replace(rows=self.rows + later.rows)
 
-    def text(self) -> str:
-        """A sentence about them, or nothing if there are none."""
-        place = f"row {self.first:,} (counting from 0)"
-        return f"Outliers in {count(self.flagged, 'row')}, first in {place}: {self.remark}" * bool(
-            self.flagged
-        )
+    def warn(self, stacklevel: int) -> None:
+        if self.rows:
+            text = f"Outliers in {count(self.rows, 'row')}. {self.place()}: {self.remark}"
+            warnings.warn(text, DataWarning, stacklevel=stacklevel + 1)
 
 
 def warn_of_findings(model: CompiledModel, findings: Findings) -> None:

@@ -46,7 +46,7 @@ def _linear(
         noise = rng.standard_normal((len(rows), len(system.order)))
         members = system.members(system.order, system.order)
         drawn = system.solved(members, as_observed(known, rows), used, noise).means
-        known[np.ix_(system.order, rows)] = drawn.T
+        known[packed(system.order)[:, None], rows] = drawn.T
     for v in system.order:
         if len(rows := np.flatnonzero(np.isnan(known[v]))):
             centre, spread, df = system.nodes[v].student(

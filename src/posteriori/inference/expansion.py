@@ -5,7 +5,7 @@ Under one such state the numbers have a plain density, and what is left is a dis
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,12 @@ from posteriori.compilation.equations import LinearSystem
 from posteriori.data.cases import Cases
 from posteriori.engine.gaussian.rotations import Supposed
 from posteriori.engine.jit import packed
+from posteriori.model.linear import LinearForm
 from posteriori.parallel import cores, each_in_parallel
 
 _MOST_SUPPOSED = 2**12  # for one row; past that, solving its blocks apart is quicker
 _FEW = 8  # for so few suppositions a row, strided slices beat `reduceat`
-_CELLS_AT_ONCE, _MOST_AT_ONCE = 2**21, 2**16
+_CELLS_AT_ONCE = 2**21
 
 
 class NumericRows:
@@ -30,12 +31,20 @@ class NumericRows:
     ----------
     needed, is_open
         By variable and row: whether a number bears on the answers, and whether a variable with
-        states is an unobserved parent of one that does.
+        states is unobserved, and is among `opened` or a parent of such a number.
     wide
-        The rows that have too many joint states to suppose.
+        The rows that have more than `most` joint states to suppose.
     """
 
-    def __init__(self, model: CompiledModel, cases: Cases, asked: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        model: CompiledModel,
+        cases: Cases,
+        asked: Sequence[int] = (),
+        opened: Collection[int] = (),
+        most: int | None = None,
+    ) -> None:
+        most = _MOST_SUPPOSED if most is None else most
         system = self.system = model.derived(LinearSystem)
         self.cases, self.asked = cases, asked
         self.known = np.full(cases.codes.shape, np.nan)
@@ -46,20 +55,21 @@ class NumericRows:
         for v, parents in system.discrete.items():
             for parent in parents:
                 self.is_open[parent] |= self.needed[v]
+        self.is_open[list(opened)] = True
         self.is_open &= cases.codes < 0
         self.counts = np.ones(cases.rows, np.int64)
-        for v in system.switches:
-            if self.is_open[v].any():
-                self.counts[self.is_open[v]] *= system.sizes[v]
-                self.counts.clip(max=_MOST_SUPPOSED + 1, out=self.counts)
-        self.wide: list[int] = np.flatnonzero(self.counts > _MOST_SUPPOSED).tolist()
+        for v in np.flatnonzero(self.is_open.any(axis=1)).tolist():
+            self.counts[self.is_open[v]] *= system.sizes[v]
+            self.counts.clip(max=most + 1, out=self.counts)
+        self.wide: list[int] = np.flatnonzero(self.counts > most).tolist()
+        self._narrow = np.flatnonzero(self.counts <= most)
 
-    def expansions(self) -> Iterator["Expansion"]:
+    def expansions(self, at_once: int = 2**16) -> Iterator["Expansion"]:
         """Of the other rows, in pieces whose suppositions fit in memory."""
-        rows = np.flatnonzero(self.counts <= _MOST_SUPPOSED)
+        rows = self._narrow
         ends, step = (
             self.counts[rows].cumsum(),
-            min(1 + _CELLS_AT_ONCE // len(self.known), _MOST_AT_ONCE),
+            min(1 + _CELLS_AT_ONCE // len(self.known), at_once),
         )
         cuts = ends.searchsorted(np.arange(step, ends.max(initial=0), step))
         pieces = [(self, piece) for piece in np.split(rows, cuts) if len(piece)]
@@ -76,17 +86,17 @@ class Expansion:
         self._system, self._asked, self._log_scales = system, whole.asked, whole.log_scales[rows]
         self.source, self.starts = np.arange(len(rows)).repeat(counts), counts.cumsum() - counts
         self._common_count = int(counts[0]) if counts.min() == counts.max() <= _FEW else 0
-        self._known, self._used, self._is_open = (
-            array.take(rows, axis=1) for array in (whole.known, whole.needed, whole.is_open)
+        self._known = whole.known.take(rows, axis=1)
+        self._used, self._is_open = (
+            own.take(rows, axis=1) for own in (whole.needed, whole.is_open)
         )
         self.codes = whole.cases.codes.take(rows, axis=1).repeat(counts, axis=1)
         left = np.arange(len(self.source)) - self.starts.repeat(counts)
-        for v in system.switches:
-            if self._is_open[v].any():
-                is_open = self._is_open[v].repeat(counts)
-                higher, state = np.divmod(left, system.sizes[v])
-                np.copyto(self.codes[v], state, where=is_open)
-                np.copyto(left, higher, where=is_open)
+        for v in np.flatnonzero(self._is_open.any(axis=1)):
+            is_open = self._is_open[v].repeat(counts)
+            higher, state = np.divmod(left, system.sizes[v])
+            np.copyto(self.codes[v], state, where=is_open)
+            np.copyto(left, higher, where=is_open)
         self._observed = self._known == self._known
         self._solve()
 
@@ -120,6 +130,22 @@ class Expansion:
             loc[at], scale[at], df[at] = system.nodes[v].student(*system.inputs(v, self._some(at)))
         return df, loc, scale
 
+    def varies(self, variables: Sequence[int]) -> Flags:
+        """For each supposition, whether its row lacks some of these."""
+        return np.asarray(self._is_open[list(variables)].any(axis=0))[self.source]
+
+    def drawn_changes(self, forms: Mapping[int, LinearForm], draws: int) -> Floats:
+        """What each draw of the parameters adds to each log density, but for a term of its row."""
+        system, changes = self._system, np.zeros((draws, len(self.source)))
+        for v, form in forms.items():
+            is_whole = (self._observed[v] & self._has_parents(v))[self.source]
+            at = np.flatnonzero(is_whole & self.varies(system.discrete[v]))
+            changes[:, at] += system.predictive_change(v, self._some(at), form)
+        if len(at := self._rotated()):
+            members = system.members(system.order)
+            changes[:, at] += system.solved_change(members, self._some(at), forms, self._used)
+        return changes
+
     def _solve(self) -> None:
         """By predictives for uncertain families that are all observed, and else by rotations."""
         system, count = self._system, len(self.source)
@@ -128,11 +154,11 @@ class Expansion:
         for v in sorted(system.uncertain):
             is_whole = self._observed[v] & self._has_parents(v)
             self._used[v] &= ~is_whole
-            varies = self._is_open[list(system.discrete[v])].any(axis=0)
+            varies = np.asarray(self._is_open[list(system.discrete[v])].any(axis=0))
             self._add(v, by_row, first, is_whole & ~varies)
             self._add(v, logs, everywhere, (is_whole & varies)[self.source])
         self._log_density, self._masses = logs + by_row[self.source], np.zeros(count, np.int64)
-        if len(at := np.flatnonzero(self._used.any(axis=0)[self.source])):
+        if len(at := self._rotated()):
             members = system.members(system.order, self._asked)
             logs, self._masses[at], self._means, self._variances = system.solved(
                 members, self._some(at), self._used
@@ -146,6 +172,10 @@ class Expansion:
             source, states = supposed.source[where], supposed.states[:, where]
             some = supposed._replace(source=source, states=states)
             logs[where] += self._system.predictive_density(v, some)
+
+    def _rotated(self) -> Ints:
+        """The suppositions in which some equation is used."""
+        return np.flatnonzero(np.take(self._used.any(axis=0), self.source))
 
     def _has_parents(self, v: int) -> Flags:
         return np.asarray(self._observed[list(self._system.numeric[v])].all(axis=0))

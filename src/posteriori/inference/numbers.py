@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -42,13 +42,14 @@ class _Density(NamedTuple):
     def is_mild(self) -> bool:
         """Whether the solver can weigh its possible states as they are."""
         possible = self.logs > -math.inf
-        return not possible.any() or (
+        return not possible.any() or bool(
             np.ptp(self.logs[possible]) < _STEEP and not np.ptp(self.masses[possible])
         )
 
     def ranked(self, gap: float) -> Floats:
         """The logs, less `gap` for each point mass short of the most."""
-        return self.logs - gap * (self.masses[self.logs > -math.inf].max(initial=0) - self.masses)
+        most = int(self.masses[self.logs > -math.inf].max(initial=0))
+        return self.logs - gap * (most - self.masses)
 
 
 class Numbers:
@@ -71,7 +72,7 @@ class Numbers:
         self.others: dict[str, Any] = {}  # the findings on what is not a linear node
         self._constant = 0.0
         self._solutions: dict[Scope, Solution] = {}
-        known, plain = self.known.data, patterns.plain
+        known, plain = cast(Floats, self.known.data), patterns.plain  # quicker to index
         for name, finding in findings.items():
             if name in plain and isinstance(finding, float) and finding - finding == 0:
                 known[plain[name], 0] = finding
@@ -159,15 +160,9 @@ class Numbers:
                 each, host = self.blocks.supposed(scope, self.known), self.blocks.hosts[scope]
                 logs, own = np.tile(self.evidence.soft[host], (draws, 1)), set(members.forwards)
                 if not own.isdisjoint(forms):
-                    often = each._replace(
-                        source=each.source.repeat(draws), states=each.states.repeat(draws, axis=1)
-                    )
-                    after = system.solved(members, often, forms=system.forms_with(forms, draws))
-                    before = system.solved(members, each).log_density.clip(min=-1e300)
-                    logs += after.log_density.reshape(-1, draws).T - before
+                    logs += system.solved_change(members, each, forms)
                 for v in forms.keys() & self.blocks.predicted.get(scope, ()):
-                    logs += system.drawn_density(v, each, forms[v])
-                    logs -= system.predictive_density(v, each)
+                    logs += system.predictive_change(v, each, forms[v])
                 drawn[host] = logs
         return drawn
 

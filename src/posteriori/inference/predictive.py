@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 import numpy as np
 from scipy import special
@@ -86,14 +86,10 @@ class Rescaled(Continuous):
         return weights @ (variances + (means - weights @ means) ** 2)
 
     def _moments(self) -> tuple[Floats, Floats, Floats]:
-        inner: Any = self.inner
-        each, weights = (
-            (inner.components, inner.weights) if isinstance(inner, Mixture) else (inner, 1)
-        )
-        parameters = np.atleast_1d(each.df, each.loc, each.scale)
-        return np.atleast_1d(weights), *rescaled_moments(
-            Component.unchecked(*parameters), self.scale
-        )
+        is_mixture = isinstance(self.inner, Mixture)
+        each, weights = self.inner.parameters.values() if is_mixture else (self.inner, 1.0)
+        flat = Component.unchecked(*np.atleast_1d(*cast(Component, each).parameters.values()))
+        return np.atleast_1d(weights), *rescaled_moments(flat, self.scale)
 
     def _draw(self, size: Shape, rng: np.random.Generator) -> Numbers:
         return self.scale.inverse(self.inner.rvs(size, rng))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints
+from posteriori.arrays import Floats, Ints, weighted_counts
 from posteriori.compilation.batches import findings_of
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
@@ -128,7 +128,8 @@ class _Mixtures(NamedTuple):
         return np.where(np.isnan(mean), math.nan, lines)
 
     def _average(self, values: Floats) -> Floats:
-        return np.bincount(self.source, np.where(self.weights == 0, 0, self.weights * values))
+        terms = np.where(self.weights == 0, 0, self.weights * values)
+        return weighted_counts(self.source, terms, 0)
 
     def _quantile(self, p: float, upper: bool) -> Floats:
         """By bisection between those of the components."""

@@ -1,7 +1,7 @@
 """A variable whose value is a number."""
 
+import contextlib
 import math
-import sys
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -33,9 +33,10 @@ class NumericVariable(Variable):
 
     def checked(self, finding: object) -> float:
         """The finding, if it is a finite number."""
-        if not isinstance(finding, float | Real) or not abs(finding) <= sys.float_info.max:
-            self.index(finding)
-        return float(finding)
+        with contextlib.suppress(OverflowError):
+            if isinstance(finding, Real) and math.isfinite(finding):
+                return float(finding)
+        return self.index(finding)
 
     def index(self, value: object) -> NoReturn:
         raise DataError(

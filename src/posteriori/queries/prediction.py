@@ -1,25 +1,22 @@
 """Posteriors for every row of a table, each row with its own gaps."""
 
 import functools
-import itertools
-import warnings
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.compilation.batches import findings_of, warn_of_lacking
+from posteriori.compilation.batches import warn_of_lacking
 from posteriori.compilation.compiled import CompiledModel, Names
 from posteriori.compilation.outliers import Outliers
 from posteriori.data.bins import Bins
 from posteriori.data.cases import Cases, binned_numbers, cases_of
 from posteriori.data.datasets import Columns, DaskDataset, Dataset, open_dataset
-from posteriori.engine.limits import Limits
-from posteriori.errors import DataError, DataWarning
-from posteriori.inference.case import Case
+from posteriori.errors import DataError
+from posteriori.inference.row_intervals import row_intervals
 from posteriori.inference.rows import RowAnswers
-from posteriori.queries.intervals import all_intervals, checked_level
+from posteriori.queries.intervals import checked_level, tails_of
 from posteriori.variables import Variable, listing
 
 
@@ -44,7 +41,7 @@ class Predictor:
         matched = table.matching(model.numbers)
         self.findings = [name for name in matched if name not in asked]
         self.columns = self.findings or matched[:1]  # one is needed to count the rows
-        self._whole, self._model = model, model.above(asked + self.findings)
+        self._model = model.above(asked + self.findings)
         self._answers = RowAnswers(self._model, self._model.each(asked), self._level)
 
     def __call__(self, columns: Columns) -> Prediction:
@@ -62,33 +59,25 @@ class Predictor:
         for name in own.keys() & model.fences.keys():
             if isinstance(states := model.variable(name).states, Bins) and states.seen:
                 numbers[name] = binned_numbers(states, own[name])
-        return Prediction(by_heading, Outliers.among(model, numbers, cases.rows))
+        return Prediction(by_heading, Outliers.among(model, numbers, own))
 
     def _with_intervals(self, lines: list[Floats], cases: Cases, level: float) -> list[Floats]:
-        """Each probability, followed by the ends that `beliefs.interval` gives it."""
-        model, remaining = self._model, iter(lines)
-        sizes = {name: len(model.variable(name).states) for name in self.targets}
-        ends = {
-            name: np.full((size, 2, cases.rows), np.nan) for name, size in sizes.items() if size
-        }
-        is_uncertain, seen = model.is_uncertain, dict[Any, Any]()
-        for row in np.flatnonzero(lines[0] == lines[0]) if ends and is_uncertain else ():
-            findings = findings_of(model, cases, row)
-            if (key := repr(findings)) not in seen:
-                seen[key] = all_intervals(Case(self._whole, findings, Limits()), level, names=ends)
-            for name, own in seen[key].items():
-                ends[name][..., row] = own
-        joined: list[Floats] = []
-        for name, size in sizes.items():
-            for state, line in enumerate(itertools.islice(remaining, size or 4)):
-                joined += (
-                    [line]
-                    if not size
-                    else [line, *ends[name][state]]
-                    if is_uncertain
-                    else [line] * 3
-                )
-        return joined
+        """With the ends of its credible interval after each probability."""
+        model, numbers = self._model, self._model.each(self.targets)
+        has_states = [bool(model.variables[v].states) for v in numbers]
+        is_chance = np.repeat(has_states, [len(model.variables[v].states) or 4 for v in numbers])
+        ends = np.array(lines)[is_chance, None].repeat(2, axis=1)
+        if model.is_uncertain and len(ends):
+            rows, discrete = np.flatnonzero(lines[0] == lines[0]), np.compress(has_states, numbers)
+            ends[..., rows] = row_intervals(
+                model, cases.take(rows), discrete.tolist(), tails_of(level)
+            )
+        each = iter(ends)
+        return [
+            own
+            for line, flag in zip(lines, is_chance, strict=True)
+            for own in (line, *(next(each) if flag else ()))
+        ]
 
 
 def _headings(variable: Variable, level: float | None) -> list[str]:
@@ -115,8 +104,7 @@ def predict(
 
 def _as_frame(table: Dataset, predictor: Predictor) -> Any:
     parts, outliers = zip(*table.map(predictor, predictor.columns), strict=True)
-    if text := functools.reduce(Outliers.then, outliers).text():
-        warnings.warn(text, DataWarning, stacklevel=4)
+    functools.reduce(Outliers.then, outliers).warn(stacklevel=4)
     return table.like({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
