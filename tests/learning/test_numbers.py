@@ -209,9 +209,12 @@ def test_weights_of_any_size(weight):
     assert np.isfinite(chances(po.learn(ROWS, target="bearing", weights=[weight] * 400))).all()
 
 
-def test_an_outlier_in_an_update_is_flagged():
-    with pytest.warns(po.DataWarning, match="'heat' lie far outside"):
-        po.learn(ROWS).update(NEW.assign(heat=1e6)[:1])
+def test_a_slip_in_the_data_is_flagged_and_does_no_harm():
+    slipped = ROWS.assign(heat=ROWS.heat.mask(ROWS.index == 7, 9999))
+    clean = po.learn(ROWS, PARENTS)
+    for learn in lambda: po.learn(slipped, PARENTS), lambda: clean.update(slipped[7:8]):
+        with pytest.warns(po.DataWarning, match="'heat' lie far outside"):
+            np.testing.assert_allclose(chances(learn()), chances(clean), atol=0.02)
 
 
 @pytest.mark.parametrize(("table", "logistic"), [("wine", 0.063), ("crabs", 0.227)])

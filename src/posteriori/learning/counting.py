@@ -16,6 +16,7 @@ from posteriori.model.bound import BoundNodes
 from posteriori.model.graph import parents_first
 from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
+from posteriori.model.regression import Regression
 from posteriori.parallel import each_in_parallel
 
 
@@ -28,7 +29,7 @@ class BatchStatistics(NamedTuple):
     filled: Ints  # how many rows have a value of each variable
     marked: int
     settled_weight: float
-    outlying: set[str]  # the numbers with a value far outside what their nodes have seen
+    outlying: set[str]  # the numbers with a value so wild that it became a gap
 
 
 def batch_statistics(
@@ -36,6 +37,14 @@ def batch_statistics(
 ) -> BatchStatistics:
     network = model.directed("Learning")
     cases, marked = checked_cases(model, weights, columns)
+    outlying = set()
+    for v, values in cases.values.items():
+        if (
+            isinstance(node := model.nodes[v], Regression)
+            and (wild := node.scale.is_wild(values)).any()
+        ):
+            values[wild] = np.nan
+            outlying.add(model.variables[v].name)
     rows, observed = cases.rows, cases.observed()
     filled, unsettled = np.array(list(map(np.count_nonzero, observed))), np.zeros(0, np.int64)
     weightless = cases.weights == 0
@@ -44,15 +53,6 @@ def batch_statistics(
         unsettled = np.flatnonzero((informed(network, observed) > observed).any(axis=0))
         observed[:, unsettled] = False
     statistics = statistics_of(model, cases, observed, is_weighted=weights is not None)
-    linear = {v: node for v in cases.values if isinstance(node := model.nodes[v], LinearNode)}
-    extremes = {
-        v: [f.reduce(cases.values[v], initial=np.nan) for f in (np.fmin, np.fmax)] for v in linear
-    }
-    outlying = {
-        model.variables[v].name
-        for v in linear
-        if linear[v].far_outside(np.array(extremes[v])).any()
-    }
     aside = cases.take(unsettled).merged()
     return BatchStatistics(
         statistics, aside, rows, filled, marked, cases.weights.sum() - aside.weights.sum(), outlying

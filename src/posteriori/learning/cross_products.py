@@ -129,7 +129,7 @@ class CrossProducts(FamilyScores):
         rows = self._matrix.take(columns, axis=0)
         own = rows.take(columns, axis=1)
         own.flat[:: len(columns) + 1] += ridge
-        return rows, np.linalg.solve(own, rows)
+        return rows, np.asarray(np.linalg.solve(own, rows), float)
 
     def _terms(self, z: Floats, rows: slice | Ints) -> Floats:
         each = [np.arange(self.sizes[v])[:, None] == self.codes[v, rows] for v in self._discrete]

@@ -74,7 +74,7 @@ def fitted(
     if outlying:
         warnings.warn(
             f"Some values of {listing(sorted(outlying))} lie far outside the other data, and were "
-            "learnt from all the same. Check them and their units.",
+            "taken as gaps. Check them and their units.",
             DataWarning,
             stacklevel=4,
         )

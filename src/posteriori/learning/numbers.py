@@ -9,7 +9,14 @@ from posteriori.arrays import Floats
 from posteriori.data.bins import Bins
 from posteriori.data.cases import Cases
 from posteriori.learning.priors import Blueprint
-from posteriori.learning.scales import FITTED_ROWS, bin_edges, fitted_scale, has_spike
+from posteriori.learning.scales import (
+    FITTED_ROWS,
+    bin_edges,
+    fitted_scale,
+    has_spike,
+    span_of,
+    without_slips,
+)
 from posteriori.variables import Variable
 
 
@@ -37,6 +44,9 @@ def with_scales_and_bins(
         del values[number]
     scales = {v: own for v, own in blueprint.scales.items() if v in smooth or v not in rows}
 
+    for number in smooth:
+        values[number] = without_slips(values[number], cases.weights)
+    cases = Cases(codes, values, cases.weights)
     some = cases.take(np.arange(0, cases.rows, 1 + cases.rows // FITTED_ROWS))
     classes = [np.ones(some.rows)]
     if target is not None and variables[target].states:
@@ -47,11 +57,9 @@ def with_scales_and_bins(
     for is_second in (False, True)[: 1 + is_refitted]:
         for number in sorted(smooth):
             others: Iterable[Floats] = [own for v, own in z.items() if is_second and v != number]
-            own = rows[number][0]
-            x, span = some.values[number], (float(own.min()), float(own.max()))
+            x, span = some.values[number], span_of(values[number])
             scales[number] = fitted_scale(
                 x, some.weights, np.array([*classes, *others], float), span
             )
             z[number] = np.nan_to_num(scales[number].forward(x))
-    settled = replace(blueprint, variables=variables, scales=scales)
-    return settled, Cases(codes, values, cases.weights)
+    return replace(blueprint, variables=variables, scales=scales), cases

@@ -70,7 +70,9 @@ class Blueprint:
     ) -> "Blueprint":
         """With a scale that holds the place for each number that is no measurement."""
         numbers = [n for n, v in enumerate(variables) if not (v.states or v.name in measurements)]
-        return cls(variables, measurements, prior, dict.fromkeys(numbers, Scale(0, 1, 0, 1)))
+        return cls(
+            variables, measurements, prior, dict.fromkeys(numbers, Scale(0, 1, -math.inf, math.inf))
+        )
 
     def node(self, number: int, parents: Sequence[int]) -> Node:
         variable, own = self.variables[number], [self.variables[parent] for parent in parents]

@@ -14,6 +14,7 @@ FITTED_ROWS = 2000
 """So many rows, from all over the table, show a column's shape."""
 
 _LEAST_GAIN = 0.01  # nats a row, for which a curve is worth losing straight-line relations
+_FEWEST_TO_JUDGE = 20
 _JUST_BELOW_HALF = 0.5 - 1e-9  # so that no unit's rounding moves a value that lies midway
 
 
@@ -37,6 +38,24 @@ def bin_edges(values: Floats, weights: Floats) -> list[float]:
 def edges_between(distinct: Floats) -> list[float]:
     """One bin for each of these rising values."""
     return [-math.inf, *(distinct[:-1] + _JUST_BELOW_HALF * np.diff(distinct)).tolist(), math.inf]
+
+
+def span_of(values: Floats) -> tuple[float, float]:
+    return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+
+
+def without_slips(values: Floats, weights: Floats) -> Floats:
+    """With gaps for the very few values that are wild beside the rest, unless those are skewed."""
+    some = np.sort(values[:: 1 + len(values) // FITTED_ROWS])
+    few = 1 + (count := np.count_nonzero(some == some)) // 100
+    if count < _FEWEST_TO_JUDGE or some[few] == some[count - 1 - few]:
+        return values
+    is_wild = Scale(0, 1, some[few], some[count - 1 - few]).is_wild(values)
+    if not is_wild.any():
+        return values
+    rest = np.where(is_wild, np.nan, values)
+    scale = fitted_scale(rest, weights, np.ones((1, len(rest))), span_of(rest))
+    return values if scale.is_curved else np.where(scale.is_wild(values), np.nan, values)
 
 
 def fitted_scale(

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Flags, Floats
 
 
 class Scale(NamedTuple):
@@ -36,6 +36,11 @@ class Scale(NamedTuple):
             inside = u.clip(*np.arcsinh(self._ends))
             u = np.sinh(inside) + (u - inside) * np.cosh(inside)
         return np.asarray(self.centre + self.width * u)
+
+    def is_wild(self, x: Any) -> Flags:
+        """Whether each number lies ten times the data's range beyond it, as a typing slip may."""
+        margin = 10 * (self.high - self.low)
+        return np.asarray((x < self.low - margin) | (x > self.high + margin))
 
     def log_slope(self, x: Any) -> Floats:
         """The log of dz/dx."""
