@@ -40,6 +40,7 @@ def test_oil():
         ("xdsl/genie21_bunces_farm.xdsl", 310.9564557),
         ("xdsl/genie23_pinball.xdsl", 276.25),
         ("dne/netica505_cost_of_testing.dne", 0.675),
+        ("net/hugin_car_buyer.net", 42.8),  # by the tree; its second test is not Howard's
     ],
 )
 def test_published_diagrams(shared, file, value):
