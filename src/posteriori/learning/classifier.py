@@ -6,7 +6,7 @@ how far the class's effect on each variable is shrunk, by how well the class is 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ PENALTY = 0.2
 """The share of the usual price that an arc into a number costs. Spare ones do little harm."""
 
 _FOLDS, _SWEEPS, _EM_ROUNDS = 5, 3, 50
-_PLAIN_OPTIONS = 5  # no effect, then four sizes of effect; separate regressions follow
+_KEPT, _LEAST_KEPT = (0, 0.35, 0.6, 0.8, 1), 0.1  # shares of the class's effect on a variable
 _MOST_GROUPS = 1024  # joint states of all the discrete parents of numbers
 _MOST_CONDITIONS = 40
 _LOG_LIKELIHOODS = 2**24  # kept at once
@@ -35,11 +35,17 @@ _PRICE_OF_SEPARATE = 8.0  # nats: separate regressions are bold about unusual ro
 
 
 class Options(NamedTuple):
-    """The priors that one variable might have. Under the first, the class has no effect."""
+    """The priors that one variable might have: one for each of `_KEPT`, then the `separate`."""
 
-    nodes: Sequence[Node]
+    keeping: Callable[[float], Node]  # the prior that keeps this share of the class's effect
+    separate: Sequence[Node]
     logs: Floats  # the held-out log likelihood, by prior, row and supposed class
-    prices: Floats
+
+    def node(self, shares: Floats) -> Node:
+        """One prior for a mixture of them."""
+        if shares[len(_KEPT) :].any():
+            return self.separate[int(shares[len(_KEPT) :].argmax())]
+        return self.keeping(round(float(shares[: len(_KEPT)] @ _KEPT), 3))
 
 
 class Classifier:
@@ -54,11 +60,8 @@ class Classifier:
         self._class_cases = np.bincount(cases.codes[target], cases.weights, self._classes)
         # A count of like cases has some in each fold. A row with numbers stays one case.
         self._weights = cases.weights / (max(cases.weights.mean(), 1) if cases.values else 1)
-        copies, even = (
-            np.ones(cases.rows) if cases.values else np.ceil(cases.weights),
-            np.full(_FOLDS, 1 / _FOLDS),
-        )
-        self._in_fold = rng.multinomial(copies.astype(np.int64), even).T / copies
+        copies = np.ones(cases.rows) if cases.values else np.ceil(cases.weights)
+        self._in_fold = rng.multinomial(copies.astype(np.int64), [1 / _FOLDS] * _FOLDS).T / copies
         most = max(_LOG_LIKELIHOODS // (8 * len(self._sizes) * self._classes), 1000)
         folds, rows = self._in_fold.nonzero()
         kept = np.sort(rng.permutation(len(rows))[:most])
@@ -83,66 +86,63 @@ class Classifier:
         usual = _chances(counts.sum(axis=(1, 2), keepdims=True) + 1)
         common = _chances(counts.sum(axis=1, keepdims=True) + 2 * size * usual)
         each = max(self._class_cases.sum() / (table.rows.size / size), 4)
-        priors = [strength * common for strength in (each * 100, 4, each / 4, each * 0.7, each * 2)]
-        at = (
-            self._folds,
-            slice(None),
-            (groups % counts.shape[2])[self._rows],
-            codes[child, self._rows],
-        )
-        logs = (
-            np.log([_chances(counts + prior)[at] for prior in priors]) * is_seen[self._rows, None]
-        )
-        before = [
-            np.broadcast_to(p[-1], counts.shape[1:]).reshape(table.rows.shape) for p in priors
-        ]
-        nodes = [table.with_counts(prior).replace(prior=None) for prior in before]
-        self._options[child] = Options(nodes, logs, np.zeros(len(nodes)))
+        others = (groups % counts.shape[2])[self._rows]
+
+        def prior(kept: float) -> Floats:
+            return np.asarray((4 + each * (1 / max(kept, 0.01) - 1)) * common)
+
+        def keeping(kept: float) -> Node:
+            own = np.broadcast_to(prior(kept)[-1], counts.shape[1:]).reshape(table.rows.shape)
+            return table.with_counts(own).replace(prior=None)
+
+        rows = np.array([_chances(counts + prior(kept)) for kept in _KEPT])
+        chances = rows[:, self._folds, :, others, codes[child, self._rows]].swapaxes(0, 1)
+        self._options[child] = Options(keeping, (), np.log(chances) * is_seen[self._rows, None])
 
     def add_number(self, data: CrossProducts, child: int, parents: ParentSet) -> None:
         """The class shifts the number more, less or not at all, or has its own regressions."""
         family, cases = Family(self._blueprint, data, child, parents), self._class_cases.sum()
         each = cases * (1 - np.sum((self._class_cases / cases) ** 2)) / max(self._classes - 1, 1)
-        shrinkages = family.noise / 2, each / 8, each * 0.4, each
-        shifted = [family.regression(0, _COEFFICIENT_SD, own + 1e-9) for own in shrinkages]
-        logs, statistics = self._held_out(shifted, family)
         apart = Family(self._blueprint, data, child, parents[1:])
-        nodes = [apart.regression(0, _COEFFICIENT_SD), *shifted]
-        logs = self._held_out(nodes[:1], apart)[0] + logs
+
+        def keeping(kept: float) -> Regression:
+            if kept < _LEAST_KEPT:
+                return apart.regression(0, _COEFFICIENT_SD)
+            return family.regression(0, _COEFFICIENT_SD, family.noise / 2 + each * (1 / kept - 1))
+
+        shifted, statistics = self._held_out([*map(keeping, _KEPT[1:])], family)
+        logs, separate = self._held_out([keeping(0)], apart)[0] + shifted, []
         if self._classes <= MOST_SEPARATE:
-            common, terms = shifted[0].updated(statistics), 1 + (len(parents) - 1) / 4
-            nodes += [
-                family.near(common, *own) for own in ((4 * terms, 4), (30 * terms, 20), (1000, 6))
-            ]
-            logs += self._held_out(nodes[-3:], family)[0]
-        prices = _PRICE_OF_SEPARATE * np.array([node.split for node in nodes])
-        self._options[child] = Options(nodes, np.array(logs), prices)
+            common, terms = keeping(1).updated(statistics), 1 + (len(parents) - 1) / 4
+            worths = (4 * terms, 4), (30 * terms, 20), (1000, 6)
+            separate = [family.near(common, *own) for own in worths]
+            logs += self._held_out(separate, family)[0]
+        self._options[child] = Options(keeping, separate, np.array(logs))
 
     def nodes(self) -> dict[int, Node]:
         """Starts from the priors that fit each variable best, and improves one at a time."""
         truth = np.arange(len(self._rows)), self._cases.codes[self._target, self._rows]
         weights = self._weights[self._rows] * self._in_fold[self._folds, self._rows]
-        fits = {v: own.logs[:, *truth] @ weights for v, own in self._options.items()}
-        price = _price_of_effect(
-            [own[0] - np.logaddexp.reduce(own[1:_PLAIN_OPTIONS]) for own in fits.values()]
-        )
+        fits = {v: own.logs[: len(_KEPT), *truth] @ weights for v, own in self._options.items()}
+        price = _price_of_effect([*fits.values()])
         price += price_of_luck(len(self._sizes), self._weights.sum())
-        prices = {
-            v: own.prices + price * (np.arange(len(own.prices)) > 0)
-            for v, own in self._options.items()
+        prices = np.array([0, *[price] * (len(_KEPT) - 1), *[price + _PRICE_OF_SEPARATE] * 3])
+        shares = {v: _shares(own - prices[: len(own)]) for v, own in fits.items()}
+        logs = {
+            v: np.tensordot(shares[v], o.logs[: len(_KEPT)], 1) for v, o in self._options.items()
         }
-        chosen = {v: _best((own - prices[v])[:_PLAIN_OPTIONS]) for v, own in fits.items()}
-        joint = np.log(self._class_cases + 1) + sum(
-            o.logs[chosen[v]] for v, o in self._options.items()
-        )
-        for variable in [*reversed(chosen)] * _SWEEPS:
-            logs = self._options[variable].logs
-            tried = joint - logs[chosen[variable]] + logs
+        joint = np.log(self._class_cases + 1) + sum(logs.values())
+        for v in [*reversed(logs)] * _SWEEPS:
+            rest, options = joint - logs[v], self._options[v].logs
+            tried = rest + options
             tried -= tried.max(axis=-1, keepdims=True)
             scores = (tried[:, *truth] - np.log(np.exp(tried).sum(axis=-1))) @ weights
-            chosen[variable] = _best(scores - prices[variable])
-            joint = tried[chosen[variable]]
-        return {v: own.nodes[chosen[v]] for v, own in self._options.items()}
+            # Where the class is predicted equally well, the variable's own fit decides.
+            scores[: len(_KEPT)] -= np.log1p(fits[v].max() - fits[v]) / 2
+            shares[v] = _shares(scores - prices[: len(scores)])
+            logs[v] = np.tensordot(shares[v], options, 1)
+            joint = rest + logs[v]
+        return {v: own.node(shares[v]) for v, own in self._options.items()}
 
     def _held_out(self, nodes: Sequence[Regression], family: Family) -> tuple[list[Floats], Floats]:
         """The logs of nodes that differ in their prior alone, and the statistics of all rows."""
@@ -185,12 +185,20 @@ def numeric_parents(data: CrossProducts, rules: Rules, target: int) -> dict[int,
     return placed
 
 
-def _price_of_effect(log_odds_against: list[float]) -> float:
+def _shares(scores: Floats) -> Floats:
+    """How far to believe each option. Sizes of effect are averaged, which steadies the choice."""
+    if (best := _best(scores)) >= len(_KEPT):
+        return np.asarray(np.eye(len(scores))[best])
+    return _chances(np.exp(scores - scores[best]) * (np.arange(len(scores)) < len(_KEPT)))
+
+
+def _price_of_effect(fits: list[Floats]) -> float:
     """Where most variables tell nothing of the class, one that seems to must pay for that.
 
     The price is the log odds against an effect, which EM finds from the variables' own odds.
     """
-    against, price = np.array(log_odds_against) + math.log(_PLAIN_OPTIONS - 1), 0.0
+    against = np.array([own[0] - np.logaddexp.reduce(own[1:]) for own in fits])
+    against, price = against + math.log(len(_KEPT) - 1), 0.0
     for _ in range(_EM_ROUNDS):
         effects = np.exp(-np.logaddexp(0, against + price)).sum()
         price = math.log((len(against) - effects + 0.5) / (effects + 0.5))

@@ -1,5 +1,6 @@
 """Decides what each column of numbers becomes: a regression on a fitted scale, or bins."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ from posteriori.learning.scales import (
 )
 from posteriori.variables import Variable
 
+_FEW_BINS, _MOST_BINS = 3, 10
+
 
 def with_scales_and_bins(
     blueprint: Blueprint, cases: Cases, arcs: Collection[tuple[int, int]], target: int | None
@@ -36,8 +39,10 @@ def with_scales_and_bins(
         smooth -= lost
 
     variables, codes, values = list(blueprint.variables), cases.codes, dict(cases.values)
-    for number in rows.keys() - smooth:
-        edges, own = bin_edges(*rows[number]), rows[number][0]
+    binned = rows.keys() - smooth
+    for number in binned:
+        most = _most_bins(blueprint, arcs, number, binned, cases.weights.sum())
+        edges, own = bin_edges(*rows[number], most), rows[number][0]
         bins = Bins(edges, seen=(own.min(), own.max()))
         variables[number] = Variable(variables[number].name, bins)
         codes[number, seen[number]] = bins.find(own)
@@ -63,3 +68,19 @@ def with_scales_and_bins(
             )
             z[number] = np.nan_to_num(scales[number].forward(x))
     return replace(blueprint, variables=variables, scales=scales), cases
+
+
+def _most_bins(
+    blueprint: Blueprint,
+    arcs: Collection[tuple[int, int]],
+    number: int,
+    binned: set[int],
+    cases: float,
+) -> float:
+    """Fewer, where the table of a child would have more rows than there are cases."""
+    most = float(_MOST_BINS)
+    for child in {child for parent, child in arcs if parent == number}:
+        parents = {parent for parent, own in arcs if own == child}
+        others = math.prod(blueprint.variables[parent].size or 1 for parent in parents)
+        most = min(most, (cases / others) ** (1 / len(parents & binned)))
+    return max(most, _FEW_BINS)

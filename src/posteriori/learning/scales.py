@@ -24,11 +24,11 @@ def has_spike(values: Floats, weights: Floats) -> bool:
     return bool(shares.max() >= SPIKE * shares.sum())
 
 
-def bin_edges(values: Floats, weights: Floats) -> list[float]:
+def bin_edges(values: Floats, weights: Floats, most: float) -> list[float]:
     """Bins of about equal weight, more with more data. A spike gets one of its own."""
     distinct, positions = np.unique(values, return_inverse=True)
     cases = weighted_counts(positions, weights, 0)
-    is_spike, count = cases >= SPIKE * cases.sum(), int(np.clip(np.cbrt(cases.sum()) / 2, 2, 10))
+    is_spike, count = cases >= SPIKE * cases.sum(), int(np.clip(np.cbrt(cases.sum()) / 2, 2, most))
     rest = np.where(is_spike, 0, cases)
     bins = (rest.cumsum() - rest / 2) * count // (rest.sum() or 1)
     cuts = (np.diff(bins) > 0) | is_spike[1:] | is_spike[:-1]
