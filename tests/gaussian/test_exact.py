@@ -141,3 +141,23 @@ def test_a_long_chain_is_cheap_and_right():
     expected = np.c_[2 * correlations, 1 - correlations**2]
     assert np.array([*map(read, beliefs.values())]) == pytest.approx(expected, **CLOSE)
     assert net.plan().work < 20 * length * math.log2(length)
+
+
+@pytest.mark.parametrize("density", [0.04, 0.15, 1])
+def test_large_networks_agree_with_a_dense_covariance(density):
+    rng, count = np.random.default_rng(0), 50
+    slopes = np.tril(
+        rng.normal(0, 0.3, (count, count)) * (rng.random((count, count)) < density), -1
+    )
+    nodes = {
+        f"x{i}": po.Gaussian(1, 1, {f"x{j}": slopes[i, j] for j in np.flatnonzero(slopes[i])})
+        for i in rng.permutation(count)
+    }
+    root, seen = np.linalg.inv(np.eye(count) - slopes), rng.permutation(count)[:10]
+    mean, cov = root.sum(axis=1), root @ root.T
+    gain = np.linalg.solve(cov[np.ix_(seen, seen)], cov[seen]).T
+    expected = np.c_[mean - gain @ mean[seen], (cov - gain @ cov[seen]).diagonal()]
+    beliefs = po.Network(nodes).given({f"x{i}": 0 for i in seen})
+    assert np.array([read(beliefs[f"x{i}"]) for i in range(count)]) == pytest.approx(
+        expected, **CLOSE
+    )

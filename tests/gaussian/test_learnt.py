@@ -154,3 +154,13 @@ def test_row_intervals_learn_from_the_row_as_single_cases_do():
                 expected, abs=0.04
             )
         assert np.isnan(result["a=0 low"][3])
+
+
+@pytest.mark.parametrize("options", [{"bins": {"y": [-np.inf, 1, np.inf]}}, {"measurements": "y"}])
+def test_bins_and_measurements_flag_outliers_too(options, recwarn):
+    net = po.learn(table(100)[["k", "y"]], target="k", **options)
+    net.given({"y": 2.5}), net.predict({"y": [2.5, None]}, "k")
+    assert not recwarn
+    for question in lambda: net.given({"y": 500}), lambda: net.predict({"y": [0.5, 500]}, "k"):
+        with pytest.warns(po.DataWarning, match="y=500 lies far outside"):
+            question()

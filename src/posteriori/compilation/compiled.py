@@ -53,9 +53,9 @@ class CompiledModel:
         self.numbers = {variable.name: number for number, variable in enumerate(variables)}
         self.numeric = {n: v for n, v in enumerate(variables) if isinstance(v, NumericVariable)}
         self.measured = {n: v for n, v in self.numeric.items() if isinstance(v, MeasuredVariable)}
-        self.linear = {n: node for n, node in enumerate(self.nodes) if isinstance(node, LinearNode)}
-        self.decisions = [n for n, node in enumerate(self.nodes) if isinstance(node, Decision)]
-        self.fences = _fences(variables, self.linear)
+        stateless = {n: self.nodes[n] for n in self.numeric}
+        self.linear = {n: node for n, node in stateless.items() if isinstance(node, LinearNode)}
+        self.decisions = [n for n, node in enumerate(self.nodes) if type(node) is Decision]
         # Findings met before, ready to join. 1, 1.0 and True hash alike, so keys carry a type.
         self._known: dict[tuple[Any, ...], bytes] = {}
         self._known_slot = self._known.__getitem__
@@ -88,6 +88,14 @@ class CompiledModel:
     def is_uncertain(self) -> bool:
         """Whether the parameters of some node have a distribution."""
         return any(node.is_uncertain for node in self.nodes)
+
+    @cached_property
+    def fences(self) -> dict[str, Callable[[Floats], Flags]]:
+        """For each variable that knows what it has seen, the test for numbers far outside that."""
+        learnt = {self.variables[v].name: n for v, n in self.linear.items() if n.is_uncertain}
+        binned = {v.name: v.states for v in self.variables if isinstance(v.states, Bins)}
+        knowing: dict[str, Any] = learnt | binned | {v.name: v for v in self.measured.values()}
+        return {name: own.far_outside for name, own in knowing.items()}
 
     @cached_property
     def owners(self) -> list[int]:
@@ -237,14 +245,3 @@ def _variants(base: CompiledModel) -> Callable[[tuple[tuple[Scope, int], ...]], 
         return model
 
     return lru_cache(_VARIANTS_KEPT)(variant)
-
-
-def _fences(
-    variables: Sequence[Variable], linear: Mapping[int, LinearNode]
-) -> dict[str, Callable[[Floats], Flags]]:
-    """For each variable that knows what it has seen, the test for numbers far outside that."""
-    fences = {
-        variables[v].name: node.far_outside for v, node in linear.items() if node.is_uncertain
-    }
-    fences |= {v.name: v.far_outside for v in variables if isinstance(v, MeasuredVariable)}
-    return fences | {v.name: v.states.far_outside for v in variables if isinstance(v.states, Bins)}

@@ -47,8 +47,8 @@ class Outliers(NamedTuple):
 def warn_of_findings(model: CompiledModel, findings: Findings) -> None:
     """One warning for each such finding. They have been checked."""
     for name, finding in findings.items():
-        is_number = name in model.fences and isinstance(finding, Real)
-        if is_number and model.fences[name](np.array([finding], float)).any():
+        is_number = name in model.fences and isinstance(finding, float | Real)
+        if is_number and model.fences[name](np.asarray(finding, float)[()]):
             warnings.warn(_remark(model, name, finding), DataWarning, stacklevel=3)
 
 

@@ -54,7 +54,9 @@ class Column:
         if not pa.types.is_float64(cells.type):
             return cls._encoded(name, cells, where)
         column = object.__new__(_FloatColumn)
-        vars(column).update(name=name, where=where, cells=cells)
+        # A copy, since a slice would take its whole buffer along to a worker.
+        own = pa.concat_arrays([pa.nulls(0, cells.type), *getattr(cells, "chunks", [cells])])
+        vars(column).update(name=name, where=where, cells=own)
         return column
 
     @staticmethod
@@ -188,8 +190,7 @@ class _FloatColumn(Column):
     def numbers(self, *, truth: bool = False, whole: bool = False) -> NDArray[np.float64]:
         if self.cells is None:
             return super().numbers(truth=truth, whole=whole)
-        chunks = getattr(self.cells, "chunks", [self.cells])
-        return np.concatenate([[], *[to_numpy(chunk, np.float64, np.nan) for chunk in chunks]])
+        return to_numpy(self.cells, np.float64, np.nan).copy()
 
 
 Columns = Mapping[str, Column]

@@ -54,9 +54,8 @@ class CaseBatch:
             solver = BatchSolver(factors, NOTHING)
             solver.compile(len(rows), draws=True)
             predictives = {v: model.measured[v].predictives for v in cases.values}
-            entries = solver.completions(
-                batch_of(cases.take(rows), predictives), factors.values, seed
-            )
+            batch = batch_of(cases.take(rows), predictives)
+            entries = solver.completions(batch, factors.values, seed)
             for v in discrete:
                 first = factors.value_start[len(factors.sizes) + v]
                 codes[v, rows] = (entries[v] - first) % factors.sizes[v]
@@ -152,9 +151,8 @@ def completed(model: CompiledModel, cases: Cases, rng: np.random.Generator) -> C
         codes[:, row] = np.where(whole.is_open[:, row], drawn, codes[:, row])
     if part.kept:
         codes[part.kept] = batch.drawn_states(part.cases(cases, codes, np.arange(cases.rows)), seed)
-    return Cases(
-        codes, dict(sorted(drawn_numbers(model, codes, cases.values, rng).items())), cases.weights
-    )
+    values = drawn_numbers(model, codes, cases.values, rng)
+    return Cases(codes, dict(sorted(values.items())), cases.weights)
 
 
 def _solved(solver: BatchSolver, batch: Batch) -> Floats:

@@ -43,19 +43,15 @@ class RowAnswers:
 
     def __call__(self, cases: Cases) -> Floats:
         """The last line is the log evidence. An impossible row has NaN in the others."""
-        groups = sum(
-            self._model.measured[v].size for v in self._others if v in self._model.measured
-        )
+        model = self._model
+        groups = sum(model.measured[v].size for v in self._others if v in model.measured)
         if cases.rows > 1 and groups * cases.rows > _COMPONENTS_AT_ONCE:
             return np.hstack([self(cases.take(h)) for h in np.array_split(range(cases.rows), 2)])
-        if not self._model.linear:
+        if not model.linear:
             results = self._batch.marginals(cases)
             return self._answers(results[:-1], results[-1], None, np.empty(0))
-        lines, whole = (
-            np.empty((self._lines, cases.rows)),
-            NumericRows(self._model, cases, self._asked),
-        )
 
+        lines, whole = np.empty((self._lines, cases.rows)), NumericRows(model, cases, self._asked)
         for expansion in whole.expansions():
             rows = expansion.rows
             supposed = self._part.cases(cases, expansion.codes, rows[expansion.source])
@@ -65,9 +61,7 @@ class RowAnswers:
             marginals = expansion.by_row(np.add, weighted).clip(max=1)
             lines[:, rows] = self._answers(marginals, log_evidence, expansion, shares)
         for row in whole.wide:
-            lines[:, row] = self._alone(
-                Case(self._model, findings_of(self._model, cases, row), Limits())
-            )
+            lines[:, row] = self._alone(Case(model, findings_of(model, cases, row), Limits()))
         return lines
 
     def _answers(
