@@ -156,7 +156,9 @@ def test_row_intervals_learn_from_the_row_as_single_cases_do():
         assert np.isnan(result["a=0 low"][3])
 
 
-@pytest.mark.parametrize("options", [{"bins": {"y": [-np.inf, 1, np.inf]}}, {"measurements": "y"}])
+@pytest.mark.parametrize(
+    "options", [{"bins": {"y": po.Bins([-np.inf, 1, np.inf], seen=(-3, 5))}}, {"measurements": "y"}]
+)
 def test_bins_and_measurements_flag_outliers_too(options, recwarn):
     net = po.learn(table(100)[["k", "y"]], target="k", **options)
     net.given({"y": 2.5}), net.predict({"y": [2.5, None]}, "k")

@@ -9,6 +9,7 @@ import pytest
 from scipy import integrate, stats
 
 import posteriori as po
+from posteriori.cli.app import main
 from tests.gaussian.twin import enumerated, read
 
 KIND = po.Table(["a", "b"], [0.3, 0.7])
@@ -144,3 +145,10 @@ def test_a_large_mixture_is_refused_and_the_rest_is_answered():
     assert net.given()["x13"].mean() == pytest.approx(1.4 * (1 - 0.5**14))
     with pytest.raises(po.TooLarge, match="memory"):
         net.given(memory_limit=1e5)["x13"]
+
+
+def test_a_query_takes_decisions_from_its_findings(capsys):
+    assert not main(
+        ["query", "example:oil", "--given", "test=yes", "--given", "drill=yes", "--target", "oil"]
+    )
+    assert "prior" in capsys.readouterr().out

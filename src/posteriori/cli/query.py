@@ -94,7 +94,7 @@ def query(
         **parse_findings(given, net.variables),
     }
     for name in target:  # before any long work
-        net.given().model.number(name)
+        net._model.number(name)
 
     if plan:
         cost = net.plan(findings, memory_limit=memory, work_limit=work_limit)
@@ -146,8 +146,12 @@ class _Question:
             with replacing(svg) as temporary:
                 temporary.write_text(picture, encoding="utf-8")
         if self.findings and with_priors:
+            model = self.net._model  # even a prior needs each decision taken
+            taken = {
+                n: own for n, own in self.findings.items() if model.number(n) in model.decisions
+            }
             with suppress(TooLarge):  # findings can make a network far easier
-                report = report._replace(prior=self._shown(given({}, self.work or _PRIOR_WORK)))
+                report = report._replace(prior=self._shown(given(taken, self.work or _PRIOR_WORK)))
         if beliefs.model.is_uncertain and any(map(len, report.posterior.values())):
             report = self._with_intervals(
                 report, given(self.findings, self.work or _INTERVAL_WORK), level

@@ -17,7 +17,7 @@ from posteriori.model.findings import SoftFinding
 from posteriori.model.graph import children_of, with_ancestors
 from posteriori.model.tables import Table
 from posteriori.model.utility import Utility
-from posteriori.queries.next_tests import _binned
+from posteriori.queries.next_tests import narrow_bins
 from posteriori.queries.ranking import Ranking
 
 
@@ -114,7 +114,7 @@ def _in_bins(situation: Situation, name: str) -> Table:
     if case.numbers and number in case.model.linear:
         scope = case.numbers.components(number).scope
     parents = [case.model.variables[variable] for variable in scope]
-    rows = _binned(case, number, math.prod([parent.size for parent in parents]))
+    rows = narrow_bins(case, number, math.prod([parent.size for parent in parents]))
     return Table(range(rows.shape[1]), rows, [parent.name for parent in parents])
 
 

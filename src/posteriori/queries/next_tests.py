@@ -151,7 +151,7 @@ class _Outcomes:
         model, first = case.model, case.model.first_slots
         self._slots = [np.arange(first[v], first[v + 1]) for v in read]
         self._bins = {
-            i: _binned(case, v, len(self._slots[i]))
+            i: narrow_bins(case, v, len(self._slots[i]))
             for i, v in enumerate(tests)
             if v in model.numeric
         }
@@ -193,7 +193,7 @@ def _read_from(case: Case, test: int) -> int:
     )
 
 
-def _binned(case: Case, test: int, slots: int) -> Floats:
+def narrow_bins(case: Case, test: int, slots: int) -> Floats:
     """P(each of many narrow bins given each slot), shape (slots, bins)."""
     from posteriori.inference.predictive import Component
 
