@@ -149,6 +149,6 @@ def test_a_large_mixture_is_refused_and_the_rest_is_answered():
 
 def test_a_query_takes_decisions_from_its_findings(capsys):
     assert not main(
-        ["query", "example:oil", "--given", "test=yes", "--given", "drill=yes", "--target", "oil"]
+        ["query", "example:oil", "--given", "test=yes", "--given", "drill=yes", "--target", "site"]
     )
     assert "prior" in capsys.readouterr().out

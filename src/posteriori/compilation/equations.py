@@ -11,6 +11,7 @@ import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
 from posteriori.compilation.compiled import CompiledModel
+from posteriori.compilation.outliers import flagged
 from posteriori.engine import jit, jit_policy
 from posteriori.engine.costs import PLAIN_ROTATION_SECONDS
 from posteriori.engine.gaussian.ordering import factor_rows
@@ -57,7 +58,7 @@ class LinearSystem:
             known[v] = node.scale.forward(x) if node.scale else x
             if node.scale:
                 np.add(logs, node.scale.log_slope(x), out=logs, where=x == x)
-            if (far := node.far_outside(x)).any():
+            if v in self.uncertain and (far := flagged(node.far_outside, x)).any():
                 logs[far] += node.log_outlier_density(known[v, far])
                 known[v, far] = np.nan
         return logs
@@ -73,12 +74,12 @@ class LinearSystem:
     def inputs(self, v: int, supposed: Supposed) -> tuple[Floats, Ints]:
         """The numeric parents and the group of a number, in each supposition."""
         known, source, scope, states = supposed
-        groups, places = np.zeros(len(source), np.int64), scope.tolist()
+        groups, places = np.zeros(len(source), np.int32), scope.tolist()
         for parent in self.discrete[v]:
             groups *= self.sizes[parent]
             own = states[places.index(parent)] if parent in places else known[parent, source]
-            groups += own.astype(np.int64)
-        return known[list(self.numeric[v])].take(source, axis=1), groups
+            groups += own.astype(np.int32, copy=False)
+        return known[list(self.numeric[v])].take(source, axis=1), groups.astype(np.int64)
 
     def predictive_density(self, v: int, supposed: Supposed) -> Floats:
         """The log density of an uncertain number, where its whole family is known."""

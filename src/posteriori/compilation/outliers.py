@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from posteriori.arrays import Floats
+from posteriori.arrays import Flags, Floats
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.errors import DataWarning
 from posteriori.model.findings import Findings
@@ -27,7 +27,7 @@ class Outliers(NamedTuple):
 
     @classmethod
     def among(cls, model: CompiledModel, numbers: Mapping[str, Floats], columns: "Columns") -> Self:
-        flags = {name: model.fences[name](x) for name, x in numbers.items() if name in model.fences}
+        flags = {n: flagged(model.fences[n], x) for n, x in numbers.items() if n in model.fences}
         if not len(rows := np.flatnonzero(np.logical_or.reduce([*flags.values()]))):
             return cls()
         first = int(rows[0])
@@ -42,6 +42,12 @@ class Outliers(NamedTuple):
         if self.rows:
             text = f"Outliers in {count(self.rows, 'row')}. {self.place()}: {self.remark}"
             warnings.warn(text, DataWarning, stacklevel=stacklevel + 1)
+
+
+def flagged(far_outside: Callable[[Floats], Flags], x: Floats) -> Flags:
+    """The same flags, but quickly where the least and the greatest number have none."""
+    ends = np.array([reduce(x, initial=np.nan) for reduce in (np.fmin.reduce, np.fmax.reduce)])
+    return far_outside(x) if far_outside(ends).any() else np.zeros(len(x), bool)
 
 
 def warn_of_findings(model: CompiledModel, findings: Findings) -> None:

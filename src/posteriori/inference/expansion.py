@@ -97,6 +97,7 @@ class Expansion:
             higher, state = np.divmod(left, system.sizes[v])
             np.copyto(self.codes[v], state, where=is_open)
             np.copyto(left, higher, where=is_open)
+        self._states = self.codes[system.switches]
         self._observed = self._known == self._known
         self._solve()
 
@@ -150,13 +151,14 @@ class Expansion:
         """By predictives for uncertain families that are all observed, and else by rotations."""
         system, count = self._system, len(self.source)
         logs, by_row = np.zeros(count), np.zeros(len(self.starts))
-        everywhere, first = self._some(slice(None)), self._some(self.starts)
+        first = self._some(self.starts)
+        everywhere = first._replace(source=self.source, states=self._states)
         for v in sorted(system.uncertain):
             is_whole = self._observed[v] & self._has_parents(v)
             self._used[v] &= ~is_whole
             varies = np.asarray(self._is_open[list(system.discrete[v])].any(axis=0))
             self._add(v, by_row, first, is_whole & ~varies)
-            self._add(v, logs, everywhere, (is_whole & varies)[self.source])
+            self._add(v, logs, everywhere, (is_whole & varies).take(self.source))
         self._log_density, self._masses = logs + by_row[self.source], np.zeros(count, np.int64)
         if len(at := self._rotated()):
             members = system.members(system.order, self._asked)
@@ -180,7 +182,6 @@ class Expansion:
     def _has_parents(self, v: int) -> Flags:
         return np.asarray(self._observed[list(self._system.numeric[v])].all(axis=0))
 
-    def _some(self, at: Any) -> Supposed:
-        scope = self._system.switches
-        states = np.ascontiguousarray(self.codes[scope][:, at])
-        return Supposed(self._known, self.source[at], packed(scope), states)
+    def _some(self, at: Ints) -> Supposed:
+        states = self._states.take(at, axis=1)
+        return Supposed(self._known, self.source[at], packed(self._system.switches), states)
