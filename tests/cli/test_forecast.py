@@ -9,6 +9,7 @@ from openpyxl import Workbook
 
 import posteriori as po
 from posteriori.cli.app import main
+from posteriori.forecasting.choosing import forecast
 
 EIGHT = [10.1, 9.8, 10.4, 10.0, 10.6, 9.9, 10.2, 10.3]
 THICKNESS = "mm\n" + "\n".join(map(str, EIGHT))
@@ -32,7 +33,10 @@ def run(tmp_path, capsys):
 
 
 def test_a_person_sees_the_predictive_beside_the_plug_in(run):
-    lines = [" ".join(line.split()) for line in run(THICKNESS, "--above 10.8").splitlines()]
+    lines = [
+        " ".join(line.split())
+        for line in run(THICKNESS, "--model normal --above 10.8").splitlines()
+    ]
     assert lines[0] == "mm: normal model of 8 values"
     assert "95% interval 9.493 to 10.832 9.673 to 10.652" in lines
     assert "P(next > 10.8) 0.0295 0.0053" in lines
@@ -48,7 +52,9 @@ def test_every_format_gives_the_library_s_answer(run, tmp_path):
     model = po.NormalModel().update(EIGHT)
     commas = THICKNESS.replace(".", ",")
     for table in THICKNESS, commas, tmp_path / "data.parquet", tmp_path / "data.xlsx":
-        [group] = run(table, "--column MM --above 10.8 --next 20 --level 0.9 --json")["groups"]
+        [group] = run(
+            table, "--column MM --model normal --above 10.8 --next 20 --level 0.9 --json"
+        )["groups"]
         ours, theirs = group["predictive"], group["plug_in"]
         assert_allclose([ours["low"], ours["high"]], model.predictive().interval(0.9))
         assert_allclose(ours["any_above"], model.chance_above(10.8, next=20))
@@ -97,14 +103,14 @@ def test_yes_and_no_are_outcomes(run):
 
 def test_a_group_with_too_little_spoils_no_other(run):
     table = "site,x\nEU,1\neu,2\nsolo\x1b[31m,5\nN/A,7\nEU,4\n"
-    report = run(table, "--column x --by site --above 9 --next 2 --json")
+    report = run(table, "--column x --model normal --by site --no-pool --above 9 --next 2 --json")
     first, second = report["groups"]
     assert (first["group"], first["count"], report["left_out"]) == ("EU", 3, 1)
     assert_allclose(
         first["predictive"]["above"], po.NormalModel().update([1, 2, 4]).predictive().sf(9)
     )
     assert second["predictive"] is second["plug_in"] is None
-    text = run(table, "--column x --by site")
+    text = run(table, "--column x --by site --no-pool --model normal")
     assert "No forecast for 1 group" in text
     assert "Left out: 1 row" in text
     assert "\x1b" not in text
@@ -123,7 +129,7 @@ def test_numbers_as_people_write_them(run):
     for trials in "n", "10,000":
         options = f"--column x --model binomial --trials {trials} --json"
         assert run('x,n\n500,"10,000"\n', options)["details"] == {"trials": 10_000}
-    [group] = run("x\n5.0%\n6.5%\n4.0%\n", "--above 7% --json")["groups"]
+    [group] = run("x\n5.0%\n6.5%\n4.0%\n", "--model normal --above 7% --json")["groups"]
     expected = po.NormalModel().update([5, 6.5, 4]).predictive().sf(7)
     assert_allclose(group["predictive"]["above"], expected)
 
@@ -134,7 +140,7 @@ def test_a_prior_forecasts_where_the_plug_in_cannot(run):
 
 
 def test_figures_at_the_ends_of_floats(run):
-    far = run("x\n1000000000.5\n999999998.75\n1000000001\n", "--above 2e9")
+    far = run("x\n1000000000.5\n999999998.75\n1000000001\n", "--model normal --above 2e9")
     assert "1000000000.08" in far
     assert "<1e-300" in far
     endless = "x\n1e9\n", "--model pareto --minimum 1"
@@ -150,8 +156,8 @@ def test_figures_at_the_ends_of_floats(run):
         (COUNTS, "--column x --model binomial --trials t", "Give --next-trials"),
         (COUNTS, "--column x --model binomial", "needs --trials"),
         (COUNTS, "--column x --model poisson --exposure t", "Give --next-exposure"),
-        (COUNTS, "--column x --exposure t", "takes no --exposure"),
-        (COUNTS, "--column x --model gamma", "needs --shape"),
+        (COUNTS, "--column x --model normal --exposure t", "takes no --exposure"),
+        (COUNTS, "--column x --model gamma --prior-mean 2", "and --shape"),
         (COUNTS, "--column x --shape 2", "takes no --shape"),
         (COUNTS, "--column x --prior-mean 2", "needs --prior-strength and --prior-sd"),
         (COUNTS, "--column x --next 5", "Give --above"),
@@ -187,14 +193,117 @@ def test_the_plot_names_what_it_shows(run, tmp_path, options, shown):
 
 
 def test_newcomb(run, shared):
-    ours = run(shared / "data" / "newcomb.csv", "--column dat --json")["groups"][0]["predictive"]
+    report = run(shared / "data" / "newcomb.csv", "--column dat --model normal --json")
+    assert report["doubts"][0]["text"] == "Some values, such as -44, lie too far from the rest."
+    assert report["instead"]["weights"]["student-t"] > 0.99
+    ours = report["groups"][0]["predictive"]
     assert_allclose([ours["low"], ours["high"]], [4.590, 47.834], atol=5e-4)
 
 
 def test_horse_kicks_by_corps(run, shared):
-    options = "--column deaths --model poisson --by corps --above 0 --json"
+    options = "--column deaths --model poisson --by corps --no-pool --above 0 --json"
     groups = run(shared / "data" / "horse_kicks.csv", options)["groups"]
     assert [group["count"] for group in groups] == [20] * 14
     guards = groups[0]  # 16 deaths in 20 years
     assert_allclose(guards["predictive"]["above"], 1 - (20 / 21) ** 16.5)
     assert_allclose(guards["plug_in"]["above"], -np.expm1(-16 / 20))
+
+
+def table_of(**columns):
+    rows = zip(*columns.values(), strict=True)
+    return "\n".join(",".join(map(str, row)) for row in [columns, *rows])
+
+
+def test_with_no_model_the_families_are_averaged(run):
+    report, model = run(THICKNESS, "--above 10.8 --json"), forecast(EIGHT)
+    assert report["weights"] == pytest.approx(model.weights)
+    assert_allclose(report["groups"][0]["predictive"]["above"], model.predictive().sf(10.8))
+    assert not report["doubts"]
+
+
+def test_bursty_counts_contradict_the_poisson(run):
+    table, options = table_of(x=[2, 45, 8, 60, 5, 12, 3, 41]), "--model poisson --above 40"
+    assert run(table, options).startswith("Warning: The values vary more than the model allows.")
+    instead = run(table, f"{options} --json")["instead"]
+    ours = instead["groups"][0]["predictive"]
+    assert instead["model"] == "negative-binomial"
+    assert 0.15 < ours["above"] < 0.4
+    assert ours["low"] <= 2 < 60 <= ours["high"]
+
+
+def test_suppliers_are_pooled_by_default(run):
+    rng = np.random.default_rng(0)
+    parts = rng.integers(3, 15, 200)
+    bad = rng.binomial(parts, rng.beta(4, 170, 200))
+    options = "--column bad --by supplier --model binomial --trials parts --above 0 --json"
+    report = run(table_of(supplier=range(200), bad=bad, parts=parts), options)
+    chances = [group["predictive"]["above"] for group in report["groups"]]
+    assert_allclose(np.mean(chances), bad.sum() / parts.sum(), atol=0.002)
+    assert sum(group["parameters"]["p"]["median"] > 0.05 for group in report["groups"]) <= 2
+
+
+def test_a_prior_is_in_the_data_s_own_units(run):
+    options = "--model lognormal --prior-sd 20 --prior-strength 2 --json --prior-mean"
+    report = run("x\n90\n110\n105\n", f"{options} 100")
+    assert 95 < report["groups"][0]["predictive"]["median"] < 105
+    assert not report["doubts"]
+    report = run("x\n90\n110\n105\n", f"{options} 1000")
+    assert report["doubts"][0]["kind"] == "prior"
+    assert 95 < report["instead"]["groups"][0]["predictive"]["median"] < 105
+
+
+def test_a_trend_is_followed(run):
+    rng = np.random.default_rng(0)
+    for x in np.arange(40) + rng.normal(0, 1, 40), rng.poisson(np.arange(40)):
+        report = run(table_of(x=x), "--json")
+        assert report["doubts"][0]["kind"] == "trend"
+        ours = report["instead"]["groups"][0]["predictive"]
+        assert 30 < ours["median"] < 41 < ours["high"]
+
+
+def test_a_handful_of_groups_is_ranked(run):
+    options = "--column k --by v --model binomial --trials 10000 --next-trials 1 --no-pool"
+    lines = [line.split() for line in run("v,k\nA,500\nB,505\n", options).splitlines()]
+    assert ["B", "0.5642", "0.000999", "+1.0%", "(-10.5%", "to", "+13.9%)"] in lines
+
+
+def test_below_and_the_total(run):
+    options = "--column x --model poisson --below 3 --next 4 --total --json"
+    ours = run(COUNTS, options)["groups"][0]["predictive"]
+    model = po.PoissonModel().update([3, 1, 6])
+    assert_allclose(ours["below"], model.predictive().cdf(2))
+    assert_allclose(ours["any_below"], 1 - model.chance_above(2, 4, at_least=4))
+    assert ours["total"]["high"] == model.predictive(exposure=4).ppf(0.975)
+    total = run(THICKNESS, "--model normal --next 4 --total --json")["groups"][0]["predictive"]
+    exact = po.StudentT(7, 4 * np.mean(EIGHT), np.std(EIGHT, ddof=1) * np.sqrt(4 + 16 / 8))
+    assert_allclose(
+        exact.cdf([total["total"]["low"], total["total"]["high"]]), [0.025, 0.975], atol=0.004
+    )
+
+
+def test_parameters_stand_beside_the_censored_and_the_missing(run):
+    text = run(COUNTS, "--column x --model weibull --censored ended")
+    assert {"shape", "scale", "Censored:", "Left"} <= {x.split()[0] for x in text.splitlines() if x}
+
+
+def test_regression_by_names_with_categories(run, tmp_path):
+    price, region = [5, 8, 10, 12, 15, 7, 9], list("NSNSESE")
+    sales = [191, 175, 161, 143, 111, 186, 160]
+    table, new = table_of(sales=sales, price=price, region=region), tmp_path / "new.csv"
+    options = f"--column sales --model normal --on price,region --at {new}"
+    new.write_text("Region,price\ns,6\nE,11\n")
+    report = run(table, f"{options} --json")
+    x = np.column_stack([price, np.equal.outer(region, ["S", "E"])])
+    expected = po.RegressionModel().update(x, sales).predictive([[6, 1, 0], [11, 0, 1]])
+    assert_allclose([row["predictive"]["high"] for row in report["groups"]], expected.ppf(0.975))
+    assert "region=S" in run(table, options)
+    new.write_text("region,price\nS,6\nW,11\n")
+    assert "line 3: 'region' has no state 'W'" in run(table, options, status=1)
+    new.write_text("region,price\nS,\n")
+    assert "line 2: a forecast needs a value for 'price'" in run(table, options, status=1)
+
+
+def test_the_worked_solution_of_a_normal_with_known_mean(run):
+    options = "--known-mean 10 --prior-sd 0.4 --prior-strength 2 --explain latex --language ja"
+    model = po.NormalModel(10, po.ScaledInverseChiSquared(2, 0.4**2)).update(EIGHT)
+    assert run(THICKNESS, options).strip() == model.explain("ja").latex().strip()

@@ -2,10 +2,12 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Literal
 
 from posteriori.cli.arguments import Json, print_json
-from posteriori.cli.forecast_options import CovariateOptions, ModelName, Number, PriorOptions
+from posteriori.cli.forecast_options import CovariateOptions, ModelName, PriorOptions, Question
 from posteriori.cli.table_options import TableOptions
+from posteriori.errors import DataError
 from posteriori.printing.text import printable
 
 
@@ -14,13 +16,16 @@ def forecast(
     /,
     *,
     column: str | None = None,
-    model: ModelName = "normal",
+    model: ModelName | None = None,
     by: str | None = None,
-    above: Number = None,
-    next: int = 1,
-    level: float = 0.95,
+    pool: bool = True,
+    on: str | None = None,
+    at: Path | None = None,
     plot: Path | None = None,
+    explain: Literal["text", "markdown", "latex"] | None = None,
+    language: Literal["en", "ja"] = "en",
     json: Json = False,
+    question: Question | None = None,
     prior: PriorOptions | None = None,
     covariates: CovariateOptions | None = None,
     table: TableOptions | None = None,
@@ -34,33 +39,81 @@ def forecast(
     column
         The column of values. A table with a single column needs none.
     model
-        The distribution that the values follow.
+        The distribution that the values follow. By default, an average of those that suit them.
     by
-        A column of groups, each of which is forecast from its own values.
-    above
-        A limit: show the chance that the next value lies above it.
-    next
-        Show the chance that any of this many next values lies above the limit too.
-    level
-        The chance that the interval holds the next value.
+        A column of groups, each of which gets a forecast.
+    pool
+        Let the groups learn from each other, as far as they prove alike.
+    on
+        The columns to regress the values on, as in price,region.
+    at
+        A table with those columns, for each of whose rows to forecast.
     plot
         Draw the data and the forecasts in this PNG, SVG or PDF file.
+    explain
+        Print the worked solution of a conjugate --model instead, in this form.
+    language
+        That of the worked solution.
     """
     # These load SciPy and Arrow, which `posteriori --help` should not wait for.
-    from posteriori.cli.forecasting import Forecast, Question, read_sample
-    from posteriori.display import forecast_plot, forecast_text
+    from posteriori.cli.forecast_sample import read_sample
+    from posteriori.cli.forecasting import Forecast
+    from posteriori.display import forecast_text
 
-    question = Question(level, above, next)
-    start = (prior or PriorOptions()).build(model)
-    past, future = (covariates or CovariateOptions()).given(model, start)
-    file = (table or TableOptions()).open(data)
-    sample = read_sample(file, column, by, past, model, start.discrete)
-    result = Forecast(model, start, sample, future, question)
-    report = result.report()
+    question, prior, table = (
+        question or Question(),
+        prior or PriorOptions(),
+        table or TableOptions(),
+    )
+    question.check()
+    name = model or ("normal" if prior.given else None)
+    start = prior.build(name) if name else None
+    past, future = (covariates or CovariateOptions()).given(name, start)
+    if on or at:
+        _check_regression(on, at, name, by or plot or explain or prior.given or past)
+    if explain and (by or json or plot or not name):
+        raise DataError("--explain needs a --model, and goes without --by, --json and --plot.")
+    file = table.open(data)
+    predictors = [on] if on and file.find(on) else [each.strip() for each in (on or "").split(",")]
+    sample = read_sample(file, column, by, past, predictors if on else [], start)
+    job = Forecast(name, prior, pool, sample, future, question)
+    if at:
+        new = TableOptions(encoding=table.encoding, decimal=table.decimal).open(at).read(predictors)
+        report = job.regression(list(new.values()))
+    else:
+        fitted = job.fitted()
+        if explain:
+            worked = fitted.explain(language, above=question.above, **job.future(fitted))
+            print(worked.to_dict()[explain].rstrip())
+            return
+        report = job.report(fitted)
     if plot is not None:
-        forecast_plot.save(plot, report, result.panels(forecast_plot.MOST_PANELS))
+        from posteriori.display import model_plots
+        from posteriori.display.curves import Seen
+
+        future = report["details"]
+        model_plots.save(
+            plot,
+            fitted,
+            Seen() if by else Seen.of(sample.values, sample.covariates, future),
+            title=forecast_text.heading(report),
+            column=report["column"],
+            above=question.above,
+            level=question.level,
+            future=future,
+        )
     if json:
         print_json(report | {"read": asdict(file.reading) | {"gaps": sample.gaps}})
     else:
         print(forecast_text.render(report))
         print(printable(file.reading.text(sample.gaps)))
+
+
+def _check_regression(on: str | None, at: Path | None, name: str | None, others: object) -> None:
+    if not (on and at):
+        raise DataError("A regression needs both --on, its columns, and --at, a table of new rows.")
+    if others or name not in (None, "normal", "lognormal"):
+        raise DataError(
+            "--on takes the normal or lognormal model with its default prior, and goes without "
+            "--by, --plot, --explain, --exposure, --trials and --censored. Leave those out."
+        )

@@ -1,234 +1,165 @@
-"""The work of `posteriori forecast`: from a table's columns to plain figures and curves."""
+"""The work of `posteriori forecast`: from a table's columns to a model, and on to a report."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from posteriori.data.columns import MISSING, Column
-from posteriori.data.files import TableFile
-from posteriori.data.infer_states import near_twins
-from posteriori.data.numerals import number_of
-from posteriori.display.forecast_plot import Curve, Panel
-from posteriori.distributions.rules import BadObservation, Numbers, quietly
+from posteriori.cli import forecast_figures as figures
+from posteriori.cli.forecast_options import PriorOptions, Question
+from posteriori.cli.forecast_regression import designs, regress
+from posteriori.cli.forecast_sample import Sample
+from posteriori.data.columns import Column
 from posteriori.errors import DataError
-from posteriori.forecasting.model import ConjugateModel
-from posteriori.printing.progress import tracked
-from posteriori.variables import listing
+from posteriori.forecasting.choosing import forecast
+from posteriori.forecasting.doubts import Doubt, doubts, prior_doubts
 
-_POINTS = 300
-_GROUPS_AT_ONCE = 256
-
-
-@dataclass(frozen=True)
-class Question:
-    level: float
-    above: float | None
-    next: int
-
-    def __post_init__(self) -> None:
-        if not 0 < self.level < 1:
-            raise DataError(f"--level must lie between 0 and 1, as 0.95 does, not {self.level:g}.")
-        if self.above is not None and not math.isfinite(self.above):
-            raise DataError(f"--above must be a finite number, not {self.above}.")
-        if not 1 <= self.next <= 10**15:
-            raise DataError(f"--next must be a count from 1 to 1e15, not {self.next}.")
-        if self.next > 1 and self.above is None:
-            raise DataError("--next asks whether any next value passes a limit. Give --above too.")
+Report = dict[str, Any]
+"""What `--json` prints."""
 
 
 @dataclass(frozen=True)
-class Sample:
-    column: Column
-    values: Numbers
-    """NaN in a row that has no value, or no group."""
-    by: Column | None
-    covariates: Mapping[str, Numbers]
-    gaps: int
-    """The empty cells of all the columns in use."""
-
-    @property
-    def codes(self) -> Numbers:
-        return np.maximum(self.by.codes, 0) if self.by else np.zeros(len(self.values), int)
-
-
-def read_sample(
-    table: TableFile,
-    column: str | None,
-    by: str | None,
-    covariates: Mapping[str, str],
-    model: str,
-    counts: bool,
-) -> Sample:
-    if column is None:
-        if len(table.names) != 1:
-            raise DataError(f"Choose the values with --column: {listing(table.names, 'or')}.")
-        column = table.names[0]
-    fixed = {
-        name: number
-        for name, text in covariates.items()
-        if (number := number_of(text)) is not None and not table.find(text)
-    }
-    named = {name: text for name, text in covariates.items() if name not in fixed}
-    columns = table.read([column, *([by] if by else []), *named.values()])
-    values = columns[column].numbers(truth=model == "bernoulli", whole=counts)
-    groups = columns[by].without_markers().ignoring_case() if by else None
-    if groups:
-        values[groups.codes == MISSING] = np.nan
-        if groups.is_text and (twins := near_twins(groups.labels)):
-            row = int(np.argmax(groups.codes == groups.labels.index(twins[1])))
-            raise DataError(
-                f"{groups.where(row)}: the group {twins[1]!r} looks like a slip for {twins[0]!r}. "
-                "Spell them alike, or more differently."
-            )
-    if np.isnan(values).all():
-        within = f" in a row with a {by!r}" if by else ""
-        raise DataError(f"{table.path} has no value of {column!r}{within}. Add some data.")
-    read = {
-        name: columns[text].numbers(truth=name == "censored", whole=name == "trials")
-        for name, text in named.items()
-    }
-    return Sample(
-        columns[column], values, groups, fixed | read, sum(c.gaps() for c in columns.values())
-    )
-
-
 class Forecast:
-    def __init__(
-        self,
-        name: str,
-        prior: ConjugateModel[Any, Any],
-        sample: Sample,
-        future: Mapping[str, float],
-        question: Question,
-    ) -> None:
-        self.name, self.prior, self.sample, self.question = name, prior, sample, question
-        self.labels = sample.by.labels if sample.by else [None]
-        try:
-            each = prior.broadcast_to((len(self.labels),))
-            self.model = each.update(sample.values, groups=sample.codes, **sample.covariates)
-        except BadObservation as error:
-            where = sample.column.where(error.position[0])
+    """`name` is the user's choice of model, or None to average over those that suit the data."""
+
+    name: str | None
+    prior: PriorOptions
+    pool: bool
+    sample: Sample
+    asked: Mapping[str, float]
+    """The future exposure or trials, as far as the user gave them."""
+    question: Question
+
+    def fitted(self) -> Any:
+        sample, name = self.sample, self.name
+        with sample.placing_faults():
+            if name is None:
+                model = forecast(sample.values, pool=self.pool, **sample.keywords)
+            else:
+                model = self._start(name).update(sample.values, **sample.keywords)
+        if not np.any(model.ready):
             raise DataError(
-                f"{where}: {error.fault} Correct it, or choose another model."
-            ) from None
-        self.future = {
-            d.name: self._usual(d.name) for d in prior.covariates if d.name not in future
-        }
-        self.future |= future
-        if not self.model.ready.any():
-            raise DataError(
-                f"There is too little in {sample.column.name!r} for a forecast: the {name} model "
-                f"needs {prior.needs}. Add data, or give --prior-mean and --prior-strength."
+                f"There is too little in {sample.column.name!r} for a forecast: the "
+                f"{name or 'simplest'} model needs {model.needs}. Add data, or give --prior-mean "
+                "and --prior-strength."
             )
+        return model.with_group_labels(map(_plain, sample.labels)) if sample.by else model
+
+    def _start(self, name: str) -> Any:
+        if self.prior.is_informed:
+            return self.prior.build(name)
+        censored_logs = name == "lognormal" and "censored" in self.sample.covariates
+        return self.prior.unaided(name, self.pool and bool(self.sample.by) and not censored_logs)
+
+    def future(self, model: Any) -> dict[str, float]:
+        return {name: self._usual(name) for name, *_ in model.covariates}
 
     def _usual(self, covariate: str) -> float:
-        """The trials or exposure that all the data share, to stand for the future's too."""
+        """As asked, or what all the data share, or else 1 to set groups side by side."""
+        if covariate in self.asked:
+            return self.asked[covariate]
         values = self.sample.values
-        given = np.broadcast_to(self.sample.covariates.get(covariate, 1), values.shape)[
-            ~np.isnan(values)
-        ]
-        if (given == given[0]).all():
-            return float(given[0])
+        given = np.broadcast_to(self.sample.covariates.get(covariate, 1), values.shape)
+        if len(distinct := np.unique(given[~np.isnan(values)])) == 1:
+            return float(distinct[0])
+        if self.sample.by:
+            return 1.0
         raise DataError(
             f"The rows differ in their {covariate}. Give --next-{covariate} to forecast for."
         )
 
-    @quietly
-    def report(self) -> dict[str, Any]:
-        """What `--json` prints. A group whose data are too few has no predictive or plug-in."""
-        model, question = self.model, self.question
-        ready, estimated = model[model.ready], model[model.has_plug_in]
-        predictive = self._figures(ready.predictive(**self.future))
-        plug_in = self._figures(estimated.plug_in(**self.future))
-        if question.next > 1:
-            predictive["any_above"] = self._any_above(ready)
-            plug_in["any_above"] = -np.expm1(question.next * np.log1p(-plug_in["above"]))
-        groups = zip(
-            self.labels,
-            model.count.tolist(),
-            _by_group(predictive, model.ready),
-            _by_group(plug_in, model.has_plug_in),
-            strict=True,
-        )
-        return {
-            "column": self.sample.column.name,
-            "by": self.sample.by.name if self.sample.by else None,
-            "model": self.name,
-            "prior": repr(self.prior.prior) if self.prior.has_proper_prior else None,
-            "needs": self.prior.needs,
-            "level": question.level,
-            "limit": question.above,
-            "next": question.next,
-            "details": self.future,
-            "left_out": int(np.isnan(self.sample.values).sum()),
-            "groups": [
-                {"group": _plain(label), "count": int(n), "predictive": ours, "plug_in": theirs}
-                for label, n, ours, theirs in groups
-            ],
+    def report(self, model: Any) -> Report:
+        found = self._doubts(model)
+        return self._answer(model) | {
+            "doubts": [each._asdict() for each in found],
+            "instead": self._instead(model, found),
         }
 
-    def _any_above(self, model: ConjugateModel[Any, Any]) -> Numbers:
-        """Each group takes an integral, so that many of them take a while."""
-        starts = range(0, model.batch_shape[0], _GROUPS_AT_ONCE)
-        parts = (model[start : start + _GROUPS_AT_ONCE] for start in tracked(starts, len(starts)))
-        asked = self.question.above, self.question.next
-        return np.concatenate([part.chance_above(*asked, **self.future) for part in parts])
+    def _answer(self, model: Any, labels: Sequence[Any] | None = None) -> Report:
+        """`labels` name new rows, where those stand in the place of groups."""
+        sample, question, future = self.sample, self.question, self.future(model)
+        groups = figures.by_group(model, question, future)
+        rows = zip(labels or sample.labels, np.ravel(model.count).tolist(), groups, strict=True)
+        weights = getattr(model, "weights", {self.name: 1.0})
+        informed = self.name and self.prior.is_informed
+        return {
+            "column": sample.column.name,
+            "by": sample.by.name if sample.by else None,
+            "model": self.name or ("averaged" if len(weights) > 1 else next(iter(weights))),
+            "weights": {name: float(np.mean(each)) for name, each in weights.items()},
+            "pooled": model.is_pooled,
+            "weak_hyperprior": model.has_weak_hyperprior,
+            "prior": repr(self.prior.build(self.name).prior) if self.name and informed else None,
+            "needs": model.needs,
+            "level": question.level,
+            "limit": question.above,
+            "below": question.below,
+            "next": question.next,
+            "details": future,
+            "count": int(np.sum(model.count)),
+            "left_out": int(np.isnan(sample.values).sum()),
+            "censored": model.gaps.censored,
+            "groups": [{"group": _plain(g), "count": int(n), **each} for g, n, each in rows],
+            "ranking": figures.ranking(model, question) if sample.by else None,
+        }
 
-    def _figures(self, distribution: Any) -> dict[str, Numbers]:
-        low, high = distribution.interval(self.question.level)
-        figures = {"median": distribution.median(), "low": low, "high": high}
-        if self.question.above is not None:
-            figures["log_above"] = distribution.logsf(self.question.above)
-            figures["above"] = np.exp(figures["log_above"])
-        return figures
+    def _doubts(self, model: Any) -> list[Doubt]:
+        sample = self.sample
+        if self.name and self.prior.is_informed:
+            unaided = self.prior.unaided(self.name).update(sample.values, **sample.keywords)
+            if conflicts := prior_doubts(self.prior.build(self.name), unaided):
+                return conflicts
+        # Each of many groups may have its own heaviest family, so that no one family is on trial.
+        if self.name is None and sample.by and not model.is_pooled:
+            return []
+        return doubts(figures.families(model)[0], sample.values, sample.codes, sample.covariates)
 
-    def panels(self, most: int) -> list[Panel]:
-        return [self._panel(group) for group in np.flatnonzero(self.model.ready)[:most]]
+    def _instead(self, model: Any, found: Sequence[Doubt]) -> Report | None:
+        """The answer of a model that fits better, if there is one."""
+        default = replace(self, name=None)
+        if any(doubt.kind == "trend" for doubt in found):
+            return default._following_trend()
+        if not (found and self.name):
+            return None
+        other = default.fitted()
+        same = next(iter(other.models)) == self.name and other.is_pooled == model.is_pooled
+        return None if same and not self.prior.given else default._answer(other)
 
-    @quietly
-    def _panel(self, group: int) -> Panel:
-        sample, model = self.sample, self.model[group]
-        rows = (sample.codes == group) & ~np.isnan(sample.values)
-        covariates = {d: np.broadcast_to(v, rows.shape)[rows] for d, v in sample.covariates.items()}
-        data = sample.values[rows]
-        censored = covariates.get("censored", np.zeros(len(data))) == 1
-        scaled = False
-        for covariate, future in self.future.items():  # a count is drawn as if it had these trials
-            past = covariates.get(covariate, np.ones(len(data)))
-            data, censored = (data / past * future)[past > 0], censored[past > 0]
-            scaled = bool(np.any(past != future))
-        shown = {"posterior predictive": model.predictive(**self.future)}
-        if model.has_plug_in:
-            shown["plug-in"] = model.plug_in(**self.future)
-        if self.prior.has_proper_prior:
-            shown["prior predictive"] = self.prior.predictive(**self.future)
-        x = self._grid(shown["posterior predictive"], data)
-        curves = {name: Curve(np.exp(d.log_density(x)), d.sf(x)) for name, d in shown.items()}
-        return Panel(self.labels[group], data, censored, scaled, model.discrete, x, curves)
+    def _following_trend(self) -> Report | None:
+        """A line where the values are measurements. Otherwise, the last third of the rows."""
+        sample, rows = self.sample, np.arange(len(self.sample.values) + 1.0)
+        values = np.where(rows[:-1] < len(rows) * 2 // 3, np.nan, sample.values)
+        try:
+            if self.fitted().discrete or sample.covariates:
+                recent = replace(self, sample=replace(sample, values=values))
+                return recent._answer(recent.fitted()) | {"trend": "recent"}
+            line = regress(None, sample.values, {"row": rows[:-1]}, {"row": rows[-1:]})
+        except DataError:  # too few rows, or a line that fits them perfectly
+            return None
+        return self._answer(line.forecast) | {"trend": "line", "count": int(line.fitted.count)}
 
-    def _grid(self, predictive: Any, data: Numbers) -> Numbers:
-        """The data, the limit and the bulk of the predictive, however heavy its tails."""
-        low, first, third, high = predictive.ppf([0.002, 0.25, 0.75, 0.998])
-        reach = 5 * (third - first) + 3 * self.prior.discrete
-        limit = [] if self.question.above is None else [self.question.above]
-        marks = np.concatenate([[max(low, first - reach), min(high, third + reach)], limit, data])
-        marks = marks[np.abs(marks) < 1e300]
-        margin = 0.06 * np.ptp(marks)
-        least, most = predictive.support()
-        low, high = np.clip([marks.min() - margin, marks.max() + margin], least, most)
-        if self.prior.discrete:
-            return np.unique(np.rint(np.linspace(np.floor(low), np.ceil(high), _POINTS)))
-        return np.linspace(float(low), float(high), _POINTS)
-
-
-def _by_group(figures: Mapping[str, Numbers], present: Numbers) -> list[dict[str, Any] | None]:
-    """JSON has no infinity, so None stands for one."""
-    lists = (np.where(np.isinf(each), np.array(None), each).tolist() for each in figures.values())
-    rows = zip(*lists, strict=True)
-    return [dict(zip(figures, next(rows), strict=True)) if has else None for has in present]
+    def regression(self, new: Sequence[Column]) -> Report:
+        sample = self.sample
+        past, future = designs(sample, new)
+        with sample.placing_faults():
+            fitted, model = regress(self.name, sample.values, past, future)
+        cells = ([[*each.labels, ""][code] for code in each.codes] for each in new)
+        labels = [", ".join(map(str, row)) for row in zip(*cells, strict=True)]
+        design = np.column_stack(list(past.values()))
+        y = np.log(sample.values) if next(iter(model.models)) == "lognormal" else sample.values
+        y = np.where(np.isnan(design).any(axis=1), np.nan, y)
+        coefficients = figures.parameters(fitted, self.question.level)
+        return self._answer(model, labels) | {
+            "on": [each.name for each in sample.predictors],
+            "count": int(fitted.count),
+            "left_out": fitted.gaps.missing,
+            "coefficients": {
+                k: {n: float(x) for n, x in v.items()} for k, v in coefficients.items()
+            },
+            "doubts": [each._asdict() for each in doubts(fitted, y, sample.codes, {"x": design})],
+            "instead": None,
+        }
 
 
 def _plain(label: Any) -> Any:

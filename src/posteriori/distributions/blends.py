@@ -96,6 +96,8 @@ class VectorMixture(Multivariate):
 
     components: Any
     weights: Numbers
+    logpdf = logpmf = Multivariate.log_density
+    pdf = pmf = Multivariate._density
 
     @property
     def batch_shape(self) -> Shape:
@@ -112,14 +114,9 @@ class VectorMixture(Multivariate):
         """The mean of each entry."""
         return self.weights @ self.components.mean()
 
-    def cov(self) -> Numbers:
-        """The covariance of each pair of entries."""
-        offsets = self.components.mean() - self.mean()[..., None, :]
-        each = self.components.cov() + offsets[..., :, None] * offsets[..., None, :]
-        return np.einsum("n,...nij->...ij", self.weights, each)
-
     def var(self) -> Numbers:
-        return np.diagonal(self.cov(), axis1=-2, axis2=-1)
+        moments = self.components.mean().mT, self.components.var().mT
+        return variance_of_mixture(self.weights, *moments)
 
     def _log_density(self, x: Numbers) -> Numbers:
         return log_sum(self.components.log_density(x[..., None, :]) + np.log(self.weights), -1)

@@ -101,7 +101,7 @@ class Distribution(ABC):
 
     def is_valid(self) -> Any:
         """For each cell of the batch, whether its parameters obey the rules."""
-        valid: Any = True
+        valid: Any = np.True_  # with a Python bool, & is several times slower
         for name, rule in zip(self.__match_args__, self._rules, strict=False):
             holds = rule.holds(getattr(self, name))
             valid = valid & (holds.all(axis=-1) if rule.ndim == 1 else holds)

@@ -17,6 +17,7 @@ from posteriori.distributions.special import log_sum
 _DEPTH = 20.0  # in natural logs below the peak: nodes any lower are dropped
 _ACCURACY = 15.0  # minus the log of the error that the steps aim for
 _SCOUTS, _MOST_POINTS, _MOST_ROUNDS = 12, 160, 14
+_LONGEST_STEP = 0.45
 _REACH = 30.0  # of the argument of sinh
 
 
@@ -89,7 +90,8 @@ def _scouted(axis: Axis, log_density: LogDensity) -> tuple[Numbers, Numbers, Num
         masses = _evaluated(axis, log_density, low, high, _SCOUTS)[2]
         matters, span = masses >= masses.max(axis=0) - _DEPTH, high - low
         spare = np.array([matters.argmax(axis=0), matters[::-1].argmax(axis=0)])
-        inward = np.where(spare > 0, (spare - 0.5) / _SCOUTS, -0.5) * span
+        outward = np.where(masses[[0, -1]] == masses.max(axis=0), 1.5, 0.5)  # further for the peak
+        inward = np.where(spare > 0, (spare - 0.5) / _SCOUTS, -outward) * span
         lower, higher = np.maximum(low + inward[0], floor), np.minimum(high - inward[1], _REACH)
         settled |= (lower >= low) & (higher <= high) & (higher - lower > span / 2)
         if settled.all():
@@ -109,26 +111,8 @@ def _resolved(
         bend, heights = np.abs(np.diff(masses, 2, axis=0)), (masses + log_shares)[1:-1]
         strain = bend * (_ACCURACY + heights - heights.max())
         needed = points * math.sqrt(np.nanmax(strain, initial=0) / 2) / math.pi
+        if axis.from_zero:  # a likelihood has poles near this axis, which no bend betrays
+            needed = max(needed, (high - low) / _LONGEST_STEP)
         if needed <= points or points >= _MOST_POINTS:
             return values, log_lengths if lengths else masses
         points = int(min(1.1 * needed + 1, 2 * points, _MOST_POINTS))
-
-
-def summed(log_term: Callable[..., Numbers], table: Numbers, cells: int) -> Numbers:
-    """Σ weight × log_term(*row) over a table whose first column is the weights, in bounded memory.
-
-    The rows run along a last axis, which the term's other arguments, of so many `cells`, must have.
-    """
-    step = 1 + (1 << 17) // cells
-    pieces = (table[start : start + step].T for start in range(0, len(table), step))
-    return sum(log_term(*columns) @ weights for weights, *columns in pieces)
-
-
-def tallied(columns: Numbers, weights: Numbers = None) -> Numbers:
-    """A table for `summed`: each distinct row of these columns once, after its total weight."""
-    rows = np.column_stack(columns)
-    order = np.lexsort(rows.T)
-    rows = rows[order]
-    starts = np.append(True, (rows[1:] != rows[:-1]).any(axis=1))
-    totals = np.bincount(np.cumsum(starts) - 1, None if weights is None else weights[order])
-    return np.column_stack([totals, rows[starts]])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from scipy import special
 
 from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.exceedances import Exceedances, OfRisk, Risk, log_chances
@@ -93,6 +94,11 @@ class ContinuousMixture(Mixture, Continuous):
 
 class DiscreteMixture(Mixture, Discrete):
     """A `Mixture` of distributions of counts."""
+
+    def _guesses(self, p: Numbers, upper: bool) -> tuple[Numbers, ...]:
+        sd = np.sqrt(self._var())
+        normal = self._mean() + sd * special.ndtri(p) * (-1 if upper else 1)
+        return np.floor(normal - sd / 16 - 1), np.floor(normal + sd / 16 + 1)
 
 
 def mixed(components: Univariate, weights: Numbers) -> Mixture:

@@ -314,8 +314,17 @@ class Discrete(Univariate):
             return tail <= log_p if upper else tail >= log_p
 
         shape = np.broadcast_shapes(np.shape(p), self.batch_shape)
-        low, high = self.support()
-        return _first_count(reached, np.full(shape, low - 1.0), np.full(shape, high, float))
+        least, most = self.support()
+        low, high = np.full(shape, least - 1.0), np.full(shape, most, float)
+        for k in self._guesses(p, upper):
+            inside = (k > low) & (k < high)
+            yes = reached(np.where(inside, k, 0.0))
+            low, high = np.where(inside & ~yes, k, low), np.where(inside & yes, k, high)
+        return _first_count(reached, low, high)
+
+    def _guesses(self, p: Numbers, upper: bool) -> tuple[Numbers, ...]:
+        """Counts that may bracket a quantile, where each tail is costly."""
+        return ()
 
 
 def _first_count(reached: Callable[[Numbers], Numbers], low: Numbers, high: Numbers) -> Numbers:

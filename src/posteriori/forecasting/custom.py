@@ -18,6 +18,7 @@ from posteriori.forecasting.covariates import require_covariates
 from posteriori.forecasting.numerical import CELLS_AT_ONCE, NumericalPosterior, from_line
 from posteriori.forecasting.observations import Grouping, Observations, column
 from posteriori.forecasting.record import Checksum
+from posteriori.forecasting.summaries import Summarised
 
 
 class CustomModel:
@@ -204,6 +205,8 @@ class CustomModel:
         starts = self._starts()
         best = from_line(self._ranges, cubature.peaks(fit, starts)[0])[0]
         return self._distribution(partial(_at_point, self._at(covariates), best))
+
+    explain = Summarised.explain
 
     def _at(self, covariates: Mapping[str, Any]) -> Callable[[Numbers, Numbers], Numbers]:
         require_covariates(self, self.required_covariates, covariates)

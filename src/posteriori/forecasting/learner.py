@@ -268,6 +268,12 @@ class Learner(ABC, Generic[Prior]):
         """The same model, with these `labels`."""
         return self._with(_axes={**self._axes, ENTRIES: labels})
 
+    def with_group_labels(self, labels: Iterable[Any]) -> Self:
+        """The same model, with a label for each of the groups that went by number."""
+        if (len(labels := tuple(labels)),) != self._shape[-1:]:
+            raise DataError(f"There are {len(labels)} labels, for groups of shape {self._shape}.")
+        return self._with(_axes={**self._axes, ROWS: labels})
+
     def _with(self, **changes: Any) -> Self:
         model = object.__new__(type(self))
         model.__dict__ = self.__dict__ | changes
@@ -341,7 +347,7 @@ class Learner(ABC, Generic[Prior]):
         if self._summary:
             summary = self._joined(self._summary_over(shape), summary)
         for field in summary:
-            if not everywhere(abs(field) < math.inf):
+            if not (math.isfinite(field) if isinstance(field, float) else np.isfinite(field).all()):
                 raise DataError("The data's sums overflow. Give the data in another unit.")
         if self._summary:
             record = self._record.joined(record)
@@ -384,9 +390,12 @@ class Learner(ABC, Generic[Prior]):
 
     def __getitem__(self, index: Any) -> Self:
         """The model of the group with this label, or of the groups at an index of the batch."""
+        return self._rearranged(self._shape, self._picker(index))
+
+    def _picker(self, index: Any) -> Callable[[Numbers], Numbers]:
         if isinstance(index, str | date):
             index = ..., position_of(index, self._axes.get(ROWS))
-        return self._rearranged(self._shape, picker(self._shape, index))
+        return picker(self._shape, index)
 
     def __iter__(self) -> Iterator[Self]:
         if not self._shape:

@@ -82,7 +82,7 @@ class ConjugateModel(PoolingLearner[Prior], Summarised, Generic[Prior, Predictiv
     def _facts(self) -> list[tuple[str, str]]:
         facts = [(name, show(value)) for name, value in self._arguments.items()] + super()._facts()
         if self.has_weak_hyperprior:
-            facts.append(("spread between groups", "half-Cauchy, since a flat prior is improper"))
+            facts.append(("spread between groups", "a weak prior, since a flat one is improper"))
         if self._summary and not self._pooled and everywhere(self._is_ready()):
             facts.append(("posterior", repr(self._posterior)))
         return facts

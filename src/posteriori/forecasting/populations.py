@@ -17,11 +17,12 @@ from posteriori.distributions.blends import smoothed
 from posteriori.distributions.dirichlet import Dirichlet
 from posteriori.distributions.distribution import Distribution
 from posteriori.distributions.gammas import Beta, Gamma
-from posteriori.distributions.lattice import Axis, LogDensity, Nodes, lattice, line, summed, tallied
+from posteriori.distributions.lattice import Axis, LogDensity, Nodes, lattice, line
 from posteriori.distributions.multivariate import NormalInverseGamma
 from posteriori.distributions.normal import Normal
 from posteriori.distributions.rules import Numbers, quietly
 from posteriori.distributions.special import LOG_2PI, log_rising, log_sum
+from posteriori.distributions.tallies import condensed, summed, tallied
 from posteriori.distributions.univariate import Univariate
 
 _ENOUGH_GROUPS = 3  # for a flat prior on the spread to leave a proper posterior
@@ -59,7 +60,7 @@ class Population(ABC):
 
     @cached_property
     def has_weak_prior(self) -> bool:
-        """Whether the spread's prior is a half-Cauchy, since a flat one would be improper."""
+        """Whether the spread's prior is a weak one, since a flat one would be improper."""
         return len(self._seen) < _ENOUGH_GROUPS or not self._bounds_spread()
 
     def _bounds_spread(self) -> bool:
@@ -67,7 +68,8 @@ class Population(ABC):
         return bool((np.count_nonzero(self._seen, axis=1) > 1).any())
 
     def _log_prior(self, spread: Numbers) -> Numbers:
-        return -np.log1p(spread**2) * self.has_weak_prior
+        """Half-normal, if weak. A heavier tail would explain a run of zeros by all or nothing."""
+        return -2 * spread**2 * self.has_weak_prior
 
     @cached_property
     @quietly
@@ -142,7 +144,7 @@ class Rates(Population):
 
     def _integrate(self) -> Nodes:
         total, time = self._seen.sum(axis=0)
-        events, groups = tallied([self._seen[:, 0]]), tallied(self._seen.T)
+        events, groups = tallied([self._seen[:, 0]]), condensed(tallied(self._seen.T))
         centre = math.log((total + 0.5) / time)
 
         def rows(spread: Numbers) -> tuple[Axis, LogDensity]:
@@ -197,6 +199,10 @@ class Means(Population):
 
     def _bounds_spread(self) -> bool:
         return bool(self._scatter > 0) or not self._learns_variance
+
+    def _log_prior(self, spread: Numbers) -> Numbers:
+        """Half-Cauchy, if weak, since means can lie any distance apart."""
+        return -np.log1p(spread**2) * self.has_weak_prior
 
     def _errors(self, statistics: Numbers) -> Numbers:
         """The variance of each group's average: relative to the shared one, if that is learnt."""

@@ -37,8 +37,8 @@ def _posterior(nodes: Nodes, *parameters: Numbers) -> LatticePosterior:
 
 
 def _location_and_spread(weights: Numbers, y: Numbers, log_density: Any) -> Nodes:
-    """The lattice of `log_density(location, log spread)`, for sorted values about the location."""
-    quartiles = np.interp([0.25, 0.5, 0.75], (np.cumsum(weights) - weights / 2) / weights.sum(), y)
+    """The lattice of `log_density(location, log spread)`, for values y about the location."""
+    quartiles = np.quantile(y, [0.25, 0.5, 0.75], weights=weights, method="inverted_cdf")
     spread = (quartiles[2] - quartiles[0]) / 1.35
     error = min(max(weights.sum() ** -0.5, 0.03), 1)
 
@@ -51,7 +51,7 @@ def _location_and_spread(weights: Numbers, y: Numbers, log_density: Any) -> Node
 
 
 class StudentTModel(ShapeModel):
-    """Measurements with heavy tails. The centre and the scale are learnt.
+    """Measurements with heavy tails. The median and the scale are learnt.
 
     Parameters
     ----------
@@ -66,7 +66,7 @@ class StudentTModel(ShapeModel):
 
     past_covariates = (CENSORED,)
     needs = "two different values that are not censored, and none that is over half of the data"
-    _supports: ClassVar = {"centre": "line", "scale": "positive", "df": "positive"}
+    _supports: ClassVar = {"median": "line", "scale": "positive", "df": "positive"}
 
     def __init__(self, df: float | None = None) -> None:
         if df is not None and checked("df", df, POSITIVE).ndim:
@@ -81,7 +81,8 @@ class StudentTModel(ShapeModel):
         """Too many ties would draw the scale to 0."""
         ended = table[table[:, 1] == 0, 0]
         ties = ended.max(initial=0)
-        return len(ended) > 1 and ties - 1 < min(1, *self._freedoms) * (ended.sum() - ties)
+        few_ties = ties - 1 < min(1, *self._freedoms) * (ended.sum() - ties)
+        return super()._suffices(table) and few_ties
 
     def _fit(self, table: Numbers) -> LatticePosterior:
         def fit(df: float) -> LatticePosterior:
@@ -99,7 +100,7 @@ class StudentTModel(ShapeModel):
         return _posterior(kept, *values[:, kept.location])
 
     def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Univariate:
-        return StudentT.unchecked(parameters["df"], parameters["centre"], parameters["scale"])
+        return StudentT.unchecked(parameters["df"], parameters["median"], parameters["scale"])
 
 
 class _OfLogs(ShapeModel):

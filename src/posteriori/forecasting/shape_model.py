@@ -9,16 +9,14 @@ import numpy as np
 
 from posteriori.distributions.blends import SCALES, smoothed
 from posteriori.distributions.distribution import Distribution
-from posteriori.distributions.lattice import summed, tallied
 from posteriori.distributions.mixture import draw_positions, mixed
 from posteriori.distributions.rules import FINITE, NON_NEGATIVE, Numbers, Rule, Shape, require_room
 from posteriori.distributions.special import log_sum
+from posteriori.distributions.tallies import condensed, summed, tallied
 from posteriori.distributions.univariate import Univariate
 from posteriori.forecasting.model import ConjugateModel, Parameters
 from posteriori.forecasting.observations import Observations
 from posteriori.forecasting.record import Gaps
-
-_BINS = 150
 
 
 class Tally(NamedTuple):
@@ -69,7 +67,8 @@ class ShapeModel(ConjugateModel[LatticePosterior, Univariate]):
         """The posterior of one group that has enough data, from its rows of a `Tally`."""
 
     def _suffices(self, table: Numbers) -> bool:
-        return int(np.count_nonzero(table[:, 1] == 0)) > 1
+        ended = table[table[:, 1] == 0, 0]
+        return len(ended) > 1 and bool(ended.sum() > 1)
 
     def _unfitted(self) -> LatticePosterior:
         return LatticePosterior.unchecked(np.ones((len(self._supports), 1)), np.ones(1), math.nan)
@@ -99,7 +98,7 @@ class ShapeModel(ConjugateModel[LatticePosterior, Univariate]):
 
     def _posterior_given(self, summary: Tally) -> LatticePosterior:
         fits = [
-            self._fit(self._condensed(table)) if self._suffices(table) else self._unfitted()
+            self._fit(condensed(table)) if self._suffices(table) else self._unfitted()
             for table in self._tables(summary)
         ]
         most = max((len(fit.weights) for fit in fits), default=1)
@@ -110,13 +109,6 @@ class ShapeModel(ConjugateModel[LatticePosterior, Univariate]):
             np.reshape(weights, (*self._shape, most)),
             np.reshape([fit.log_total for fit in fits], self._shape),
         )
-
-    def _condensed(self, table: Numbers) -> Numbers:
-        """Many values, with each run of close ones replaced by two of the same three moments."""
-        kinds = np.unique(table[:, 1])
-        if len(table) <= 2 * _BINS * len(kinds):
-            return table
-        return np.concatenate([_two_for_each_bin(table[table[:, 1] == kind]) for kind in kinds])
 
     def _log_likelihood(self, table: Numbers, *parameters: Numbers) -> Numbers:
         named = {
@@ -162,7 +154,7 @@ class ShapeModel(ConjugateModel[LatticePosterior, Univariate]):
     def _marginals(self) -> dict[str, Univariate]:
         nodes, weights = self._named(self._posterior.values), self._posterior.weights
         typical = {} if self.discrete else {"median": self._likelihood(nodes).median()}
-        supports = {"median": self._supports.get("centre", "positive"), **self._supports}
+        supports = {"median": "positive", **self._supports}
         return {k: smoothed(v, weights, supports[k]) for k, v in (typical | nodes).items()}
 
     def _log_evidence(self, summary: Tally) -> Numbers:
@@ -180,34 +172,19 @@ class ShapeModel(ConjugateModel[LatticePosterior, Univariate]):
         """Within the lattice's bounds, since the best shape can be infinite."""
         from scipy.optimize import minimize
 
-        table, scales = self._condensed(table), [SCALES[each] for each in self._supports.values()]
+        table, scales = condensed(table), [SCALES[each] for each in self._supports.values()]
         nodes = np.array([to(each) for (to, _), each in zip(scales, posterior.values, strict=True)])
         low, span = nodes.min(axis=1), np.ptp(nodes, axis=1)
 
         def at(shares: Numbers) -> list[float]:
             return [back(y) for (_, back), y in zip(scales, low + span * shares, strict=True)]
 
-        start = (nodes[:, posterior.weights.argmax()] - low) / (span + (span == 0))
+        start: Numbers = (nodes[:, posterior.weights.argmax()] - low) / (span + (span == 0))
         found = minimize(
-            lambda shares: -self._log_likelihood(table, *at(shares)),
+            lambda shares: -float(self._log_likelihood(table, *at(shares))),
             start,
             method="Nelder-Mead",
-            bounds=[(0, 1)] * len(start),
+            bounds=[(0.0, 1.0)] * len(start),
             tol=1e-7,
         )
         return at(found.x)
-
-
-def _two_for_each_bin(table: Numbers) -> Numbers:
-    """Gauss's two-point rule over bins of sorted rows, which narrow to single rows in the tails."""
-    weights, extra, x = table.T
-    ranks = np.arange(len(x)) + 0.5
-    odds = np.log(ranks / ranks[::-1])
-    _, bins = np.unique(np.floor(odds * _BINS / (2 * odds[-1] + 1)), return_inverse=True)
-    total = np.bincount(bins, weights)
-    mean = np.bincount(bins, weights * x) / total
-    variance, third = (np.bincount(bins, weights * (x - mean[bins]) ** k) / total for k in (2, 3))
-    lean = np.nan_to_num(third / variance**1.5) / 2
-    sides = np.array([[-1], [1]]) * np.sqrt(1 + lean**2)
-    shares, points = (1 - lean / sides) / 2, mean + np.sqrt(variance) * (lean + sides)
-    return np.column_stack([(total * shares).ravel(), np.resize(extra, sides.size), points.ravel()])

@@ -61,6 +61,8 @@ class Events(NamedTuple):
         return self.log_fit - np.where(self.exposure > 0, loss, -special.xlogy(self.events, rate))
 
     def pooled(self, pool: Grouping) -> "Events":
+        if self.observations.shape == (1,) and pool.codes is None and pool.weights is None:
+            return Events(*(field[0] for field in self))  # already at its own best fit
         events, exposure = pool.sum(self.events), pool.sum(self.exposure)
         best = np.where(exposure > 0, events / exposure, 1.0)
         log_fit = pool.sum(self.log_likelihood(pool.spread(best)))

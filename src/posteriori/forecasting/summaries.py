@@ -32,7 +32,7 @@ class Summarised:
         return f"{type(self).__name__}\n{columns([*self._estimates(level), *self._facts()])}"
 
     def explain(
-        self, language: str = "en", *, above: float | None = None, **covariates: Any
+        self: Any, language: str = "en", *, above: float | None = None, **covariates: Any
     ) -> Worked:
         """The worked solution, from the prior to the predictive beside the plug-in.
 
@@ -42,7 +42,7 @@ class Summarised:
         above : float, optional
             Compare the chances that the next value lies above this limit too.
         **covariates : float
-            The future `exposure` or `trials`, by default 1; or a regression's `x`, by default its mean.
+            The future `exposure`, `trials` or regression's `x`. By default the data's average.
 
         Returns
         -------

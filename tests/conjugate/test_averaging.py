@@ -1,0 +1,145 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import posteriori as po
+from posteriori.forecasting.choosing import forecast
+from posteriori.forecasting.doubts import doubts
+from posteriori.forecasting.ranking import rank
+from tests.conjugate import test_contract as contract
+
+SIZES = np.array([1.2, 0.7, 3.3, 2.1, 1.6, 5.0, 2.4, 0.9, 1.9, 2.8, 1.4, 3.9])
+
+
+@pytest.mark.parametrize(
+    ("family", "draw"),
+    [
+        ("normal", lambda rng: rng.normal(0, 1, 300)),
+        ("student-t", lambda rng: 100 + rng.standard_t(2, 300)),
+        ("lognormal", lambda rng: rng.lognormal(0, 1, 300)),
+        ("weibull", lambda rng: rng.weibull(9, 300)),
+        ("poisson", lambda rng: rng.poisson(4, 300)),
+        ("negative-binomial", lambda rng: rng.negative_binomial(1, 0.1, 300)),
+        ("bernoulli", lambda rng: rng.random(300) < 0.3),
+        ("categorical", lambda rng: rng.choice(["a", "b"], 300)),
+    ],
+)
+def test_the_true_family_carries_the_weight(family, draw):
+    assert forecast(draw(np.random.default_rng(0))).weights[family] > 0.5
+
+
+@pytest.mark.parametrize("keywords", [{}, {"censored": SIZES > 3}, {"groups": list("abc") * 4}])
+def test_no_answer_depends_on_the_unit(keywords):
+    one, other = (forecast(SIZES * unit, **keywords) for unit in (1, 1.37e-30))
+    assert one.weights == pytest.approx(other.weights, rel=1e-6)
+    assert min(one.weights.values()) > 0.001
+    assert_allclose(one.predictive().ppf(0.9) * 1.37e-30, other.predictive().ppf(0.9), rtol=1e-6)
+
+
+def test_two_values_cannot_tell_families_of_one_kind_apart():
+    """Every location-scale family gives them the marginal likelihood 1 / (2 × their distance)."""
+    weights = forecast([10.0, 10.01]).weights
+    assert_allclose(list(weights.values()), 0.2, rtol=0.01)
+
+
+def test_the_average_answers_as_a_model_does():
+    model = forecast(SIZES[:5]).update(SIZES[5:])
+    assert model.weights == forecast(SIZES).weights
+    predictive = pickle.loads(pickle.dumps(model)).predictive()
+    contract.test_quantiles_invert_the_tails(predictive)
+    contract.test_draws_follow_the_cdf(predictive)
+    each = sum(model.weights[name] * one.predictive().sf(4) for name, one in model.models.items())
+    assert_allclose([predictive.sf(4), model.chance_above(4)], each, rtol=1e-7)
+    any_of_five = (model.sample(5, 5000) > 4).any(axis=1).mean()
+    assert_allclose(model.exceedances(4, 5).sf(0), any_of_five, atol=0.02)
+    assert "normal" in forecast([1, 2, 3]).update([-1.5]).weights
+
+
+def test_groups_are_pooled_unless_the_data_object():
+    x, groups = np.random.default_rng(0).normal(0, 1, 60), np.repeat(["a", "b"], 30)
+    assert forecast(x, groups=groups).is_pooled
+    unequal = forecast(x * np.repeat([1, 10], 30), groups=groups)
+    assert not unequal.is_pooled
+    assert_allclose(unequal["a"].predictive().interval(), forecast(x[:30]).predictive().interval())
+
+
+def test_a_spread_far_from_the_first_guess_is_found():
+    assert forecast([0, 10**12, 5 * 10**11]).predictive().cdf(10**9) > 0.2
+
+
+def kinds(start, x):
+    return [each.kind for each in doubts(start.update(x), x, np.zeros(len(x), int), {})]
+
+
+def test_doubts_name_what_is_wrong():
+    rng = np.random.default_rng(0)
+    x = rng.normal(0, 1, 100)
+    assert kinds(po.NormalModel(), x + np.arange(100) / 30) == ["trend"]
+    assert kinds(po.NormalModel(), np.insert(x, 50, 9)) == ["outliers"]
+    assert kinds(po.NormalModel(), x + rng.choice([0, 7], 100)) == ["shape"]
+    assert kinds(po.PoissonModel(), np.round(50 + x)) == ["spread"]
+    assert kinds(po.NormalModel(), np.round(rng.normal(0, 1, 2000))) == []
+
+
+def test_data_that_fit_seldom_raise_a_doubt():
+    rng = np.random.default_rng(0)
+    alarms = [bool(kinds(po.NormalModel(), rng.normal(0, 1, 15))) for _ in range(100)]
+    alarms += [bool(kinds(po.PoissonModel(), rng.poisson(2, 40) * 1.0)) for _ in range(100)]
+    assert sum(alarms) <= 4
+
+
+def test_the_chance_that_the_second_is_better():
+    models = {k: po.BinomialModel().update(k, trials=10_000) for k in (500, 505)}
+    assert_allclose(rank(models).chance_best[505], 0.564249, rtol=0, atol=5e-7)
+    assert_allclose(rank(models, lowest=True).chance_best[500], 0.564249, rtol=0, atol=5e-7)
+
+
+def test_a_ranking_agrees_with_closed_forms():
+    means = {k: po.NormalModel(po.Normal(*v), 1) for k, v in {"a": (0, 4), "b": (1, 0.01)}.items()}
+    ranking, gap = rank(means), stats.norm(1, np.hypot(4, 0.01))
+    assert_allclose(ranking.chance_best["b"], gap.sf(0), rtol=1e-7)
+    assert_allclose(ranking.expected_loss["a"], gap.expect(lb=0), rtol=1e-6)
+    assert_allclose(ranking.difference["b"], gap.ppf([0.5, 0.025, 0.975]), rtol=1e-5)
+    with pytest.raises(po.ModelError, match="Use difference"):
+        ranking.lift  # noqa: B018
+    rates = rank({"a": po.PoissonModel(po.Gamma(3, 2)), "b": po.PoissonModel(po.Gamma(40, 9))})
+    ratio = stats.betaprime(40, 3, scale=2 / 9)
+    assert_allclose(rates.lift["b"], ratio.ppf([0.5, 0.025, 0.975]) - 1, rtol=1e-4)
+
+
+def test_groups_of_zeros_tie():
+    ranking = rank(po.BinomialModel(po.Pooled()).update([0, 0], trials=10, groups=["a", "b"]))
+    assert_allclose(ranking.chance_best["a"], 0.5)
+    assert ranking.lift["b"].low < 0 < ranking.lift["b"].high
+
+
+def test_pooled_groups_are_ranked_jointly():
+    model = po.PoissonModel(po.Pooled()).update([9, 14, 11], groups=list("abc"))
+    ranking, drawn = rank(model), model.draw_parameters(100_000, 0)["rate"]
+    wins, losses = np.bincount(drawn.argmax(axis=1)), drawn.max(axis=1)[:, None] - drawn
+    assert_allclose(list(ranking.chance_best.values()), wins / 100_000, atol=0.005)
+    assert_allclose(list(ranking.expected_loss.values()), losses.mean(axis=0), rtol=0.02)
+    lifts = drawn[:, 1] / drawn[:, 0] - 1
+    assert_allclose(ranking.lift["b"], np.quantile(lifts, [0.5, 0.025, 0.975]), rtol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("call", "fault"),
+    [
+        (lambda: rank({"a": po.BernoulliModel()}), "two or more"),
+        (lambda: rank({"a": po.BernoulliModel(), "b": 3}), "two or more models"),
+        (lambda: rank({"a": po.BernoulliModel(), "b": po.PoissonModel().update(1)}), "p and rate"),
+        (lambda: rank(po.BernoulliModel().broadcast_to((51,))), "up to 50"),
+        (lambda: forecast(["1.5", "2,5", "3"]), "must be numeric"),
+        (lambda: forecast([1, 2], trials=3, exposure=2), "takes no 'exposure'"),
+        (lambda: forecast([1, 2], trials=3).update([1]), "had values and trials"),
+        (lambda: forecast([1.5]).predictive(), "two different values"),
+        (lambda: forecast([]).predictive(), "two different values"),
+    ],
+)
+def test_mistakes(call, fault):
+    with pytest.raises(po.Error, match=fault):
+        call()
