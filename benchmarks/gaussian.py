@@ -20,7 +20,10 @@ from posteriori.inference.batch import completed
 
 
 def beside_pgmpy(name: str) -> list[str]:
-    """Each call observes another fifth, and reads the mean and variance of all the rest."""
+    """Each call observes another fifth, and reads the mean and variance of all the rest.
+
+    Ours are read belief by belief, and then by `moments`. pgmpy's stay in its arrays.
+    """
     from pgmpy.models import LinearGaussianBayesianNetwork
 
     path, rng = shared("networks", "gaussian", f"{name}.json"), np.random.default_rng(0)
@@ -34,15 +37,18 @@ def beside_pgmpy(name: str) -> list[str]:
             beliefs = net.given(findings).marginals()
             yield [((own := beliefs[name]).mean(), own.var()) for name in others]
 
+    def at_once() -> Iterator[dict[str, tuple[float, float]]]:
+        return (net.given(findings).marginals().moments() for findings, _ in cases)
+
     def theirs() -> Iterator[tuple]:
         return map(peer.predict_probability, frames)
 
     for (_, others), own, (names, means, cov) in zip(cases, ours(), theirs(), strict=True):
         expected = np.c_[means[0], cov.diagonal()][[names.index(name) for name in others]]
         np.testing.assert_allclose(own, expected, 1e-4, 1e-4)  # pgmpy rounds the joint
-    jobs = lambda: deque(ours(), 0), lambda: deque(theirs(), 0)
-    mine, other = (time / len(cases) for time in median_seconds(*jobs, budget=3))
-    return [name, duration(mine), duration(other), f"{other / mine:.0f}"]
+    jobs = [lambda job=job: deque(job(), 0) for job in (ours, at_once, theirs)]
+    *mine, other = times = [time / len(cases) for time in median_seconds(*jobs, budget=3)]
+    return [name, *map(duration, times), ", ".join(f"{other / own:.0f}" for own in mine)]
 
 
 def chain(length: int) -> list[str]:
@@ -97,7 +103,7 @@ def rows_with_gaps() -> list[str]:
 def main(parts: list[str]) -> None:
     if "peer" in parts:
         rows = map(beside_pgmpy, ["ecoli70", "magic-niab"])
-        print_table(["network", "Posteriori", "pgmpy", "ratio"], rows)
+        print_table(["network", "by belief", "at once", "pgmpy", "ratios"], rows)
     if "chain" in parts:
         rows = itertools.islice(map(chain, [10_000, 10_000, 30_000, 100_000]), 1, None)
         print_table(["chain", "time", "memory"], rows)  # the first run loads the compiler

@@ -28,6 +28,8 @@ def check(net, findings, at_once):
     for name, own in expected.items():
         assert read(source[name]) == pytest.approx(own, **CLOSE)
     assert beliefs.log_evidence == pytest.approx(log_evidence, **CLOSE)
+    numbers = {name: tuple(read(beliefs[name])) for name in names if not net.variables[name]}
+    assert not at_once or source.moments() == numbers
 
 
 def rounded(findings, rng):

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,7 @@ class LinearSystem:
         self.fitted = self.uncertain | {v for v, node in self.nodes.items() if node.scale}
         self.switches = sorted({parent for own in self.discrete.values() for parent in own})
         self._entry_point: Callable[..., None] | None = None  # it skips the check of types
+        self._idle: list[tuple[Any, ...]] = []
         self._parents = [own if v in self.nodes else () for v, own in enumerate(parents)]
 
     def scaled(self, values: Mapping[int, Floats], known: Floats) -> Floats:
@@ -112,7 +113,7 @@ class LinearSystem:
         """As `rotations.solve`. `forms` are by default the nodes' own."""
         count, started = len(supposed.source), time.perf_counter()
         shape = count, len(members.asked)
-        out = Solution(np.empty(count), np.empty(count, np.int64), np.empty(shape), np.zeros(shape))
+        out = Solution(np.empty(count), np.empty(count, np.int64), np.empty(shape), np.empty(shape))
         if count * members.products * PLAIN_ROTATION_SECONDS > jit.PATIENCE:
             jit.activate()
         forms = self.forms if forms is None else forms
@@ -142,27 +143,36 @@ class LinearSystem:
 
     def solved_whole(self, known: Floats) -> tuple[float, list[float], list[float]]:
         """Where no node has states: the log density of one row, and every mean and variance."""
-        members, (_, source, scope, states) = self._whole
-        supposed = Supposed(known, source, scope, states)
+        try:
+            arguments = self._idle.pop()  # each call borrows its own, so threads may share this
+        except IndexError:
+            arguments = self._whole_arguments()
+        supposed, out = arguments[5], arguments[-1]
+        supposed.known[:] = known
         if jit.active:
-            (forwards, backwards, asked, _), shape = members, (1, len(known))
-            out = Solution(np.empty(1), source.copy(), np.empty(shape), np.empty(shape))
-            arguments = (
-                self._equations,
-                self.forms,
-                forwards,
-                backwards,
-                _ALL,
-                supposed,
-                asked,
-                _NO_NOISE,
-                out,
-            )
             self._entry_point = self._entry_point or solve.entry_point(*arguments)
             self._entry_point(*arguments)
         else:
-            out = self.solved(members, supposed)
-        return out.log_density.item(), out.means.tolist()[0], out.variances.tolist()[0]
+            out = self.solved(self._whole, supposed)
+        answer = out.log_density.item(), out.means.tolist()[0], out.variances.tolist()[0]
+        self._idle.append(arguments)
+        return answer
+
+    def _whole_arguments(self) -> tuple[Any, ...]:
+        (forwards, backwards, asked, _), shape = self._whole, (1, len(self.sizes))
+        supposed = as_observed(np.empty((len(self.sizes), 1)), packed([0]))
+        out = Solution(np.empty(1), packed([0]), np.empty(shape), np.empty(shape))
+        return (
+            self._equations,
+            self.forms,
+            forwards,
+            backwards,
+            _ALL,
+            supposed,
+            asked,
+            _NO_NOISE,
+            out,
+        )
 
     def warm_up(self) -> None:
         """Order the equations, and load the kernel."""
@@ -175,8 +185,8 @@ class LinearSystem:
         return np.concatenate([_flat(node.linear_form()) for node in self.nodes.values()])[None]
 
     @cached_property
-    def _whole(self) -> tuple[Members, Supposed]:
-        return self.members(self.order, self.nodes), as_observed(_NO_NOISE, packed([0]))
+    def _whole(self) -> Members:
+        return self.members(self.order, self.nodes)
 
     @cached_property
     def _rows(self) -> dict[int, list[int]]:
@@ -215,7 +225,7 @@ class LinearSystem:
             _starts(lengths),
             packed([self._first_pivots.get(v, -1) for v in variables]),
             _starts(map(len, rows)),
-            packed([*itertools.chain(*rows)]),
+            np.array([*itertools.chain(*rows)], np.uint32),
         )
 
 

@@ -216,6 +216,11 @@ class Marginals(Mapping[str, Belief]):
     def __len__(self) -> int:
         return len(self.model.numbers)
 
+    def moments(self) -> dict[str, tuple[float, float]]:
+        """The mean and the variance of every number, by name."""
+        beliefs = [cast(NumericBelief, self[v.name]) for v in self.model.numeric.values()]
+        return {belief.name: (belief.mean(), belief.var()) for belief in beliefs}
+
     def to_dict(self) -> dict[str, dict[Any, float]]:
         """Plain dictionaries, as `json.dumps` wants them. A number gives its `summary`."""
         values = self.by_slot.tolist()

@@ -58,3 +58,6 @@ class NormalMarginals(MarginalsGiven):
         except (KeyError, TypeError):
             pass
         return super().__getitem__(name)
+
+    def moments(self) -> dict[str, tuple[float, float]]:
+        return dict(zip(self._places, zip(self._means, self._variances, strict=True), strict=True))

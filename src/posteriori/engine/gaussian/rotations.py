@@ -8,8 +8,13 @@ No variance is ever subtracted or inverted, so tiny ones keep their digits.
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from posteriori.arrays import Codes, Flags, Floats, Ints
 from posteriori.engine.jit import Kernel, floats, helper, ints
+
+Unsigned = NDArray[np.uint32]  # as an index, it needs no test for a negative value
 
 _ROUNDING = 1e-14  # a sum this much smaller than its terms is zero
 _FAR_FROM_CENTRE = 1e4  # sds, beyond which a second pass about the first solution saves digits
@@ -26,7 +31,7 @@ class Equations(NamedTuple):
     form_start: Ints
     first_pivot: Ints  # the member of its family that is eliminated first
     row_start: Ints
-    columns: Ints  # of the factor's rows, each of which starts on the diagonal
+    columns: Unsigned  # of the factor's rows, each of which starts on the diagonal
 
 
 class Supposed(NamedTuple):
@@ -140,7 +145,7 @@ def solve(
                             work[columns[k]] = _sum(c * old, d * new)
                         work[pivot], old = 0.0, right[pivot]
                         right[pivot], rest = a * old + b * rest, _sum(c * old, d * rest)
-                    pivot = columns[start + 1] if start + 1 < stop else -1
+                    pivot = int(columns[start + 1]) if start + 1 < stop else -1
 
                 if not exact:
                     log_density -= rest * rest / 2 + _LOG_ROOT_2PI
@@ -169,6 +174,7 @@ def solve(
             v = asked[i]
             is_hidden = math.isnan(known[v, row]) and (uses_all or used[v, row])
             out.means[at, i] = centre[v] if is_hidden else known[v, row]
+            out.variances[at, i] = 0.0
             if is_hidden and not len(noise):
                 out.variances[at, i] = _variance(v, row_start, columns, factor, is_exact, work)
 
@@ -182,7 +188,7 @@ def _sum(one: float, other: float) -> float:
 
 @helper(inline=True)
 def _variance(
-    pivot: int, row_start: Ints, columns: Ints, factor: Any, is_exact: Any, work: Any
+    pivot: int, row_start: Ints, columns: Unsigned, factor: Any, is_exact: Any, work: Any
 ) -> float:
     """The sum of squares of this number's row in the factor's inverse."""
     variance, work[pivot] = 0.0, 1.0
@@ -192,7 +198,7 @@ def _variance(
             entry, work[pivot] = work[pivot] / (factor[start] or _TINY), 0.0
             variance += 0.0 if is_exact[pivot] else entry * entry
             for k in range(start + 1, stop):
-                if factor[k]:
-                    work[columns[k]] = _sum(work[columns[k]], -entry * factor[k])
-        pivot = columns[start + 1] if start + 1 < stop else -1
+                column = columns[k]
+                work[column] = _sum(work[column], -entry * factor[k])
+        pivot = int(columns[start + 1]) if start + 1 < stop else -1
     return variance
