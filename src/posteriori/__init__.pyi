@@ -50,6 +50,7 @@ from .errors import ImpossibleFindings as ImpossibleFindings
 from .errors import ModelError as ModelError
 from .errors import TooFewSamples as TooFewSamples
 from .errors import TooLarge as TooLarge
+from .forecasting.averaging import AveragedModel as AveragedModel
 from .forecasting.binomial_models import BernoulliModel as BernoulliModel
 from .forecasting.binomial_models import BinomialModel as BinomialModel
 from .forecasting.binomial_models import GeometricModel as GeometricModel
@@ -58,12 +59,15 @@ from .forecasting.category_models import CategoricalModel as CategoricalModel
 from .forecasting.category_models import MultinomialModel as MultinomialModel
 from .forecasting.checking import PredictiveCheck as PredictiveCheck
 from .forecasting.checking import compare as compare
+from .forecasting.choosing import forecast as forecast
 from .forecasting.custom import CustomModel as CustomModel
 from .forecasting.model import ConjugateModel as ConjugateModel
 from .forecasting.multivariate_model import MultivariateNormalModel as MultivariateNormalModel
 from .forecasting.normal_models import LogNormalModel as LogNormalModel
 from .forecasting.normal_models import NormalModel as NormalModel
 from .forecasting.numerical import NumericalPosterior as NumericalPosterior
+from .forecasting.ranking import Ranking as Ranking
+from .forecasting.ranking import rank as rank
 from .forecasting.rate_models import ExponentialModel as ExponentialModel
 from .forecasting.rate_models import GammaModel as GammaModel
 from .forecasting.rate_models import ParetoModel as ParetoModel
@@ -71,6 +75,7 @@ from .forecasting.rate_models import PoissonModel as PoissonModel
 from .forecasting.rate_models import WeibullModel as WeibullModel
 from .forecasting.regression_model import RegressionModel as RegressionModel
 from .forecasting.shape_families import StudentTModel as StudentTModel
+from .forecasting.shape_model import ShapeModel as ShapeModel
 from .forecasting.uniform_model import UniformModel as UniformModel
 from .formats.evidence import read_findings as read_findings
 from .formats.evidence import write_findings as write_findings
