@@ -147,3 +147,13 @@ def test_what_is_not_one_number_is_refused(ax):
     ]:
         with pytest.raises(po.DataError, match=fault):
             plot.predictive(models, ax=ax, **options)
+
+
+def test_pooled_and_unknown_shape_models_are_drawn_too(ax):
+    pooled = po.PoissonModel(po.Pooled()).update([1, 2, 9, 7, 4, 3], groups=list("aabbcc"))
+    x, y = curves(plot.posterior(pooled, ax=ax))["b"]
+    assert y == pytest.approx(pooled["b"].marginals["rate"].pdf(x))
+    ax.clear()
+    lives = po.WeibullModel().update([3, 5, 6, 9, 4, 7])
+    x, y = curves(plot.predictive(lives, ax=ax))["posterior predictive"]
+    assert np.trapezoid(y, x) == pytest.approx(1, abs=0.02)

@@ -90,7 +90,7 @@ def densities(curves: Sequence[Curve], seen: Seen, above: float | None, ax: Any)
             ax.fill_between(
                 tail, np.interp(tail, x, y), color=curve.style["color"], alpha=0.3, lw=0
             )
-    ax.set(ylim=(0, 1.1 * top), ylabel="probability" if are_counts else "density")
+    ax.set(ylim=(0, 1.2 * top), ylabel="probability" if are_counts else "density")
     ax.locator_params("x", nbins=6, integer=are_counts)
     return ax
 
