@@ -156,4 +156,6 @@ def test_pooled_and_unknown_shape_models_are_drawn_too(ax):
     ax.clear()
     lives = po.WeibullModel().update([3, 5, 6, 9, 4, 7])
     x, y = curves(plot.predictive(lives, ax=ax))["posterior predictive"]
-    assert np.trapezoid(y, x) == pytest.approx(1, abs=0.02)
+    assert y[0] == np.inf  # the shape may be below 1
+    assert np.trapezoid(y[1:], x[1:]) == pytest.approx(1, abs=0.02)
+    assert ax.get_ylim()[1] < 2 * y[1:].max()
