@@ -208,12 +208,6 @@ class Regression(LinearNode):
             node.prior[pair] += (self._rows + 1) * np.array([[1, -1], [-1, 1]])
         return node.replace(parent_states=tuple(states))
 
-    def _take(self, groups: Ints) -> Self:
-        raise NotImplementedError
-
-    def _averaged(self, axis: int, weights: Floats) -> Self:
-        raise NotImplementedError
-
     def _repr_html_(self) -> str:
         return paragraph(self._caption()) + (self._on_its_scale()._repr_html_() or "")
 
