@@ -122,6 +122,22 @@ class LinearSystem:
             jit_policy.charge(time.perf_counter() - started)
         return out
 
+    def solved_drawn(
+        self,
+        members: Members,
+        supposed: Supposed,
+        drawn: Mapping[int, LinearForm],
+        draws: int,
+        used: Flags = _ALL,
+    ) -> Solution:
+        """Each supposition under each draw of some nodes' parameters, the draws varying fastest."""
+        forms, starts = self.forms.repeat(draws, axis=0), self._equations.form_start
+        for v, form in drawn.items():
+            forms[:, starts[v] : starts[v + 1]] = _flat(form)
+        source, states = supposed.source.repeat(draws), supposed.states.repeat(draws, axis=1)
+        often = supposed._replace(source=source, states=states)
+        return self.solved(members, often, used, forms=forms)
+
     def solved_change(
         self,
         members: Members,
@@ -130,14 +146,8 @@ class LinearSystem:
         used: Flags = _ALL,
     ) -> Floats:
         """What each draw of some nodes' parameters adds to the log density of each supposition."""
-        draws, starts = len(next(iter(drawn.values()))[0]), self._equations.form_start
-        forms = self.forms.repeat(draws, axis=0)
-        for v, form in drawn.items():
-            forms[:, starts[v] : starts[v + 1]] = _flat(form)
-        source, states = supposed.source.repeat(draws), supposed.states.repeat(draws, axis=1)
-        after = self.solved(
-            members, supposed._replace(source=source, states=states), used, forms=forms
-        )
+        draws = len(next(iter(drawn.values()))[0])
+        after = self.solved_drawn(members, supposed, drawn, draws, used)
         before = self.solved(members, supposed, used).log_density.clip(min=-1e300)
         return np.asarray(after.log_density.reshape(-1, draws).T - before)
 

@@ -6,6 +6,7 @@ number of the draw is one more variable, in every uncertain table, so one contra
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from posteriori.engine.limits import Limits, in_time
 from posteriori.engine.solver import Solver
 from posteriori.errors import TooLarge
 from posteriori.inference.case import Case
+from posteriori.inference.means import drawn_means
 from posteriori.parallel import each_in_parallel
 
 _ENTRIES_AT_ONCE = 2**22
@@ -25,7 +27,10 @@ _FAINT = 1e-200  # a draw that makes the findings this unlikely has lost digits 
 
 
 def drawn_marginals(case: Case, names: Sequence[str], draws: int, rng: Seed) -> dict[str, Floats]:
-    """An array of shape (draws, states) for each name. It does not depend on the other names."""
+    """An array of shape (draws, states) for each name. It does not depend on the other names.
+
+    A number that is not observed has one column: its mean.
+    """
     seed = int(np.random.default_rng(rng).integers(2**63))
     mixture = _Mixture(case, names, seed)
     entries = len(case.model.solver.factors.values)
@@ -79,15 +84,23 @@ class _Mixture:
         model, factors, count = self._model, self._factors, len(block)
         own = {name: states[block.start : block.stop] for name, states in completed.items()}
         bearing = [t for t in range(factors.tables) if self._free(factors.scope(t).tolist())]
-        jobs = [(table, own, block) for table in bearing if table not in model.linear]
+        # An unobserved measurement integrates to 1, and a linear node has its own densities.
+        idle = {*model.linear, *[model.number(name) for name in self._names]} & {*model.numeric}
+        jobs = [(table, own, block) for table in bearing if table not in idle]
         tables = each_in_parallel(self._table, jobs, count * len(factors.values) // 8)
         tables += self._densities(block)
         sizes = [count, *factors.sizes[list(self._numbers)].tolist()]
-        marginals, asked = {}, {}
+        marginals, asked, means = {}, {}, {}
         for name in self._names:
             if (number := model.number(name)) in self._observed:
                 certain = np.arange(factors.sizes[number]) == self._observed[number]
                 marginals[name] = np.tile(certain, (count, 1)).astype(float)
+            elif number in model.numeric:
+                generator = partial(self._generator, block=block)
+                scope, whole = drawn_means(self._narrow, number, count, generator)
+                means[name] = whole[:, *[self._observed.get(v, slice(None)) for v in scope]]
+                asked[name] = len(tables)
+                tables.append(([0, *self._free(scope)], np.ones(means[name].shape)))
             else:
                 asked[name] = len(tables)
                 tables.append(([0, self._numbers[number]], np.ones((count, factors.sizes[number]))))
@@ -96,6 +109,8 @@ class _Mixture:
             joints = self._joints(solver, np.array(list(asked.values())), draws / count, draws)
             for name, joint in zip(asked, joints, strict=True):
                 marginals[name] = joint / joint.sum(axis=1, keepdims=True)
+        for name, own in means.items():
+            marginals[name] = (marginals[name] * own.reshape(count, -1)).sum(axis=1, keepdims=True)
         return marginals
 
     def _joints(self, solver: Solver, tables: Ints, blocks: float, draws: int) -> list[Floats]:
@@ -106,10 +121,11 @@ class _Mixture:
             plan = solver.plan(evidence, question, limits)
             _refuse_past(limits, plan.products * blocks, plan.seconds * blocks, draws)
         entries = solver.answer(evidence, question, limits).entries
-        if solver.factors.table(tables[0], entries).sum(axis=1).min() > _FAINT:
-            return [solver.factors.table(table, entries) for table in tables]
+        count = solver.factors.sizes[0]
+        if solver.factors.table(tables[0], entries).reshape(count, -1).sum(axis=1).min() > _FAINT:
+            return [solver.factors.table(table, entries).reshape(count, -1) for table in tables]
         entries = solver.answer(evidence, question._replace(logs=True), limits).entries
-        logs = [solver.factors.table(table, entries) for table in tables]
+        logs = [solver.factors.table(table, entries).reshape(count, -1) for table in tables]
         return [np.exp(own - own.max(axis=1, keepdims=True)) for own in logs]
 
     def _densities(self, block: range) -> Iterator[tuple[list[int], Floats]]:
