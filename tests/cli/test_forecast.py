@@ -9,7 +9,6 @@ from openpyxl import Workbook
 
 import posteriori as po
 from posteriori.cli.app import main
-from posteriori.forecasting.choosing import forecast
 
 EIGHT = [10.1, 9.8, 10.4, 10.0, 10.6, 9.9, 10.2, 10.3]
 THICKNESS = "mm\n" + "\n".join(map(str, EIGHT))
@@ -215,7 +214,7 @@ def table_of(**columns):
 
 
 def test_with_no_model_the_families_are_averaged(run):
-    report, model = run(THICKNESS, "--above 10.8 --json"), forecast(EIGHT)
+    report, model = run(THICKNESS, "--above 10.8 --json"), po.forecast(EIGHT)
     assert report["weights"] == pytest.approx(model.weights)
     assert_allclose(report["groups"][0]["predictive"]["above"], model.predictive().sf(10.8))
     assert not report["doubts"]
@@ -267,6 +266,12 @@ def test_a_handful_of_groups_is_ranked(run):
     assert ["B", "0.5642", "0.000999", "+1.0%", "(-10.5%", "to", "+13.9%)"] in lines
 
 
+def test_two_groups_of_one_value_each_are_ranked(run):
+    first, second = run("g,x\na,1.5\nb,2.5\n", "--column x --by g --json")["ranking"]["groups"]
+    assert 0.5 < second["chance_best"] == pytest.approx(1 - first["chance_best"])
+    assert second["difference"]["low"] < 0 < second["difference"]["median"] < 1
+
+
 def test_below_and_the_total(run):
     options = "--column x --model poisson --below 3 --next 4 --total --json"
     ours = run(COUNTS, options)["groups"][0]["predictive"]
@@ -299,6 +304,8 @@ def test_regression_by_names_with_categories(run, tmp_path):
     assert "region=S" in run(table, options)
     new.write_text("region,price\nS,6\nW,11\n")
     assert "line 3: 'region' has no state 'W'" in run(table, options, status=1)
+    new.write_text("region,price\n")
+    assert "has no rows" in run(table, options, status=1)
     new.write_text("region,price\nS,\n")
     assert "line 2: a forecast needs a value for 'price'" in run(table, options, status=1)
 

@@ -6,9 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import posteriori as po
-from posteriori.forecasting.choosing import forecast
 from posteriori.forecasting.doubts import doubts
-from posteriori.forecasting.ranking import rank
 from tests.conjugate import test_contract as contract
 
 SIZES = np.array([1.2, 0.7, 3.3, 2.1, 1.6, 5.0, 2.4, 0.9, 1.9, 2.8, 1.4, 3.9])
@@ -28,12 +26,12 @@ SIZES = np.array([1.2, 0.7, 3.3, 2.1, 1.6, 5.0, 2.4, 0.9, 1.9, 2.8, 1.4, 3.9])
     ],
 )
 def test_the_true_family_carries_the_weight(family, draw):
-    assert forecast(draw(np.random.default_rng(0))).weights[family] > 0.5
+    assert po.forecast(draw(np.random.default_rng(0))).weights[family] > 0.5
 
 
 @pytest.mark.parametrize("keywords", [{}, {"censored": SIZES > 3}, {"groups": list("abc") * 4}])
 def test_no_answer_depends_on_the_unit(keywords):
-    one, other = (forecast(SIZES * unit, **keywords) for unit in (1, 1.37e-30))
+    one, other = (po.forecast(SIZES * unit, **keywords) for unit in (1, 1.37e-30))
     assert one.weights == pytest.approx(other.weights, rel=1e-6)
     assert min(one.weights.values()) > 0.001
     assert_allclose(one.predictive().ppf(0.9) * 1.37e-30, other.predictive().ppf(0.9), rtol=1e-6)
@@ -41,13 +39,13 @@ def test_no_answer_depends_on_the_unit(keywords):
 
 def test_two_values_cannot_tell_families_of_one_kind_apart():
     """Every location-scale family gives them the marginal likelihood 1 / (2 × their distance)."""
-    weights = forecast([10.0, 10.01]).weights
+    weights = po.forecast([10.0, 10.01]).weights
     assert_allclose(list(weights.values()), 0.2, rtol=0.01)
 
 
 def test_the_average_answers_as_a_model_does():
-    model = forecast(SIZES[:5]).update(SIZES[5:])
-    assert model.weights == forecast(SIZES).weights
+    model = po.forecast(SIZES[:5]).update(SIZES[5:])
+    assert model.weights == po.forecast(SIZES).weights
     predictive = pickle.loads(pickle.dumps(model)).predictive()
     contract.test_quantiles_invert_the_tails(predictive)
     contract.test_draws_follow_the_cdf(predictive)
@@ -55,19 +53,21 @@ def test_the_average_answers_as_a_model_does():
     assert_allclose([predictive.sf(4), model.chance_above(4)], each, rtol=1e-7)
     any_of_five = (model.sample(5, 5000) > 4).any(axis=1).mean()
     assert_allclose(model.exceedances(4, 5).sf(0), any_of_five, atol=0.02)
-    assert "normal" in forecast([1, 2, 3]).update([-1.5]).weights
+    assert "normal" in po.forecast([1, 2, 3]).update([-1.5]).weights
 
 
 def test_groups_are_pooled_unless_the_data_object():
     x, groups = np.random.default_rng(0).normal(0, 1, 60), np.repeat(["a", "b"], 30)
-    assert forecast(x, groups=groups).is_pooled
-    unequal = forecast(x * np.repeat([1, 10], 30), groups=groups)
+    assert po.forecast(x, groups=groups).is_pooled
+    unequal = po.forecast(x * np.repeat([1, 10], 30), groups=groups)
     assert not unequal.is_pooled
-    assert_allclose(unequal["a"].predictive().interval(), forecast(x[:30]).predictive().interval())
+    assert_allclose(
+        unequal["a"].predictive().interval(), po.forecast(x[:30]).predictive().interval()
+    )
 
 
 def test_a_spread_far_from_the_first_guess_is_found():
-    assert forecast([0, 10**12, 5 * 10**11]).predictive().cdf(10**9) > 0.2
+    assert po.forecast([0, 10**12, 5 * 10**11]).predictive().cdf(10**9) > 0.2
 
 
 def kinds(start, x):
@@ -93,32 +93,38 @@ def test_data_that_fit_seldom_raise_a_doubt():
 
 def test_the_chance_that_the_second_is_better():
     models = {k: po.BinomialModel().update(k, trials=10_000) for k in (500, 505)}
-    assert_allclose(rank(models).chance_best[505], 0.564249, rtol=0, atol=5e-7)
-    assert_allclose(rank(models, lowest=True).chance_best[500], 0.564249, rtol=0, atol=5e-7)
+    assert_allclose(po.rank(models).chance_best[505], 0.564249, rtol=0, atol=5e-7)
+    assert_allclose(po.rank(models, lowest=True).chance_best[500], 0.564249, rtol=0, atol=5e-7)
 
 
 def test_a_ranking_agrees_with_closed_forms():
     means = {k: po.NormalModel(po.Normal(*v), 1) for k, v in {"a": (0, 4), "b": (1, 0.01)}.items()}
-    ranking, gap = rank(means), stats.norm(1, np.hypot(4, 0.01))
+    ranking, gap = po.rank(means), stats.norm(1, np.hypot(4, 0.01))
     assert_allclose(ranking.chance_best["b"], gap.sf(0), rtol=1e-7)
     assert_allclose(ranking.expected_loss["a"], gap.expect(lb=0), rtol=1e-6)
     assert_allclose(ranking.difference["b"], gap.ppf([0.5, 0.025, 0.975]), rtol=1e-5)
     with pytest.raises(po.ModelError, match="Use difference"):
         ranking.lift  # noqa: B018
-    rates = rank({"a": po.PoissonModel(po.Gamma(3, 2)), "b": po.PoissonModel(po.Gamma(40, 9))})
+    rates = po.rank({"a": po.PoissonModel(po.Gamma(3, 2)), "b": po.PoissonModel(po.Gamma(40, 9))})
     ratio = stats.betaprime(40, 3, scale=2 / 9)
     assert_allclose(rates.lift["b"], ratio.ppf([0.5, 0.025, 0.975]) - 1, rtol=1e-4)
 
 
+def test_forecasts_are_ranked_by_their_medians_whatever_their_families():
+    flat = np.linspace(-1, 1, 400)
+    ranking = po.rank({"flat": po.forecast(flat), "skewed": po.forecast(SIZES)})
+    assert (ranking.parameter, round(ranking.chance_best["skewed"], 3)) == ("median", 1)
+
+
 def test_groups_of_zeros_tie():
-    ranking = rank(po.BinomialModel(po.Pooled()).update([0, 0], trials=10, groups=["a", "b"]))
+    ranking = po.rank(po.BinomialModel(po.Pooled()).update([0, 0], trials=10, groups=["a", "b"]))
     assert_allclose(ranking.chance_best["a"], 0.5)
     assert ranking.lift["b"].low < 0 < ranking.lift["b"].high
 
 
 def test_pooled_groups_are_ranked_jointly():
     model = po.PoissonModel(po.Pooled()).update([9, 14, 11], groups=list("abc"))
-    ranking, drawn = rank(model), model.draw_parameters(100_000, 0)["rate"]
+    ranking, drawn = po.rank(model), model.draw_parameters(100_000, 0)["rate"]
     wins, losses = np.bincount(drawn.argmax(axis=1)), drawn.max(axis=1)[:, None] - drawn
     assert_allclose(list(ranking.chance_best.values()), wins / 100_000, atol=0.005)
     assert_allclose(list(ranking.expected_loss.values()), losses.mean(axis=0), rtol=0.02)
@@ -129,15 +135,18 @@ def test_pooled_groups_are_ranked_jointly():
 @pytest.mark.parametrize(
     ("call", "fault"),
     [
-        (lambda: rank({"a": po.BernoulliModel()}), "two or more"),
-        (lambda: rank({"a": po.BernoulliModel(), "b": 3}), "two or more models"),
-        (lambda: rank({"a": po.BernoulliModel(), "b": po.PoissonModel().update(1)}), "p and rate"),
-        (lambda: rank(po.BernoulliModel().broadcast_to((51,))), "up to 50"),
-        (lambda: forecast(["1.5", "2,5", "3"]), "must be numeric"),
-        (lambda: forecast([1, 2], trials=3, exposure=2), "takes no 'exposure'"),
-        (lambda: forecast([1, 2], trials=3).update([1]), "had values and trials"),
-        (lambda: forecast([1.5]).predictive(), "two different values"),
-        (lambda: forecast([]).predictive(), "two different values"),
+        (lambda: po.rank({"a": po.BernoulliModel()}), "two or more"),
+        (lambda: po.rank({"a": po.BernoulliModel(), "b": 3}), "two or more models"),
+        (
+            lambda: po.rank({"a": po.BernoulliModel(), "b": po.PoissonModel().update(1)}),
+            "p and rate",
+        ),
+        (lambda: po.rank(po.BernoulliModel().broadcast_to((51,))), "up to 50"),
+        (lambda: po.forecast(["1.5", "2,5", "3"]), "must be numeric"),
+        (lambda: po.forecast([1, 2], trials=3, exposure=2), "takes no 'exposure'"),
+        (lambda: po.forecast([1, 2], trials=3).update([1]), "had values and trials"),
+        (lambda: po.forecast([1.5]).predictive(), "two different values"),
+        (lambda: po.forecast([]).predictive(), "two different values"),
     ],
 )
 def test_mistakes(call, fault):

@@ -179,9 +179,10 @@ class CovariateOptions:
     def given(self, name: str | None, model: Any) -> tuple[dict[str, str], dict[str, float]]:
         """The covariates of the past observations, and those of the future ones."""
         options = {option: value for option, value in asdict(self).items() if value is not None}
-        taken: list[str]
         if model is None:  # the data choose a model that takes the first of these
-            taken = [each for each in ("trials", "exposure", "censored") if each in options][:1]
+            taken = [str(each) for each in ("trials", "exposure", "censored") if each in options][
+                :1
+            ]
             name = "chosen"
         else:
             taken = [covariate.name for covariate in model.covariates + model.past_covariates]

@@ -28,6 +28,8 @@ class Regression(NamedTuple):
 
 def designs(sample: Sample, new: Sequence[Column]) -> tuple[dict[str, Numbers], dict[str, Numbers]]:
     """The predictors of the data and of the new rows. Each category but the first has a column."""
+    if not len(new[0].codes):
+        raise DataError("The table of --at has no rows. Add one for each forecast that you want.")
     past, future = {}, {}
     for old, fresh in zip(sample.predictors, new, strict=True):
         if _holds_numbers(old):

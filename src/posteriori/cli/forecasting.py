@@ -118,25 +118,28 @@ class Forecast:
     def _instead(self, model: Any, found: Sequence[Doubt]) -> Report | None:
         """The answer of a model that fits better, if there is one."""
         default = replace(self, name=None)
-        if any(doubt.kind == "trend" for doubt in found):
-            return default._following_trend()
-        if not (found and self.name):
+        if "exposure" in self.asked:  # the values must still be counts
+            covariates = {"exposure": 1.0, **self.sample.covariates}
+            default = replace(default, sample=replace(self.sample, covariates=covariates))
+        try:
+            if any(doubt.kind == "trend" for doubt in found):
+                return default._following_trend()
+            other = default.fitted() if found and self.name else None
+        except DataError:  # the other model needs more data, which is no fault of the question
             return None
-        other = default.fitted()
+        if other is None:
+            return None
         same = next(iter(other.models)) == self.name and other.is_pooled == model.is_pooled
         return None if same and not self.prior.given else default._answer(other)
 
-    def _following_trend(self) -> Report | None:
+    def _following_trend(self) -> Report:
         """A line where the values are measurements. Otherwise, the last third of the rows."""
         sample, rows = self.sample, np.arange(len(self.sample.values) + 1.0)
-        values = np.where(rows[:-1] < len(rows) * 2 // 3, np.nan, sample.values)
-        try:
-            if self.fitted().discrete or sample.covariates:
-                recent = replace(self, sample=replace(sample, values=values))
-                return recent._answer(recent.fitted()) | {"trend": "recent"}
-            line = regress(None, sample.values, {"row": rows[:-1]}, {"row": rows[-1:]})
-        except DataError:  # too few rows, or a line that fits them perfectly
-            return None
+        if self.fitted().discrete or sample.covariates:
+            values = np.where(rows[:-1] < len(rows) * 2 // 3, np.nan, sample.values)
+            recent = replace(self, sample=replace(sample, values=values))
+            return recent._answer(recent.fitted()) | {"trend": "recent"}
+        line = regress(None, sample.values, {"row": rows[:-1]}, {"row": rows[-1:]})
         return self._answer(line.forecast) | {"trend": "line", "count": int(line.fitted.count)}
 
     def regression(self, new: Sequence[Column]) -> Report:

@@ -24,7 +24,7 @@ def render(report: Report) -> str:
     parts = [doubts]
     if instead := report["instead"]:
         advice, otherwise = _INSTEAD[instead.get("trend")]
-        parts = [f"{doubts}\n{advice}", *_answer(instead), *_weights(instead), otherwise]
+        parts = [f"{doubts}\n{advice}", *_answer(instead), *_details(instead), otherwise]
     notes = "\n".join(_notes(report))
     return "\n\n".join(filter(None, [*parts, *_answer(report), *_details(report), notes]))
 

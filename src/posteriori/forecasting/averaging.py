@@ -126,7 +126,7 @@ class AveragedModel(Summarised):
     @quietly
     def marginals(self) -> dict[str, Univariate]:
         """The one parameter that the families share: the median, the rate or the chance."""
-        if len(self._models) == 1:
+        if len(self._models) == 1 and "normal" not in self._models:  # its mean is its median
             return dict(self.best.marginals)
         name = next(iter(self.best.marginals)) if self.discrete else "median"
         return {name: self._blend(lambda model: next(iter(model.marginals.values())))}

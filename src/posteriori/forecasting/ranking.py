@@ -9,11 +9,13 @@ import numpy as np
 from scipy import special
 
 from posteriori.distributions.rules import PROBABILITY, Numbers, Shape, checked, quietly
+from posteriori.distributions.special import HUGE, TINY
 from posteriori.errors import DataError, ModelError, TooLarge
 from posteriori.printing.text import columns, probability
 
 MOST_RANKED = 50
 
+_REACH = 30.0
 _EDGES = special.ndtr(np.arange(-6.0, 7.0))[:, None]
 _POINTS, _LENGTHS = np.polynomial.legendre.leggauss(5)
 _SCORES, _MASSES = np.polynomial.hermite_e.hermegauss(20)
@@ -194,15 +196,23 @@ def _quantiles_of_gain(
     """Of a rival less the baseline or, if `relative`, of the log of their ratio."""
     from scipy.optimize import brentq
 
-    to, back = (lambda x: np.log(np.maximum(x, 1e-300)), np.exp) if relative else (np.positive,) * 2
     p, masses = special.ndtr(_SCORES)[:, None], _MASSES / _MASSES.sum()
-    points = [[to(each.rivals[i]._quantile(p, False)) for i in (0, rival)] for each in cases]
+    back = np.exp if relative else np.positive
 
-    def chance_below(gain: float, level: float) -> float:
-        total = -level
-        for (rivals, weights), (base, own) in zip(cases, points, strict=True):
+    def points(each: Any) -> Numbers:
+        x = np.clip(each._quantile(p, False), TINY if relative else -HUGE, HUGE)
+        return np.log(x) if relative else x
+
+    pairs = [(points(each.rivals[0]), points(each.rivals[rival])) for each in cases]
+    usual = cases[0].weights.argmax()
+    scale = np.ptp([each[[8, 11], usual] for each in pairs[0]]) + TINY
+
+    def excess(t: float, level: float) -> float:
+        """Of the chance below a gain over the level. Under sinh, one bracket holds any gain."""
+        gain, total = scale * math.sinh(t), -level
+        for (rivals, weights), (base, own) in zip(cases, pairs, strict=True):
             # Averaging over the narrower of the two keeps the integrand smooth.
-            if (base[12] - base[7]) @ weights < (own[12] - own[7]) @ weights:
+            if (base[11] - base[8] < own[11] - own[8]) @ weights > weights.sum() / 2:
                 tails = rivals[rival].log_tail(back(base + gain), False)
             else:
                 tails = rivals[0].log_tail(back(own - gain), True)
@@ -210,11 +220,8 @@ def _quantiles_of_gain(
         return total
 
     def solved(level: float) -> float:
-        # The bracket grows from the usual distance between the two.
-        reach = np.abs(points[0][1][[5, 14]] - points[0][0][[14, 5]]).max(axis=0) @ cases[0].weights
-        while chance_below(-reach, level) > 0 or chance_below(reach, level) < 0:
-            if not 0 < (reach := 4 * reach) < (1e3 if relative else 1e300):
-                return math.copysign(math.inf, -chance_below(0, level))
-        return float(brentq(chance_below, -reach, reach, (level,), xtol=1e-7 * reach))
+        if (lowest := excess(-_REACH, level)) * excess(_REACH, level) > 0:
+            return math.copysign(math.inf, -lowest)
+        return float(scale * math.sinh(brentq(excess, -_REACH, _REACH, (level,), xtol=1e-7)))
 
     return np.array([solved(level) for level in levels])

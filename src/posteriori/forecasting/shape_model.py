@@ -170,7 +170,7 @@ class ShapeModel(ConjugateModel[LatticePosterior, Univariate]):
 
     def _best_fit(self, table: Numbers, posterior: LatticePosterior) -> list[float]:
         """Within the lattice's bounds, since the best shape can be infinite."""
-        from scipy.optimize import minimize
+        from scipy import optimize
 
         table, scales = condensed(table), [SCALES[each] for each in self._supports.values()]
         nodes = np.array([to(each) for (to, _), each in zip(scales, posterior.values, strict=True)])
@@ -179,12 +179,10 @@ class ShapeModel(ConjugateModel[LatticePosterior, Univariate]):
         def at(shares: Numbers) -> list[float]:
             return [back(y) for (_, back), y in zip(scales, low + span * shares, strict=True)]
 
-        start: Numbers = (nodes[:, posterior.weights.argmax()] - low) / (span + (span == 0))
-        found = minimize(
-            lambda shares: -float(self._log_likelihood(table, *at(shares))),
-            start,
-            method="Nelder-Mead",
-            bounds=[(0.0, 1.0)] * len(start),
-            tol=1e-7,
-        )
+        def misfit(shares: Numbers) -> float:
+            return -float(self._log_likelihood(table, *at(shares)))
+
+        start = (nodes[:, posterior.weights.argmax()] - low) / (span + (span == 0))
+        bounds = [(0, 1)] * len(start)
+        found = optimize.minimize(misfit, start, method="Nelder-Mead", bounds=bounds, tol=1e-7)
         return at(found.x)
