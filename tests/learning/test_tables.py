@@ -43,7 +43,7 @@ def test_counts_match_a_loop_and_pieces_match_the_whole(seed, monkeypatch):
     monkeypatch.setattr(tables, "_MOST_BATCH_ROWS", 70)
     truth = random_network(seed)
     rows, weights = truth.sample(200, seed), np.random.default_rng(seed).random(200) * 3
-    whole = po.learn(rows, parents_of(truth), truth.variables, weights=weights)
+    whole = po.learn(rows, parents_of(truth), truth.variables, weights=weights, pseudo_count=1)
     for name, node in whole.nodes.items():
         counts = np.ones(node.rows.shape)
         for row, weight in enumerate(weights):
@@ -52,7 +52,7 @@ def test_counts_match_a_loop_and_pieces_match_the_whole(seed, monkeypatch):
             )
         np.testing.assert_allclose(node.counts, counts)
     frame = pd.DataFrame(rows).assign(w=weights)
-    first = po.learn(frame[:50], parents_of(truth), truth.variables, weights="w")
+    first = po.learn(frame[:50], parents_of(truth), truth.variables, weights="w", pseudo_count=1)
     assert_same(first.update(frame[50:], weights="w"), whole)
     assert first.update(frame[50:], weights="w").training == whole.training
 

@@ -19,6 +19,7 @@ from posteriori.model.node import Annotations, Node
 from posteriori.model.noisy import NoisyMax, NoisyOr
 from posteriori.model.regression import Regression
 from posteriori.model.rows import numbers, read_only
+from posteriori.model.shrunk_table import ShrunkTable
 from posteriori.model.tables import Table
 from posteriori.model.utility import Utility
 from posteriori.variables import Label, checked_states, listing
@@ -90,8 +91,26 @@ def _read_table(_: object, entry: Entries, variables: Variables) -> Node:
     strength = strengths and np.fromiter(strengths, object).reshape(shape)
     shared = of_type(entry.pop("shared"), str, "shared") if "shared" in entry else None
     table = Table(rows=chances if shape else chances[0], strength=strength, **entry)
-    prior = _prior(priors, [*shape, len(table.states)]) if priors and strengths else None
+    prior = _counts(priors, [*shape, len(table.states)], "prior") if priors and strengths else None
     return table.replace(prior=prior, shared=shared)
+
+
+def _write_shrunk(node: ShrunkTable) -> Entries:
+    entries: Entries = {"states": node.states, "parents": node.parents}
+    seen = map(np.ndarray.tolist, node.seen.reshape(-1, len(node.states)))
+    shared = {} if node.shared is None else {"shared": node.shared}
+    return entries | shared | {"rows": rows_of(node, {"seen": seen})}
+
+
+def _read_shrunk(_: object, entry: Entries, variables: Variables) -> Node:
+    shape, rows = rows_in(entry, variables, ("seen",), ())
+    shared = of_type(entry.pop("shared"), str, "shared") if "shared" in entry else None
+    table = Table(rows=(), **entry)
+    if len(table.states) < 2 or not shape:
+        raise ModelError("A shrunk table needs a parent and two states. Use the kind 'table'.")
+    seen = _counts([row["seen"] for row in rows], [*shape, len(table.states)], "seen")
+    states = tuple([parent_named(name, variables).states for name in table.parents])
+    return ShrunkTable.of(table.replace(shared=shared, parent_states=states), seen)
 
 
 def _write_noisy(node: NoisyMax) -> Entries:
@@ -129,6 +148,9 @@ def _read_decision(_: object, entry: Entries, variables: Variables) -> Node:
 
 
 _KINDS = {
+    "shrunk-table": _Kind(
+        ShrunkTable, ("states", "parents", "rows"), ("shared",), _write_shrunk, _read_shrunk
+    ),
     "table": _Kind(
         Table,
         ("states", "rows"),
@@ -179,9 +201,9 @@ def _of_each(rows: list[Entries], key: str, usual: Any) -> list[Any] | None:
     return None if None in values else values
 
 
-def _prior(rows: list[Any], shape: list[int]) -> Floats:
+def _counts(rows: list[Any], shape: list[int], key: str) -> Floats:
     wide = [row if isinstance(row, list) else [row] * shape[-1] for row in rows]
-    prior = numbers(wide, "The prior")
-    if prior.shape != (len(rows), shape[-1]) or not (np.isfinite(prior) & (prior >= 0)).all():
-        raise ModelError("A row's prior is a count for each state, or one for all, 0 or more.")
-    return read_only(prior.reshape(shape))
+    counts = numbers(wide, f"The {key}")
+    if counts.shape != (len(rows), shape[-1]) or not (np.isfinite(counts) & (counts >= 0)).all():
+        raise ModelError(f"A row's {key} is a count for each state, or one for all, 0 or more.")
+    return read_only(counts.reshape(shape))

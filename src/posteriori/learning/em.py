@@ -68,9 +68,11 @@ class _Copies(NamedTuple):
 
 
 class ExpectationMaximisation:
-    """`model` has seen every row but `cases`."""
+    """`model` has seen every row but `cases`. Their gaps are first filled under `start`, if any."""
 
-    def __init__(self, model: CompiledModel, cases: Cases) -> None:
+    def __init__(
+        self, model: CompiledModel, cases: Cases, start: CompiledModel | None = None
+    ) -> None:
         assert model.network is not None
         self._model, self._cases, self._nodes = model, cases, model.nodes
         self._factors = factors = model.solver.factors
@@ -81,7 +83,9 @@ class ExpectationMaximisation:
         self._tables = [t for t in uncertain if t not in model.numeric]
         self._rows = DirichletRows(factors, {t: model.owners[t] for t in self._tables})
         self._owners = {t: cast(Table, self._nodes[t]) for t in self._rows.owners}
-        self._prior = np.concatenate([[], *[n.counts for n in self._owners.values()]], axis=None)
+        self._prior = np.concatenate(
+            [[], *[n.conjugate_counts for n in self._owners.values()]], axis=None
+        )
         self._counted = informed(model.network, cases.observed())[self._tables]
         self._solver = BatchSolver(factors, _numbers(self._measured), _numbers(self._tables))
         self._solver.compile(cases.rows * _LEAST_SWEEPS, draws=True)
@@ -91,6 +95,12 @@ class ExpectationMaximisation:
             if node.pooled  # it needs a first look at the data for its scale
         }
         self._statistics = ExpectedStatistics(np.zeros(len(self._prior)), evenly)
+        if start is not None:
+            rows = [cast(Table, start.nodes[t]).rows for t in self._owners]
+            batch = batch_of(cases, {v: start.numeric[v].predictives for v in cases.values})
+            self._statistics = self._expected(
+                batch, np.concatenate([[], *rows], axis=None), cases.weights
+            )
 
     def maximise(self, most: int = MOST_ITERATIONS) -> tuple[int, bool]:
         """Run EM, and return its iterations and whether it converged."""
@@ -196,7 +206,7 @@ class ExpectationMaximisation:
     def _with(self, counts: Floats, measurements: Mapping[int, Node]) -> dict[str, Node]:
         nodes, values = dict(enumerate(self._nodes)) | dict(measurements), self._rows.values(counts)
         for number, table in self._owners.items():
-            nodes[number] = table.with_counts(self._factors.table(number, values))
+            nodes[number] = table.with_conjugate_counts(self._factors.table(number, values))
         return Learnt(self._model, list(nodes.values()), {}).nodes()
 
     def _impossible(self, row: int) -> DataError:

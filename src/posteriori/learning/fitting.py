@@ -51,9 +51,13 @@ def weight_column(rows: Dataset, weights: Any) -> str | None:
 
 
 def fitted(
-    model: CompiledModel, rows: Dataset, weights: str | None, rng: np.random.Generator
+    model: CompiledModel,
+    rows: Dataset,
+    weights: str | None,
+    rng: np.random.Generator,
+    start: CompiledModel | None = None,
 ) -> tuple[dict[str, Node], Training]:
-    """The nodes after the rows, and what to remember of those."""
+    """The nodes after the rows, and what to remember of those. EM begins at `start`, if any."""
     names = rows.matching(model.numbers)
     used = [*names, weights] if weights else names
     warn_of_lacking(rows, used, model.numbers)
@@ -86,14 +90,15 @@ def fitted(
     if not cases.rows:
         return nodes, training
 
-    _require_anchors(model, unobserved)
+    if start is None:
+        _require_anchors(model, unobserved)
     _require_smooth(model, cases)
     if any(isinstance(node, LinearNode) for node in model.nodes):
         from posteriori.learning.imputation import imputed
 
         learnt, sweeps = imputed(learnt, settled_weight * filled / total, cases, rng)
         return learnt.nodes(), replace(training, sweeps=sweeps)
-    em = ExpectationMaximisation(CompiledModel.of(nodes), cases)
+    em = ExpectationMaximisation(CompiledModel.of(nodes), cases, start)
     iterations, converged = em.maximise()
     sweeps = em.sweeps_after(iterations)
     nodes = em.augment(sweeps, rng)

@@ -16,6 +16,7 @@ from posteriori.model.node import Node
 from posteriori.model.regression import Regression
 from posteriori.model.rows import table_shape
 from posteriori.model.scale import Scale
+from posteriori.model.shrunk_table import FEWEST_ROWS, ShrunkTable
 from posteriori.model.tables import Table
 from posteriori.variables import Variable, as_name, listing
 
@@ -30,6 +31,7 @@ class CellPrior:
 
     worth: float = 1.0
     per_table: bool = False
+    shrinks: bool = True  # whether a table with enough rows fits a prior of its own instead
 
     @classmethod
     def chosen(
@@ -45,7 +47,7 @@ class CellPrior:
                 f"A prior must be worth a positive, finite number of cases, not {worth!r}. A small "
                 "one, such as 1e-6, comes close to maximum likelihood."
             )
-        return cls(float(worth), per_table=pseudo_count is None)
+        return cls(float(worth), per_table=pseudo_count is None, shrinks=False)
 
     def of_cell(self, cells: Any) -> Any:
         """The pseudo-count in a table with so many cells."""
@@ -88,7 +90,10 @@ class Blueprint:
                 f"and the limit is {MOST_LEARNT_CELLS:,}. Give it fewer parents."
             )
         counts = np.full(shape, self.prior.of_cell(math.prod(shape)))
-        return Table.already_checked(variable, own, counts).with_counts(counts)
+        table = Table.already_checked(variable, own, counts)
+        if self.prior.shrinks and math.prod(shape[:-1]) >= FEWEST_ROWS and variable.size > 1:
+            return ShrunkTable.of(table, np.zeros(shape))
+        return table.with_counts(counts)
 
     def regression(self, number: int, parents: Sequence[int], split: int = 0) -> Regression:
         discrete = [self.variables[parent] for parent in parents if parent not in self.scales]

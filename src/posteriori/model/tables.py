@@ -113,7 +113,15 @@ class Table(Tabular):
         """The part of `counts` that came from data. After gaps, it is an effective count."""
         return np.zeros(self.rows.shape) if self.prior is None else self.counts - self.prior
 
-    def with_counts(self, counts: Floats) -> Self:
+    @property
+    def conjugate_counts(self) -> Floats:
+        """`counts` under a prior that data do not change, which is what gaps are filled under."""
+        return self.counts
+
+    def with_conjugate_counts(self, counts: Floats) -> "Table":
+        return self.with_counts(counts)
+
+    def with_counts(self, counts: Floats) -> "Table":
         """With other Dirichlet parameters, which data have led to."""
         prior = read_only(self.counts) if self.prior is None and self.is_uncertain else self.prior
         strength = read_only(counts.sum(axis=-1))
@@ -174,7 +182,7 @@ class Table(Tabular):
     def impossible_cell(self, statistics: Floats) -> list[int] | None:
         return next(iter(np.argwhere((statistics > 0) & (self.rows == 0)).tolist()), None)
 
-    def updated(self, statistics: Floats) -> Self:
+    def updated(self, statistics: Floats) -> "Table":
         learns = self.is_uncertain and statistics.any()
         return self.with_counts(self.counts + statistics) if learns else self
 
@@ -183,11 +191,15 @@ class Table(Tabular):
     ) -> Floats:
         from posteriori.distributions.dirichlet import Dirichlet
 
-        counts = np.repeat(self.counts[cut[:-1]][None], draws, axis=0)
+        counts = self._drawn_counts(draws, cut[:-1], rng)
         for *parents, own in cases:
             free = [states for states, at in zip(parents, cut, strict=False) if at == slice(None)]
             counts[np.arange(draws), *free, own] += 1
         return np.asarray(Dirichlet.unchecked(counts).rvs(rng=rng)[..., cut[-1]])
+
+    def _drawn_counts(self, draws: int, cut: Cut, rng: Any) -> Floats:
+        """The Dirichlet parameters of each draw, at these states of the parents."""
+        return np.repeat(self.counts[cut][None], draws, axis=0)
 
     def row_variances(self, derivatives: Floats, finding: Any) -> tuple[Floats, Floats]:
         assert self.strength is not None
@@ -196,7 +208,7 @@ class Table(Tabular):
         spread[abs(spread) <= _ROUNDING * abs(linear)] = 0
         return self.strength, (self.rows * spread**2).sum(axis=-1) / (self.strength + 1)
 
-    def with_state(self, name: str, label: Label) -> Self:
+    def with_state(self, name: str, label: Label) -> "Table":
         if isinstance(self.states, Bins):
             raise ModelError(f"The states of {name!r} are bins. Use with_node to give it others.")
 
@@ -206,7 +218,7 @@ class Table(Tabular):
         prior = None if self.prior is None else widened(self.prior)
         return self.replace(states=(*self.states, label), rows=widened(self.rows), prior=prior)
 
-    def with_row(self, variable: Variable, given: Mapping[str, Any], row: Any) -> Self:
+    def with_row(self, variable: Variable, given: Mapping[str, Any], row: Any) -> "Table":
         if given.keys() != set(self.parents):
             raise ModelError(
                 f"A row of {variable.name!r} is named by a state of each of its parents "
@@ -223,7 +235,7 @@ class Table(Tabular):
         prior[at] = changed.counts[at]  # the new row owes nothing to the data
         return changed.replace(prior=read_only(prior))
 
-    def _take(self, groups: Ints) -> Self:
+    def _take(self, groups: Ints) -> "Table":
         def taken(array: Floats | None, *own_axis: int) -> Floats | None:
             return None if array is None else read_only(array.reshape(-1, *own_axis)[groups])
 
@@ -234,7 +246,7 @@ class Table(Tabular):
             rows=taken(self.rows, width), strength=taken(self.strength), prior=prior
         )
 
-    def _averaged(self, axis: int, weights: Floats) -> Self:
+    def _averaged(self, axis: int, weights: Floats) -> "Table":
         rows = read_only((self.rows * weights[..., None]).sum(axis))
         strength = None if self.strength is None else read_only((self.strength * weights).sum(axis))
         return self.replace(rows=rows, strength=strength, prior=None)
