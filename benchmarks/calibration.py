@@ -17,7 +17,7 @@ STATES = {"a": range(2), "b": range(3), "c": range(2), "d": range(2), "e": range
 PARENTS = {"a": [], "b": ["a"], "c": ["a"], "d": ["b", "c"], "e": ["c"]}
 
 
-def question(seed, rows, missing, pseudo_count=None):
+def question(seed, rows, missing, pseudo_count=None, level=0.9, draws=1000):
     """The truth and the interval of a variable, given some others from one more case."""
     rng = np.random.default_rng([seed, rows])
     nodes = {}
@@ -34,8 +34,13 @@ def question(seed, rows, missing, pseudo_count=None):
     findings = {name: simulated[name][0] for name in others[: rng.integers(5)]}
     net = po.learn(data, PARENTS, STATES, pseudo_count=pseudo_count, rng=rng)
     return truth.given(findings)[target][0], *net.given(findings).interval(
-        target, 0, 0.9, 1000, rng
+        target, 0, level, draws, rng
     )
+
+
+def holds_the_truth(seed, rows, missing, level, draws):
+    truth, low, high = question(seed, rows, missing, 1, level, draws)
+    return low <= truth <= high
 
 
 def effect(seed, rows, confounders):
@@ -52,7 +57,7 @@ def effect(seed, rows, confounders):
     truth = po.Network(nodes)
     net = po.learn(truth.sample(rows, rng), {name: node.parents for name, node in nodes.items()})
     before, after = (
-        drawn_marginals(net.do({"t": t}).given()._case, ["y"], 400, seed)["y"][:, 1] for t in (0, 1)
+        drawn_marginals(net.do({"t": t}).given(), ["y"], 400, seed)["y"][:, 1] for t in (0, 1)
     )
     chances = [truth.do({"t": t}).given()["y"][1] for t in (0, 1)]
     return chances[1] - chances[0], *np.quantile(after - before, [0.05, 0.95])
