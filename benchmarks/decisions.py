@@ -3,9 +3,9 @@
 import numpy as np
 import pyagrum as gum
 import pyagrum.influence_diagram as gumid
-from timing import duration, median_seconds, print_table, seconds
 
 import posteriori as po
+from benchmarks.timing import duration, median_seconds, print_table, seconds
 from posteriori.model.decision import information
 
 

@@ -1,6 +1,6 @@
 """Gaussian networks: new findings beside pgmpy, a long chain, and rows with numbers.
 
-Run as `python benchmarks/gaussian.py [peer] [chain] [rows] [gaps]`. The first needs pgmpy.
+python -m benchmarks.gaussian [peer] [chain] [rows] [gaps]
 """
 
 import itertools
@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from timing import duration, median_seconds, print_table, seconds, shared
 
 import posteriori as po
+from benchmarks.timing import duration, median_seconds, print_table, seconds, shared
 from posteriori.data.cases import cases_of
 from posteriori.data.datasets import open_dataset
 from posteriori.inference.batch import completed

@@ -32,7 +32,7 @@ def five_nodes() -> Network:
 def oil() -> Network:
     """Raiffa's wildcatter: pay 10 for a seismic test, then drill unless it reads diffuse."""
     readings = {"dry": [0.1, 0.3, 0.6, 0], "wet": [0.3, 0.4, 0.3, 0], "soaking": [0.5, 0.4, 0.1, 0]}
-    rows = [list(readings.values()), [[0, 0, 0, 1]] * 3]
+    rows = [list(readings.values()), [[0.0, 0, 0, 1]] * 3]
     nodes = {
         "site": Table(list(readings), [0.5, 0.3, 0.2]),
         "test": Decision(["yes", "no"]),

@@ -109,8 +109,8 @@ class _Mixture:
             joints = self._joints(solver, np.array(list(asked.values())), draws / count, draws)
             for name, joint in zip(asked, joints, strict=True):
                 marginals[name] = joint / joint.sum(axis=1, keepdims=True)
-        for name, own in means.items():
-            marginals[name] = (marginals[name] * own.reshape(count, -1)).sum(axis=1, keepdims=True)
+        for name, mean in means.items():
+            marginals[name] = (marginals[name] * mean.reshape(count, -1)).sum(axis=1, keepdims=True)
         return marginals
 
     def _joints(self, solver: Solver, tables: Ints, blocks: float, draws: int) -> list[Floats]:
