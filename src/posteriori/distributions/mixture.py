@@ -66,7 +66,7 @@ class Mixture(Univariate):
         return self.log_average(lambda each, x: each.log_tail(x, upper), x)
 
     def _mean(self) -> Numbers:
-        return np.sum(self.weights * self.components.mean(), axis=-1)
+        return np.vecdot(self.weights, self.components.mean())
 
     def _var(self) -> Numbers:
         return variance_of_mixture(self.weights, self.components.mean(), self.components.var())
