@@ -12,10 +12,10 @@ from posteriori.arrays import Seed
 from posteriori.data.datasets import open_dataset
 from posteriori.data.infer_states import never_observed
 from posteriori.errors import ModelError
+from posteriori.learning.constraints import checked_rules
 from posteriori.learning.fitting import fitted, weight_column
 from posteriori.learning.priors import Blueprint, CellPrior, measurement_nodes
 from posteriori.learning.structure import (
-    checked_rules,
     model_with,
     sampled_cases,
     search_share,
@@ -41,6 +41,7 @@ def learn(
     target: str | None = None,
     required: Iterable[tuple[str, str]] = (),
     forbidden: Iterable[tuple[str, str]] = (),
+    tiers: Iterable[Iterable[str]] = (),
     max_parents: int | None = None,
     rng: Seed = 0,
     executor: Executor | None = None,
@@ -65,8 +66,9 @@ def learn(
     bins
         The edges at which to cut some numeric columns. Any other gets what its data support.
     pseudo_count, equivalent_sample_size
-        The prior: so many cases in each cell, or spread over each table (BDeu). By default tables
-        get a pseudo-count of 1, and arcs are scored by BDeu with a sample size of 1.
+        The prior: so many cases in each cell, or spread over each table (BDeu). By default a
+        table's rows are shrunk towards what its parents predict one at a time, and arcs are scored
+        by BDeu with a sample size of 4.
     weights
         How many cases each row stands for: the name of a column, or a list.
     target
@@ -74,8 +76,10 @@ def learn(
     required, forbidden, max_parents
         Limits on the search. An arc is (parent, child). By default a table has at most 5
         parents, and a number 40.
+    tiers
+        Lists of variables, the earliest first. No arc points from a later tier to an earlier one.
     rng
-        The seed of the draws that gaps need.
+        The seed of the draws of gaps and of structures.
     executor
         Where the batches of a file or a frame are counted.
 
@@ -90,11 +94,13 @@ def learn(
     """
     rows, generator = open_dataset(data, executor), np.random.default_rng(rng)
     target, weights = as_name(target), weight_column(rows, weights)
-    required, forbidden = list(required), list(forbidden)
-    if parents is not None and (target or required or forbidden or max_parents is not None):
+    required, forbidden, tiers = list(required), list(forbidden), list(tiers)
+    if parents is not None and (
+        target or required or forbidden or tiers or max_parents is not None
+    ):
         raise ModelError(
             "With the parents given, there are no arcs to search for. Leave out the parents, or "
-            "else the target, the required and forbidden arcs, and the limit on parents."
+            "else the target, the required and forbidden arcs, the tiers and the limit on parents."
         )
     prior, measured = (
         CellPrior.chosen(pseudo_count, equivalent_sample_size),
@@ -113,15 +119,16 @@ def learn(
     )
     sample = partial(sampled_cases, blueprint, rows, weights, share, generator)
     if parents is None:
-        rules = checked_rules(blueprint, required, forbidden, max_parents, target)
-        start = searched_model(blueprint, prior, rules, sample(), generator)
+        rules = checked_rules(blueprint, required, forbidden, tiers, max_parents, target)
+        start, others = searched_model(blueprint, prior, rules, sample(), generator)
     else:
         arcs = [(p, child) for child, own in parents.items() for p in checked_parents(own)]
-        start = model_with(blueprint, arcs, sample, generator)
+        start, others = model_with(blueprint, arcs, sample, generator), None
     nodes, training = fitted(start, rows, weights, generator)
     for name in training.unobserved:
         raise never_observed(name)
     searched_rows = round(share * found.rows) if share < 1 and parents is None else 0
     training = replace(training, searched_rows=searched_rows, **found.fates(names, nodes))
     nodes = {name: nodes[name] for name in names if name in nodes}
-    return Network(nodes, learnt_arcs=parents is None, training=training)
+    net = Network(nodes, learnt_arcs=parents is None, training=training)
+    return net._with_structures(others and others.updated(net._model, rows, weights, generator))

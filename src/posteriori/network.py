@@ -4,11 +4,14 @@ import itertools
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from posteriori.arrays import Floats, Seed
 from posteriori.compilation.compiled import CompiledModel, Names
 from posteriori.engine.limits import Limits
+from posteriori.errors import ModelError
 from posteriori.model import editing
 from posteriori.model.decision import taken
 from posteriori.model.findings import Findings, checked_findings
@@ -22,6 +25,9 @@ from posteriori.variables import Label
 
 if TYPE_CHECKING:
     from posteriori.decisions.strategy import Strategy
+    from posteriori.learning.structures import Structures
+    from posteriori.queries.averaging import AveragedNetwork
+    from posteriori.queries.effects import Effect
 
 
 class Network(Reasoner):
@@ -29,7 +35,7 @@ class Network(Reasoner):
 
     Each method that edits it returns a new network, with the strengths, titles, positions and
     notes of this one. It raises `DataError` for an unknown name or label, and `ModelError` if
-    the result breaks a rule.
+    the result breaks a rule. Any edit but `renamed` leaves the other plausible structures behind.
 
     Parameters
     ----------
@@ -52,6 +58,7 @@ class Network(Reasoner):
     title: str
     description: str
     training: Training | None
+    _structures: "Structures | None" = None
 
     def __init__(
         self,
@@ -86,6 +93,32 @@ class Network(Reasoner):
         return any(node.learnt_arcs for node in self._model.nodes)
 
     @property
+    def arc_probabilities(self) -> Mapping[tuple[str, str], float]:
+        """The posterior probability of each (parent, child) arc into a table, the likeliest first.
+
+        Arcs with no support are left out. It raises `ModelError` where `averaged` does.
+        """
+        return MappingProxyType(self._plausible().probabilities)
+
+    @property
+    def reversible_arcs(self) -> tuple[tuple[str, str], ...]:
+        """The learnt arcs whose direction the data cannot tell. Errors are as for `averaged`."""
+        return self._plausible().reversible
+
+    def averaged(self) -> "AveragedNetwork":
+        """The mixture over plausible structures, with `given` and `predict`.
+
+        Raises
+        ------
+        ModelError
+            Unless `po.learn` searched for arcs into tables, with no target, and none was edited.
+        """
+        from posteriori.queries.averaging import AveragedNetwork
+
+        self._plausible()
+        return AveragedNetwork(cast(Any, self._model))
+
+    @property
     def is_uncertain(self) -> bool:
         """Whether some table has a strength, or there is a measurement."""
         return self._model.is_uncertain
@@ -93,7 +126,10 @@ class Network(Reasoner):
     @property
     def notes(self) -> list[str]:
         """Sentences on how it was learnt, which bear on how far its intervals can be trusted."""
-        arcs = "The arcs were learnt: they need not be causes, and intervals take them as given."
+        allow = "take them as given"
+        if self._structures:
+            allow = "allow for other arcs" + " into tables" * bool(self._model.numeric)
+        arcs = f"The arcs were learnt: they need not be causes, and intervals {allow}."
         return (self.training.notes() if self.training else []) + [arcs] * self.learnt_arcs
 
     def sample(self, n: int, rng: Seed = None) -> Columns:
@@ -156,10 +192,15 @@ class Network(Reasoner):
         ModelError
             If every table is certain.
         """
-        from posteriori.learning.fitting import updated
+        from posteriori.data.datasets import open_dataset
+        from posteriori.learning.fitting import updated, weight_column
 
-        nodes, training = updated(self._model, data, weights, rng, executor)
-        return self._with_nodes(nodes).with_training((self.training or Training()).then(training))
+        rows, generator = open_dataset(data, executor), np.random.default_rng(rng)
+        weights = weight_column(rows, weights)
+        nodes, training = updated(self._model, rows, weights, generator, executor)
+        net = self._with_nodes(nodes).with_training((self.training or Training()).then(training))
+        others = self._structures and self._structures.updated(net._model, rows, weights, generator)
+        return net._with_structures(others)
 
     def predict(
         self,
@@ -216,6 +257,55 @@ class Network(Reasoner):
 
         return self._with_nodes(intervened(self._model, actions, causal or not self.learnt_arcs))
 
+    def effect(
+        self,
+        treatment: str,
+        values: Sequence[Any],
+        outcome: str,
+        label: Label | None = None,
+        given: Findings | None = None,
+        causal: bool = False,
+    ) -> "Effect":
+        """What setting the treatment to one value, and not another, does to an outcome.
+
+        Parameters
+        ----------
+        treatment, values
+            The variable that is set, and its two states or numbers: (before, after).
+        outcome, label
+            A number, or a variable and its state. Of two states, by default yes, true or 1.
+        given
+            Findings that pick the cases. One that the treatment can change raises `DataError`.
+        causal
+            As for `do`.
+
+        Returns
+        -------
+        Effect
+            With the `difference` in the mean or the probability, and its `interval`.
+        """
+        from posteriori.queries.effects import effect
+
+        are_causal = causal or not self.learnt_arcs
+        return effect(self._model, treatment, values, outcome, label, given, are_causal)
+
+    def adjustment_sets(
+        self, treatment: str, outcome: str, unobserved: Names = ()
+    ) -> list[tuple[str, ...]]:
+        """Up to 100 minimal sets that close every back door, the smallest of those first.
+
+        Parameters
+        ----------
+        treatment, outcome
+            Two names. An unknown one raises `DataError`.
+        unobserved
+            Variables that no set may hold, beside those that the data never showed.
+        """
+        from posteriori.queries.adjustment import adjustment_sets
+
+        never = self.training.unobserved if self.training else ()
+        return adjustment_sets(self._model, treatment, outcome, unobserved, never)
+
     def d_separated(self, one: Names, other: Names, given: Names = ()) -> bool:
         """Whether the arcs alone make two sets of variables independent.
 
@@ -236,7 +326,8 @@ class Network(Reasoner):
 
     def with_strength(self, strength: float) -> "Network":
         """The network with each row of each certain table worth so many observations."""
-        return self._with_nodes({n: node.with_strength(strength) for n, node in self.nodes.items()})
+        nodes = {name: node.with_strength(strength) for name, node in self.nodes.items()}
+        return self._with_nodes(nodes)._with_structures(self._structures)
 
     def with_training(self, training: Training) -> "Network":
         """The same network with another record of its data."""
@@ -255,6 +346,7 @@ class Network(Reasoner):
         """The network with other names for some variables, given as `{old: new}`."""
         self._model.each(names := checked_findings(names))
         net = self._with_nodes(editing.renamed(self.nodes, names))
+        net = net._with_structures(self._structures and self._structures.renamed(names))
         return net.with_training(self.training.renamed(names)) if self.training else net
 
     def with_arc(self, parent: str, child: str) -> "Network":
@@ -304,9 +396,24 @@ class Network(Reasoner):
         return Beliefs(self._model, None, Limits()).joint(*names).array
 
     def _with_nodes(self, nodes: Mapping[str, Node]) -> "Network":
-        net = self.replace()
+        net = self.replace(_structures=None)
         Reasoner.__init__(net, CompiledModel.of(nodes, like=self._model))
         return net
+
+    def _with_structures(self, structures: "Structures | None") -> "Network":
+        if structures is None:
+            return self
+        from posteriori.queries.ensemble import Ensemble
+
+        return self.replace(_structures=structures, _model=Ensemble(self._model, structures))
+
+    def _plausible(self) -> "Structures":
+        if self._structures is None:
+            raise ModelError(
+                "This network knows no other structures. Only po.learn finds them, for variables "
+                "with states, given neither parents nor a target. An edit or `do` drops them."
+            )
+        return self._structures
 
     def _repr_html_(self) -> str:
         from posteriori.queries.drawing import network_html
@@ -316,14 +423,20 @@ class Network(Reasoner):
     def __repr__(self) -> str:
         nodes = self.nodes
         size = f"{count(len(nodes), 'variable')}, {count(len(self.arcs), 'arc')}"
+        marks = dict.fromkeys(self._structures.reversible if self._structures else (), "*")
+        key = ["* The data cannot tell the direction of this arc."] * bool(marks)
         lines = [
-            [name, _listed(node.states) or "a number", _listed(node.parents)]
+            [
+                name,
+                _listed(node.states) or "a number",
+                _listed(tuple([parent + marks.get((parent, name), "") for parent in node.parents])),
+            ]
             for name, node in itertools.islice(nodes.items(), MOST_ROWS)
         ]
         table = columns([["variable", "states", "parents"], *lines])
         heading = f"{printable(self.title or 'Network')}: {size}"
         return "\n".join(
-            [heading, table + more(len(nodes), "variables"), *map(printable, self.notes)]
+            [heading, table + more(len(nodes), "variables"), *key, *map(printable, self.notes)]
         )
 
 

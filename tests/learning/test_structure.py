@@ -1,9 +1,12 @@
 import itertools
+import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import posteriori as po
+from posteriori.cli.app import main
 from posteriori.data.cases import Cases
 from posteriori.engine import jit
 from posteriori.learning import structure
@@ -50,7 +53,7 @@ def test_gains_are_differences_of_dirichlet_evidence(prior, compiled, monkeypatc
 def test_the_true_arcs_are_found_and_remembered():
     net = po.learn(ROWS)
     assert arcs(net) == arcs(TRUTH)
-    assert "intervals take them as given" in repr(net.update(ROWS))
+    assert "intervals allow for other arcs" in repr(net.update(ROWS))
     assert not po.learn(ROWS, {"d": ["c"]}).learnt_arcs
 
 
@@ -58,6 +61,24 @@ def test_structural_em_finds_them_through_gaps():
     rng = np.random.default_rng(1)
     rows = {name: np.where(rng.random(3000) < 0.25, np.nan, own) for name, own in ROWS.items()}
     assert arcs(po.learn(rows)) == arcs(TRUTH)
+
+
+def test_columns_that_are_mostly_gaps_erase_no_other_arcs():
+    rng = np.random.default_rng(0)
+    noise = np.where(rng.random((8, 600)) < 0.9, np.nan, rng.integers(2, size=(8, 600)))
+    rows = TRUTH.sample(600, 0) | {f"noise {at}": own for at, own in enumerate(noise)}
+    assert arcs(po.learn(rows)) == arcs(TRUTH)
+
+
+def test_no_arc_points_to_an_earlier_tier(tmp_path, capsys):
+    net = po.learn(ROWS, tiers=[["d"], "c", ["a", "b"]])
+    assert arcs(net) >= {("d", "c"), ("c", "a"), ("c", "b")}
+    assert not net.arc_probabilities.keys() & {("c", "d"), ("a", "c"), ("b", "d")}
+    pd.DataFrame(ROWS).to_csv(data := tmp_path / "rows.csv", index=False)
+    tiers = ["--tier", "d", "--tier", "c", "--tier", "a, b"]
+    assert not main(["learn", str(data), str(tmp_path / "net.json"), *tiers, "--json"])
+    report = json.loads(capsys.readouterr().out)
+    assert {(p, c): own for p, c, own in report["arc_probabilities"]} == net.arc_probabilities
 
 
 def test_a_long_table_is_sampled_for_the_arcs_and_counted_whole(monkeypatch):
@@ -92,6 +113,9 @@ def test_a_measurement_finds_its_parent_and_stays_a_leaf():
         ({"required": [("a", "b"), ("b", "a")]}, "cycle"),
         ({"required": [("a", "b")], "forbidden": [("a", "b")]}, "required and forbidden"),
         ({"required": [("a", "b")], "max_parents": 0}, "more than 0 parents"),
+        ({"required": [("a", "b")], "tiers": [["b"], ["a"]]}, "against the tiers"),
+        ({"tiers": [["a", "b"], ["a"]]}, "'a' is in two tiers"),
+        ({"tiers": [["a"], ["z"]]}, "no variable 'z'"),
         ({"required": ("a", "b")}, "pair of names"),
         ({"forbidden": [("a", "z")]}, "no variable 'z'"),
         ({"parents": {"a": []}, "target": "a"}, "no arcs to search for"),

@@ -43,10 +43,12 @@ class NewNetwork:
     """An arc that the search must keep, as PARENT:CHILD."""
     forbid: Names = ()
     """An arc that the search must not make, as PARENT:CHILD."""
+    tier: Names = ()
+    """Variables that come before those of the next --tier, as a,b,c. No arc points back."""
     max_parents: int | None = None
     """The most parents that the search gives a variable. By default 5, and a number 40."""
     pseudo_count: float | None = None
-    """The prior's cases in each cell of each table. By default 1."""
+    """The prior's cases in each cell of each table. By default sparse rows are shrunk instead."""
     equivalent_sample_size: float | None = None
     """The prior's cases in each whole table (BDeu)."""
 
@@ -74,6 +76,7 @@ class NewNetwork:
             "target": self.target,
             "required": [_arc(text, rows) for text in self.require],
             "forbidden": [_arc(text, rows) for text in self.forbid],
+            "tiers": [[text] if rows.find(text) else _items(text) for text in self.tier],
             "max_parents": self.max_parents,
             "pseudo_count": self.pseudo_count,
             "equivalent_sample_size": self.equivalent_sample_size,
@@ -113,7 +116,7 @@ def learn(
     weights
         The column that says how many cases each row stands for.
     seed
-        The seed of the draws that gaps need.
+        The seed of the draws of gaps and of structures.
     """
     from posteriori.data.datasets import open_dataset
     from posteriori.model.training import Training
@@ -151,6 +154,9 @@ def learn(
         if json:
             parents = {name: node.parents for name, node in net.nodes.items()}
             report = {**asdict(training), "notes": net.notes, "read": asdict(file.reading)}
+            if others := net._structures:
+                report["arc_probabilities"] = [[*arc, p] for arc, p in others.probabilities.items()]
+                report["reversible_arcs"] = others.reversible
             print_json({"output": str(output), "parents": parents, **report})
         else:
             read = printable(file.reading.text(training.gaps - earlier.gaps))
@@ -177,8 +183,12 @@ def _lists(texts: Iterable[str], option: str, rows: "Dataset") -> dict[str, list
     for text in texts:
         if not (parts := _split(text, "=", rows)):
             raise DataError(f"{option} is written NAME=a,b,c, not {text!r}.")
-        lists.setdefault(parts[0], []).extend(filter(None, map(str.strip, parts[1].split(","))))
+        lists.setdefault(parts[0], []).extend(_items(parts[1]))
     return lists
+
+
+def _items(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.split(","))))
 
 
 def _arc(text: str, rows: "Dataset") -> tuple[str, str]:

@@ -32,6 +32,12 @@ def render(model: Network | FactorGraph | Joint) -> Iterator[str]:
             yield from _entries(entries_of(node), "      ")
             yield "\n    }"
         yield "\n  }"
+        if model._structures:
+            from posteriori.formats.native_structures import entries_of_structures
+
+            yield ',\n  "structures": {'
+            yield from _entries(entries_of_structures(model._structures), "    ")
+            yield "\n  }"
     else:
         factors = (
             model.factors
@@ -92,7 +98,8 @@ def _factor_graph(file: dict[str, Any]) -> FactorGraph:
 
 
 def _network(file: dict[str, Any]) -> Network:
-    with_entries(file, "A network", ("nodes",), ("title", "description", "learnt_arcs", "training"))
+    allowed = "title", "description", "learnt_arcs", "training", "structures"
+    structures = with_entries(file, "A network", ("nodes",), allowed).pop("structures", None)
     entries = of_type(file.pop("nodes"), dict, "The nodes")
     variables: dict[str, Variable] = {}
     nodes = {}
@@ -107,7 +114,15 @@ def _network(file: dict[str, Any]) -> Network:
     of_type(file.get("learnt_arcs", False), bool, "learnt_arcs")
     if "training" in file:
         file["training"] = _training(file["training"])
-    return Network(nodes, **file)
+    net = Network(nodes, **file)
+    if structures is None:
+        return net
+    from posteriori.formats.native_structures import structures_from
+
+    try:
+        return net._with_structures(structures_from(structures, net._model))
+    except Error as error:
+        raise ModelError(f'In "structures", which you may delete: {error}') from None
 
 
 def _training(entry: Any) -> Training:

@@ -21,16 +21,20 @@ from posteriori.inference.case import Case
 from posteriori.inference.expansion import Expansion, NumericRows
 from posteriori.inference.mixture import drawn_marginals
 
-_DRAWS, _LEAST_EFFECTIVE = 1000, 250
+_DRAWS, _LEAST_EFFECTIVE = 1000, 0.25
 _MOST_SUPPOSED, _SUPPOSED_AT_ONCE, _ENTRIES_AT_ONCE = 128, 1024, 2**22
 
 
 def row_intervals(
-    model: CompiledModel, cases: Cases, targets: Sequence[int], tails: Sequence[float]
+    model: CompiledModel,
+    cases: Cases,
+    targets: Sequence[int],
+    tails: Sequence[float],
+    count: int = _DRAWS,
 ) -> Floats:
-    """The ends for each state of the targets, shape (states, 2, rows). The rows are possible."""
+    """Quantiles for each state of the targets, shape (states, tails, rows), in possible rows."""
     states = [(v, state) for v in targets for state in range(model.variables[v].size)]
-    ends, draws = np.full((len(states), 2, cases.rows), np.nan), _Draws(model)
+    ends, draws = np.full((len(states), len(tails), cases.rows), np.nan), _Draws(model, count)
     opened = {*targets, *[v for family in draws.families.values() for v in family]}
     whole = NumericRows(model, cases, opened=opened, most=0 if model.measured else _MOST_SUPPOSED)
     part = DiscretePart(model)
@@ -47,17 +51,17 @@ def row_intervals(
                 logs + of_numbers - own.by_row(np.maximum, logs + of_numbers)[:, own.source]
             )
             totals = own.by_row(np.add, drawn)
-            is_even = weights.sum(0) ** 2 / (weights**2).sum(0) > _LEAST_EFFECTIVE
+            is_even = weights.sum(0) ** 2 / (weights**2).sum(0) > _LEAST_EFFECTIVE * count
             for at, (v, state) in enumerate(states):
                 chances = own.by_row(np.add, drawn * (own.codes[v] == state)) / totals
                 ends[at][:, own.rows] = np.where(
-                    is_even, _quantiles(chances, weights, tails), np.nan
+                    is_even, weighted_quantiles(chances, weights, tails), np.nan
                 )
 
     names, seen = [model.variables[v].name for v in targets], {}
     for row in np.flatnonzero(np.isnan(ends).any(axis=(0, 1))).tolist():
         if (key := repr(findings := findings_of(model, cases, row))) not in seen:
-            alone = drawn_marginals(Case(model, findings, Limits()), names, _DRAWS, 0)
+            alone = drawn_marginals(Case(model, findings, Limits()), names, count, 0)
             seen[key] = np.quantile(np.hstack([*alone.values()]), tails, axis=0).T
         ends[..., row] = seen[key]
     return ends
@@ -66,8 +70,8 @@ def row_intervals(
 class _Draws:
     """The same seeded draws of the parameters at every call, made in blocks that fit in memory."""
 
-    def __init__(self, model: CompiledModel) -> None:
-        self._model, self._system = model, model.derived(LinearSystem)
+    def __init__(self, model: CompiledModel, count: int) -> None:
+        self._model, self._system, self._count = model, model.derived(LinearSystem), count
         parents = model.directed("An interval").parents
         uncertain = [v for v, node in enumerate(model.nodes) if node.is_uncertain and node.states]
         self.families = {v: [*parents[v], v] for v in uncertain}
@@ -77,9 +81,9 @@ class _Draws:
         model, factors = self._model, self._model.solver.factors
         size = len(factors.values) + (self._system.forms.size if model.linear else 0)
         step = 1 + _ENTRIES_AT_ONCE // (size + 16 * _SUPPOSED_AT_ONCE)
-        of_tables, of_numbers = np.zeros((2, _DRAWS, len(own.source)))
-        for first in range(0, _DRAWS, step):
-            block, count = slice(first, first + step), min(step, _DRAWS - first)
+        of_tables, of_numbers = np.zeros((2, self._count, len(own.source)))
+        for first in range(0, self._count, step):
+            block, count = slice(first, first + step), min(step, self._count - first)
             for v, family in self.families.items():
                 if (varies := own.varies(family)).any():  # else it cancels
                     whole = (slice(None),) * len(family)
@@ -98,7 +102,7 @@ class _Draws:
         return np.random.default_rng([self._model.owners[v], first])
 
 
-def _quantiles(values: Floats, weights: Floats, levels: Sequence[float]) -> Floats:
+def weighted_quantiles(values: Floats, weights: Floats, levels: Sequence[float]) -> Floats:
     """Of the weighted values in each column."""
     order = values.argsort(axis=0)
     below = np.take_along_axis(weights, order, axis=0).cumsum(axis=0)

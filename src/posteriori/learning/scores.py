@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
@@ -18,7 +19,7 @@ from posteriori.model.measurement import MOST_GROUPS, Measurement
 MOST_CELLS = 2**16
 """The search makes no larger table."""
 
-_MOST_COUNTS = 2**25
+_MOST_COUNTS, _LEAST_SHARE = 2**25, 1e-3
 _PLAIN_CELLS = 3 * 10**7  # the counting that NumPy does while the compiler would load
 
 ParentSet = tuple[int, ...]
@@ -62,6 +63,10 @@ class FamilyScores(ABC):
             )
         return self._scores[child, parents]
 
+    def total(self, parents: Sequence[ParentSet]) -> float:
+        """The score of a whole structure."""
+        return sum(map(self.of, range(len(parents)), parents))
+
     def _met(self, child: int, parents: ParentSet) -> float | None:
         """The score, if it was worked out beside that of a family with one parent fewer."""
         for parent, others in _each_left_out(parents):
@@ -72,10 +77,21 @@ class FamilyScores(ABC):
 
 
 class Scores(FamilyScores):
-    """Of rows in which every variable with states is observed."""
+    """Of rows in which every variable with states has one, less a `price` for each parent.
 
-    def __init__(self, blueprint: Blueprint, prior: CellPrior, cases: Cases) -> None:
-        self._blueprint, self._prior, self._cases = blueprint, prior, cases
+    Filled gaps echo the arcs that filled them. So, given the `unfilled` rows, each family is scored
+    on the share of the rows in which it is really observed, and then scaled back to all of them.
+    """
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        prior: CellPrior,
+        cases: Cases,
+        price: float = 0,
+        unfilled: Cases | None = None,
+    ) -> None:
+        self._blueprint, self._prior, self._cases, self._price = blueprint, prior, cases, price
         super().__init__(blueprint, cases)
         self._discrete = np.flatnonzero(self.sizes)
         self._widths = widths = self.sizes[self._discrete]
@@ -84,9 +100,26 @@ class Scores(FamilyScores):
         self._slots = np.ascontiguousarray(slots, np.uint32)  # of each row's states
         if 4 * len(widths) * slots.size > _PLAIN_CELLS:
             jit.activate()
+        self._patterns = None  # which variables are observed, with the share of the rows
+        if unfilled is not None:
+            is_known = (unfilled.codes >= 0) | (self.sizes == 0)[:, None]
+            own = Cases(is_known.astype(np.int32), {}, unfilled.weights).merged()
+            self._patterns = own.codes.astype(float), own.weights / own.weights.sum()
+
+    def _real_shares(self, family: ParentSet) -> Floats:
+        """The share of the rows that have this family and each variable."""
+        if self._patterns is None:
+            return np.ones(len(self.sizes))
+        known, shares = self._patterns
+        real: Floats = known @ (shares * known[list(family)].prod(axis=0))
+        return real.clip(_LEAST_SHARE)
 
     def _counted(self, child: int, parents: ParentSet) -> float:
-        cases, size = self._cases, self.sizes[child]
+        share = self._real_shares(parents)[child]
+        return float((self._evidence(child, parents, share) - self._price * len(parents)) / share)
+
+    def _evidence(self, child: int, parents: ParentSet, share: float) -> float:
+        cases, size = self._cases._replace(weights=self._cases.weights * share), self.sizes[child]
         groups = joint_codes(cases.codes, parents, self.sizes)
         if size:
             cells = math.prod(self.sizes[list(parents)].tolist()) * size
@@ -110,8 +143,10 @@ class Scores(FamilyScores):
             cells = groups * size * self._widths
             counts = self._counts((*parents, child), groups * size, slots)
             priors = self._prior.of_cell(cells.repeat(self._widths))
-            by_slot = _log_evidence(counts.reshape(groups, size, slots), priors)
-            each = np.add.reduceat(by_slot, self._first_slots)
+            shares = self._real_shares((*parents, child))[self._discrete]
+            counts = counts.reshape(groups, size, slots) * shares.repeat(self._widths)
+            each = np.add.reduceat(_log_evidence(counts, priors), self._first_slots)
+            each = (each - self._price * (len(parents) + 1)) / shares
             scores[self._discrete] = np.where(cells <= MOST_CELLS, each, -math.inf)
         return scores
 

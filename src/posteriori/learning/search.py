@@ -24,9 +24,38 @@ class Rules(NamedTuple):
     def fewest(self) -> list[ParentSet]:
         return [tuple(np.flatnonzero(row).tolist()) for row in self.required]
 
+    def among(self, kept: list[int]) -> "Rules":
+        """For these variables alone."""
+        pairs, target = np.ix_(kept, kept), kept.index(self.target) if self.target in kept else None
+        return Rules(self.required[pairs], self.forbidden[pairs], self.max_parents[kept], target)
+
+    def barred(self, child: int, parents: ParentSet) -> Flags:
+        """Which variables may not join these parents or, being one, leave them."""
+        barred: Flags = self.forbidden[child] | (len(parents) >= self.max_parents[child])
+        barred[child] = True
+        for parent in parents:
+            barred[parent] = self.required[child, parent]
+        return barred
+
+
+def toggled(parents: ParentSet, other: int) -> ParentSet:
+    return tuple(sorted({*parents} ^ {other}))
+
 
 def best_arcs(scores: FamilyScores, rules: Rules, start: Sequence[ParentSet]) -> list[ParentSet]:
     return _tabu(scores, rules, start) if rules.target is None else _tree(scores, rules)
+
+
+def better_of(
+    scores: FamilyScores, rules: Rules, known: list[ParentSet], start: list[ParentSet]
+) -> list[ParentSet]:
+    """The best of a known structure and what a search finds from another. Ties go to the known."""
+    graph = _Graph(scores, rules, _tabu(scores, rules, start))
+    for child, own in enumerate(known):
+        is_tied = abs(scores.of(child, own) - scores.of(child, graph.parents[child])) < scores.tie
+        if is_tied and own != graph.parents[child] and not graph.above()[own, child].any():
+            graph.give(child, own)
+    return graph.parents if graph.score() > scores.total(known) + scores.tie else known
 
 
 class _Graph:
@@ -45,21 +74,24 @@ class _Graph:
         rules, arcs, self._above = self._rules, self._arcs[child], None
         self.parents[child], arcs[:] = parents, False
         arcs[list(parents)] = True
-        is_full = len(parents) >= rules.max_parents[child]
-        barred = np.where(arcs, rules.required[child], rules.forbidden[child] | is_full)
+        barred = rules.barred(child, parents)
         self._gains[child] = np.where(barred, -math.inf, self._scores.gains(child, parents))
 
     def toggle(self, child: int, parent: int) -> None:
         above = self._above
-        self.give(child, tuple(sorted({*self.parents[child]} ^ {parent})))
+        self.give(child, toggled(self.parents[child], parent))
         if above is not None and self._arcs[child, parent]:  # a new arc only adds ancestors
             above[above[:, child]] |= above[parent]
             self._above = above
 
+    def above(self) -> Flags:
+        if self._above is None:
+            self._above = _ancestors(self.parents)
+        return self._above
+
     def moves(self) -> Floats:
         """The gains of toggling each arc, and of reversing it. None may close a cycle."""
-        above = self._above = _ancestors(self.parents) if self._above is None else self._above
-        gains, arcs = self._gains, self._arcs.nonzero()
+        above, gains, arcs = self.above(), self._gains, self._arcs.nonzero()
         moves = np.full((2, *gains.shape), -math.inf)
         np.copyto(moves[0], gains, where=~above.T)
         paths = (self._arcs[arcs[0]] & above.T[arcs[1]]).sum(axis=1)  # through each parent
@@ -78,22 +110,22 @@ class _Graph:
                 yield child, own
 
     def score(self) -> float:
-        return sum(map(self._scores.of, range(len(self.parents)), self.parents))
+        return self._scores.total(self.parents)
 
 
 def _tabu(scores: FamilyScores, rules: Rules, start: Sequence[ParentSet]) -> list[ParentSet]:
     """Climb, and then mend triangles, which are what arcs that point the wrong way leave behind."""
-    graph, fewest, rng = _Graph(scores, rules, start), rules.fewest(), np.random.default_rng(0)
-    _climb(graph, rng, _PATIENCE)
+    graph, fewest = _Graph(scores, rules, start), rules.fewest()
+    _climb(graph, _PATIENCE)
     tried: set[tuple[int, ParentSet]] = set()
     while family := next((own for own in graph.triangles() if own not in tried), None):
         tried.add(family)
         before, score = list(graph.parents), graph.score()
         _turn_round(graph, fewest, *family)
-        _climb(graph, rng, 0)
+        _climb(graph, 0)
         if graph.score() < score + graph.tie:
             graph.restore(before)
-    _climb(graph, rng, _PATIENCE)
+    _climb(graph, _PATIENCE)
     return graph.parents
 
 
@@ -106,7 +138,7 @@ def _turn_round(graph: _Graph, fewest: Sequence[ParentSet], child: int, parents:
             graph.toggle(parent, child)
 
 
-def _climb(graph: _Graph, rng: np.random.Generator, patience: int) -> None:
+def _climb(graph: _Graph, patience: int) -> None:
     """Take the best move, even downhill, but change no pair twice before a gain."""
     best, gained, idle = list(graph.parents), 0.0, 0
     tabu, tie = np.zeros((len(best),) * 2, bool), graph.tie
@@ -116,8 +148,7 @@ def _climb(graph: _Graph, rng: np.random.Generator, patience: int) -> None:
         top = moves.max()
         if top == -math.inf or (idle >= patience and gained + top <= tie):
             return graph.restore(best)
-        tied = np.flatnonzero(moves >= top - tie)
-        chosen = tied.item(rng.integers(len(tied)))
+        chosen = int((moves >= top - tie).argmax())
         (reverses, child), parent = divmod(chosen // len(best), len(best)), chosen % len(best)
         graph.toggle(child, parent)
         if reverses:

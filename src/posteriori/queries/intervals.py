@@ -11,9 +11,9 @@ from posteriori.arrays import Floats, Seed
 from posteriori.engine.factors import Evidence
 from posteriori.errors import DataError
 from posteriori.inference.case import Case
-from posteriori.inference.mixture import drawn_marginals
 from posteriori.printing import html
 from posteriori.printing.text import MOST_ROWS, bar, columns, more
+from posteriori.queries.ensemble import drawn_answers
 from posteriori.queries.sampling import checked_count
 from posteriori.variables import Label
 
@@ -84,7 +84,7 @@ def all_intervals(
         return None
     if not discrete:
         return {}
-    drawn = drawn_marginals(case, discrete, checked_draws(draws), rng)
+    drawn = drawn_answers(case, discrete, checked_draws(draws), rng)
     return {name: np.quantile(own, tails, axis=0).T for name, own in drawn.items()}
 
 
@@ -152,7 +152,7 @@ def _drawn(case: Case, name: str, label: Label, draws: int, rng: Seed) -> Floats
     position = model.variables[model.discrete(name)].index(label)
     if not model.is_uncertain:
         return np.array([case[name][label]])
-    return drawn_marginals(case, [name], draws, rng)[name][:, position]
+    return drawn_answers(case, [name], draws, rng)[name][:, position]
 
 
 def checked_level(level: object) -> float:

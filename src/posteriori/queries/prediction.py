@@ -1,6 +1,7 @@
 """Posteriors for every row of a table, each row with its own gaps."""
 
 import functools
+from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
@@ -14,8 +15,8 @@ from posteriori.data.bins import Bins
 from posteriori.data.cases import Cases, binned_numbers, cases_of
 from posteriori.data.datasets import Columns, DaskDataset, Dataset, open_dataset
 from posteriori.errors import DataError
-from posteriori.inference.row_intervals import row_intervals
 from posteriori.inference.rows import RowAnswers
+from posteriori.queries.ensemble import Ensemble, intervals_of_rows
 from posteriori.queries.intervals import checked_level, tails_of
 from posteriori.variables import Variable, listing
 
@@ -41,7 +42,9 @@ class Predictor:
         matched = table.matching(model.numbers)
         self.findings = [name for name in matched if name not in asked]
         self.columns = self.findings or matched[:1]  # one is needed to count the rows
-        self._model = model.above(asked + self.findings)
+        # Under other structures, other variables may bear on the intervals.
+        is_whole = level and isinstance(model, Ensemble)
+        self._model = model if is_whole else model.above(asked + self.findings)
         self._answers = RowAnswers(self._model, self._model.each(asked), self._level)
 
     def __call__(self, columns: Columns) -> Prediction:
@@ -69,7 +72,7 @@ class Predictor:
         ends = np.array(lines)[is_chance, None].repeat(2, axis=1)
         if model.is_uncertain and len(ends):
             rows, discrete = np.flatnonzero(lines[0] == lines[0]), np.compress(has_states, numbers)
-            ends[..., rows] = row_intervals(
+            ends[..., rows] = intervals_of_rows(
                 model, cases.take(rows), discrete.tolist(), tails_of(level)
             )
         each = iter(ends)
@@ -92,9 +95,10 @@ def predict(
     targets: Names,
     executor: Executor | None,
     level: float | None = None,
+    kind: Callable[..., Predictor] = Predictor,
 ) -> Any:
     table = open_dataset(data, executor, blank_rows=True)
-    predictor = Predictor(model, targets, table, level)
+    predictor = kind(model, targets, table, level)
     warn_of_lacking(table, [*predictor.findings, *predictor.targets], model.numbers)
     if isinstance(table, DaskDataset):
         kinds = dict.fromkeys([*predictor.headings, "log_evidence"], "float64")
