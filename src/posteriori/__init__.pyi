@@ -104,6 +104,7 @@ from .network import Network as Network
 from .printing.working import Worked as Worked
 from .queries.beliefs import Beliefs as Beliefs
 from .queries.conflict import Conflict as Conflict
+from .queries.effects import Effect as Effect
 from .queries.estimates import Estimate as Estimate
 from .queries.impact import Impact as Impact
 from .queries.intervals import UncertainRows as UncertainRows

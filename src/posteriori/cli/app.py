@@ -16,6 +16,7 @@ COMMANDS = {
     "query": "Show the probability of each state, given the findings.",
     "diagnose": "Show the likeliest faults, the best diagnoses, and what to probe next.",
     "decide": "Find the best policy for a network with decisions and utilities.",
+    "effect": "Show what setting one variable does to another.",
     "explain": "Work out one probability step by step.",
     "learn": "Learn a network from a table.",
     "validate": "Score a learnt network's predictions on rows that were held out.",
