@@ -35,6 +35,7 @@ def learn(
     columns: Iterable[str] | None = None,
     measurements: Iterable[str] | Mapping[str, Any] = (),
     bins: Mapping[str, Iterable[float]] | None = None,
+    hidden: Mapping[str, int | range] | None = None,
     pseudo_count: float | None = None,
     equivalent_sample_size: float | None = None,
     weights: Any = None,
@@ -65,6 +66,9 @@ def learn(
         "normal", "lognormal", "poisson", "exponential" or a conjugate model with a prior.
     bins
         The edges at which to cut some numeric columns. Any other gets what its data support.
+    hidden
+        Variables that no row shows, each with its number of states, or a range to choose from.
+        Without `parents`, the one such variable is the only parent of every column.
     pseudo_count, equivalent_sample_size
         The prior: so many cases in each cell, or spread over each table (BDeu). By default a
         table's rows are shrunk towards what its parents predict one at a time, and arcs are scored
@@ -95,12 +99,14 @@ def learn(
     rows, generator = open_dataset(data, executor), np.random.default_rng(rng)
     target, weights = as_name(target), weight_column(rows, weights)
     required, forbidden, tiers = list(required), list(forbidden), list(tiers)
-    if parents is not None and (
+    if not isinstance(hidden := hidden or {}, Mapping):
+        raise ModelError(f"Hidden variables are a mapping, as in {{'kind': 3}}, not {hidden!r}.")
+    if (parents is not None or hidden) and (
         target or required or forbidden or tiers or max_parents is not None
     ):
         raise ModelError(
-            "With the parents given, there are no arcs to search for. Leave out the parents, or "
-            "else the target, the required and forbidden arcs, the tiers and the limit on parents."
+            "With parents or hidden variables, there are no arcs to search for. Leave those out, "
+            "or the target, the required and forbidden arcs, the tiers and the limit on parents."
         )
     prior, measured = (
         CellPrior.chosen(pseudo_count, equivalent_sample_size),
@@ -110,10 +116,17 @@ def learn(
     names = chosen_names(
         rows, parents, columns, [*declared, *measured, *filter(None, [target])], weights
     )
+    names = [name for name in names if name not in hidden]
     needed = [target] if parents is None else names
     # In the order of their names, so that the order of the columns changes nothing.
     found = found_variables(rows, sorted(names), declared, measured, weights, target, needed)
     blueprint = Blueprint.of(found.variables, measured, prior or CellPrior())
+    if hidden:
+        from posteriori.learning.hidden import hidden_fitted
+
+        nodes, training = hidden_fitted(blueprint, hidden, parents, rows, weights, generator)
+        nodes = {name: nodes[name] for name in (*hidden, *names) if name in nodes}
+        return Network(nodes, training=replace(training, **found.fates(names, nodes)))
     share = (
         search_share(found.rows, len(found.variables)) if parents is None or blueprint.scales else 1
     )

@@ -1,5 +1,6 @@
 """`posteriori learn`: a network from a table, or a model updated with more rows."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -35,6 +36,8 @@ class NewNetwork:
     """A variable's states, in order, as NAME=a,b,c. The data need not show them all."""
     parents: Names = ()
     """A variable's parents, as CHILD=a,b; repeat for more. Without any, the arcs are learnt."""
+    hidden: Names = ()
+    """A variable that no row shows, and its number of states: NAME=3, or NAME=1-6 to choose."""
     structure: str | None = None
     """A model whose arcs and states to use. Its tables are not used."""
     target: str | None = None
@@ -73,6 +76,7 @@ class NewNetwork:
             "columns": columns,
             "measurements": dict(families),
             "bins": _lists(self.bins, "--bins", rows),
+            "hidden": dict(map(_hidden, self.hidden)),
             "target": self.target,
             "required": [_arc(text, rows) for text in self.require],
             "forbidden": [_arc(text, rows) for text in self.forbid],
@@ -195,3 +199,9 @@ def _arc(text: str, rows: "Dataset") -> tuple[str, str]:
     if not (arc := _split(text, ":", rows)):
         raise DataError(f"An arc is written PARENT:CHILD, not {text!r}.")
     return arc
+
+
+def _hidden(text: str) -> tuple[str, range]:
+    if not (parts := re.fullmatch(r"(.+)=(\d{1,9})(?:-(\d{1,9}))?", text)):
+        raise DataError(f"--hidden is written NAME=3 or NAME=1-6, not {text!r}.")
+    return parts[1], range(int(parts[2]), int(parts[3] or parts[2]) + 1)
