@@ -10,7 +10,7 @@ import pytest
 
 import posteriori as po
 from posteriori.display import layout
-from posteriori.display.lettering import length, percent, shortened, wrapped
+from posteriori.display.lettering import length, percent, shortened, told_apart, wrapped
 from posteriori.display.packing import packed
 from posteriori.printing import html
 from posteriori.queries.drawing import drawing_of, prior_of, readings
@@ -221,3 +221,20 @@ def test_a_curve_misses_no_point_mass_or_narrow_peak():
     curve = readings(po.Network(nodes).given(), None, None)[1]
     masses = np.array(curve.posterior) * (curve.x[1] - curve.x[0])
     assert masses[masses > 1e-9] == pytest.approx([0.2, 0.5, 0.3])
+
+
+@pytest.mark.parametrize(
+    ("states", "shown"),
+    [
+        (
+            [f"the patient says pain is {w} during any exercise" for w in ("present", "absent")],
+            "absent",
+        ),
+        (["現在も毎日二十本以上喫煙している", "現在も毎日二十本未満喫煙している"], "未満"),
+        ([1, "1"], "2. 1"),
+    ],
+)
+def test_no_two_states_of_a_card_look_the_same(states, shown):
+    first, second = told_apart(states, 12, 170)
+    assert shown in second
+    assert shown not in first

@@ -1,5 +1,6 @@
 """The page in a real browser."""
 
+from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import pytest
@@ -26,6 +27,15 @@ def circuit(browser):
 def clinic(browser, tmp_path_factory):
     path = tmp_path_factory.mktemp("view") / "clinic.json"
     po.write(awkward(), path)
+    with viewing(path) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def ages(browser, tmp_path_factory):
+    path = tmp_path_factory.mktemp("view") / "ages.json"
+    rows = {"group": ["old"] * 40 + ["young"] * 40, "age": [70 - at / 1.5 for at in range(80)]}
+    po.write(po.learn(rows, {"age": ["group"]}), path)
     with viewing(path) as url:
         yield url
 
@@ -136,17 +146,111 @@ def test_a_conflict_is_shown_and_the_last_good_state_is_kept(page, circuit):
     assert not marked(page, "conflict")
 
 
-@pytest.mark.parametrize(
-    ("fragment", "message"),
-    [
-        ("#given.g3=normal&given.d=1&given.e=1", "impossible together"),
-        ("#given.g1=norml", "Did you mean 'normal'?"),
-    ],
-)
-def test_a_bad_address_shows_its_fault_and_the_prior(page, circuit, fragment, message):
-    visit(page, circuit + fragment)
-    assert message in page.inner_text("#alert")
-    assert numbers(page, "g3") == ["99%", "1%"]
+def test_an_impossible_address_shows_its_findings_and_no_numbers(page, circuit):
+    visit(page, circuit + "#given.g3=normal&given.d=1&given.e=1")
+    assert "impossible together" in page.inner_text("#alert")
+    assert page.locator("#findings li").count() == 3
+    assert numbers(page, "g3") == []
+    page.locator("#alert").get_by_text("Retract g3").click()
+    settle(page)
+    assert numbers(page, "g3") == ["0%", "100%"]
+
+
+def test_an_address_loses_only_what_cannot_be_read(page, circuit):
+    visit(page, circuit + "#given.g1=norml&given.a=1&given.z=1&target=g2&target=y")
+    for said in "Did you mean 'normal'?", "'z'", "'y'":
+        assert said in page.inner_text("#alert")
+    assert page.url == circuit + "#given.a=1&target=g2"
+    assert numbers(page, "a") == ["0%", "100%"]
+
+
+def test_a_tab_takes_up_another_model_on_its_port(page, tmp_path):
+    coin = po.Table(["heads", "tails"], [0.7, 0.3])
+    po.write(po.Network({"coin": coin, **po.examples.cold().nodes}), tmp_path / "more.json")
+    with viewing("example:cold") as url:
+        visit(page, url)
+        click(page, "sore throat", 0)
+    with viewing(tmp_path / "more.json", "--port", str(urlsplit(url).port)):
+        with page.expect_event("load"):
+            node(page, "sore throat").locator(".state").nth(1).click()
+        settle(page)
+        assert [numbers(page, name)[0] for name in ("coin", "cold")] == ["70%", "5.3%"]
+
+
+def test_the_case_outlasts_a_server_that_is_down(page, circuit):
+    visit(page, circuit)
+    for wire in "ab":
+        click(page, wire, 1)
+    page.route("**/beliefs", lambda route: route.abort())
+    page.go_back()
+    page.wait_for_selector("#alert >> text=Try again")
+    assert page.locator("#findings .link").all_inner_texts() == ["a = 1"]
+    assert numbers(page, "b") == []
+    click(page, "e", 1)
+    page.unroute("**/beliefs")
+    page.click("#alert >> text=Try again")
+    settle(page)
+    assert page.url == circuit + "#given.a=1&given.e=1"
+    assert numbers(page, "e") == ["0%", "100%"]
+
+
+def test_export_and_back_count_a_click_that_is_not_yet_answered(page, cold):
+    visit(page, cold)
+    click(page, "sore throat", 0)
+    page.route("**/beliefs", lambda route: None, times=1)
+    node(page, "sore throat").locator(".state").nth(1).click()
+    with page.expect_download() as download:
+        page.click("#export")
+    assert "5.3%" in download.value.path().read_text("utf-8")
+    page.go_back()
+    settle(page)
+    assert page.url == cold + "#given.sore+throat=yes"
+    assert numbers(page, "cold")[0] == "25%"
+
+
+def test_the_second_half_of_a_double_click_observes_nothing_new(page, cold):
+    visit(page, cold)
+    node(page, "cold").locator(".head").click()
+    node(page, "cold").locator(".state").first.dispatch_event("click", {"detail": 2})
+    assert page.url == cold
+
+
+def test_the_keyboard_observes_no_state_that_is_not_drawn(page, tmp_path):
+    po.write(
+        po.Network({f"x{i}": po.Table(["a", "b"], [0.5, 0.5]) for i in range(400)}),
+        tmp_path / "n.json",
+    )
+    with viewing(tmp_path / "n.json") as url:
+        visit(page, url)
+        page.focus("#export")
+        for key in "Tab", "ArrowDown", *"0---":
+            page.keyboard.press(key)
+        page.wait_for_selector("#graph.far")
+        page.focus("#graph [tabindex='0']")
+        page.keyboard.press("Enter")
+        assert page.url == url
+
+
+def test_numbers_are_entered_as_meant_and_flagged_when_far_out(page, ages):
+    visit(page, ages + "#target=group")
+    assert ranking(page, "tests")[0][0] == "age"
+    node(page, "age").locator(".field").click()
+    page.keyboard.type("4")
+    node(page, "group").hover()
+    page.mouse.wheel(0, 100)
+    page.keyboard.type("0\n")
+    settle(page)
+    assert page.locator("#findings .link").all_inner_texts() == ["age = 40"]
+
+    node(page, "age").locator(".field").click()
+    page.keyboard.type("forty")
+    click(page, "group", 0, delay=300)
+    assert "needs a number" in page.inner_text("#alert")
+    assert page.locator("#findings .link").all_inner_texts() == ["age = 40", "group = old"]
+
+    node(page, "age").locator(".field").click()
+    choose(page, "#measure", "999")
+    assert "age=999 lies far outside" in page.inner_text("#alert")
 
 
 def test_a_panel_that_never_answers_delays_no_repaint(page, cold):

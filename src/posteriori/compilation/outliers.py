@@ -1,7 +1,7 @@
 """Flags numbers that lie far outside what the model has seen."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -50,12 +50,17 @@ def flagged(far_outside: Callable[[Floats], Flags], x: Floats) -> Flags:
     return far_outside(x) if far_outside(ends).any() else np.zeros(len(x), bool)
 
 
-def warn_of_findings(model: CompiledModel, findings: Findings) -> None:
-    """One warning for each such finding. They have been checked."""
+def remarks(model: CompiledModel, findings: Findings) -> Iterator[str]:
+    """One for each such finding. They have been checked."""
     for name, finding in findings.items():
         is_number = name in model.fences and isinstance(finding, float | Real)
         if is_number and model.fences[name](np.asarray(finding, float)[()]):
-            warnings.warn(_remark(model, name, finding), DataWarning, stacklevel=3)
+            yield _remark(model, name, finding)
+
+
+def warn_of_findings(model: CompiledModel, findings: Findings) -> None:
+    for remark in remarks(model, findings):
+        warnings.warn(remark, DataWarning, stacklevel=3)
 
 
 def _remark(model: CompiledModel, name: str, value: Any) -> str:

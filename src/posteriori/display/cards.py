@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from posteriori.display.lettering import amount, length, percent, shortened, wrapped
+from posteriori.display.lettering import amount, length, percent, told_apart, wrapped
 from posteriori.printing.html import escaped
 
 MOST_STATES = 100
@@ -53,7 +53,7 @@ class Card:
     ) -> None:
         self.name, self.title, self.states, self._bar, self.kind = name, title, states, bar, kind
         self.full_name = name if title == name else f"{title} ({name})"
-        self._labels = [shortened(s, _LABEL_SIZE, _LABEL_ROOM) for s in states[:MOST_STATES]]
+        self._labels = told_apart(states[:MOST_STATES], _LABEL_SIZE, _LABEL_ROOM)
         if len(states) > MOST_STATES:
             self._labels.append(f"{len(states) - MOST_STATES:,} more")
         widest = max((length(label, _LABEL_SIZE) for label in self._labels), default=0)

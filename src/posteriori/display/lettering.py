@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cache
+from os.path import commonprefix
 
 from posteriori.printing.text import printable
 
@@ -20,6 +22,7 @@ _GROUPS = {
     1.02: "@W…",
 }
 _EMS = {letter: ems for ems, letters in _GROUPS.items() for letter in letters}
+_CONTEXT = 5  # letters kept before the first that differs
 _LONGEST = 400  # letters that are looked at; no line holds more
 _BREAK = re.compile(r"(?<=[ _/-])(?! )|(?<=[a-z])(?=[A-Z])|(?=[\u3041-\u9fff])")
 
@@ -51,6 +54,23 @@ def shortened(value: object, size: float, room: float) -> str:
     head = text[: _fitting(text, size, 0.65 * room)]
     tail = text[len(text) - _fitting(text[::-1], size, room - length(head, size)) :]
     return f"{head.rstrip()}…{tail.lstrip()}"
+
+
+def told_apart(values: Sequence[object], size: float, room: float) -> list[str]:
+    """Each text shortened. Those that would look alike start where they differ, or are numbered."""
+    texts, labels = map(printable, values), [shortened(value, size, room) for value in values]
+    if len(set(labels)) == len(labels):
+        return labels
+    pairs = list(zip(labels, texts, strict=True))
+    for at, (label, text) in enumerate(pairs):
+        alike = [other for own, other in pairs if own == label]
+        if "…" in label and len(alike) > 1:
+            shared = len(commonprefix(alike))  # noqa: RUF071 (these are letters, not paths)
+            start = max(text.rfind(" ", 0, shared) + 1, shared - _CONTEXT)
+            labels[at] = shortened("…" * (start > 0) + text[start:], size, room)
+    if len(set(labels)) == len(labels):
+        return labels
+    return [shortened(f"{at}. {label}", size, room) for at, label in enumerate(labels, 1)]
 
 
 def wrapped(value: str, size: float, room: float, most_lines: int) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlencode
 
-from posteriori.errors import DataError, UnknownName
+from posteriori.errors import DataError, Error, UnknownName
 from posteriori.model.findings import Finding, Findings, Likelihood, OneOf, SoftFinding
 from posteriori.variables import Label, Variable, suggestion
 
@@ -46,6 +46,20 @@ def parse(text: str, variables: Variables) -> Address:
         read = _observation if kind == "given" else _likelihood
         findings[name] = read(Variable(name, variables[name]), list(dict.fromkeys(values)))
     return Address(findings, targets)
+
+
+def readable(text: str, variables: Variables) -> tuple[str, list[str]]:
+    """The address without the fields that cannot be read, and the fault of each of those."""
+    fields = parse_qs(text, keep_blank_values=True)
+    targets = [("target", [name]) for name in fields.pop("target", [])]
+    kept, faults = [], []
+    for field in [*fields.items(), *targets]:
+        try:
+            parse(own := urlencode([field], doseq=True), variables)
+            kept.append(own)
+        except Error as error:
+            faults.append(str(error))
+    return "&".join(kept), faults
 
 
 def render(address: Address, variables: Variables) -> str:

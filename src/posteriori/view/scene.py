@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+from posteriori.compilation.outliers import remarks
 from posteriori.decisions.strategy import Strategy, solve
 from posteriori.display.cards import Reading, key
 from posteriori.display.lettering import amount
@@ -14,9 +15,11 @@ from posteriori.queries.drawing import drawing_of, prior_of, readings
 from posteriori.queries.intervals import all_intervals
 from posteriori.queries.ranking import from_log
 from posteriori.queries.reasoner import Reasoner
-from posteriori.view.address import Address, parse, render, spellings
+from posteriori.view.address import Address, parse, readable, render, spellings
 
 Json = dict[str, Any]
+
+_MOST_FAULTS = 10
 
 
 class Scene:
@@ -68,10 +71,16 @@ class Scene:
         return self._painted(readings(beliefs, self.prior, None)) | {
             "address": render(asked, self.model.variables),
             "status": _advice(strategy) if strategy else _status(beliefs),
+            "warning": " ".join(remarks(self.model._model, asked.findings)),
             "findings": [
                 [name, printable(stated(finding))] for name, finding in asked.findings.items()
             ],
         }
+
+    def readable(self, address: str) -> Json:
+        kept, faults = readable(address, self.model.variables)
+        said = " ".join(["Some of the address is left out.", *faults[:_MOST_FAULTS]])
+        return {"address": kept, "faults": said if faults else ""}
 
     def intervals(self, address: str) -> Json:
         _, beliefs = self.read(address)

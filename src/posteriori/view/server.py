@@ -1,6 +1,7 @@
 """The web server: loopback only, a fixed list of files, and questions of bounded size and cost."""
 
 import asyncio
+import hashlib
 import re
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -10,7 +11,7 @@ from importlib.resources import files
 from typing import Any
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
+from aiohttp.typedefs import Handler, Middleware
 
 from posteriori.display.drawing import style
 from posteriori.errors import DataError, Error, ImpossibleFindings
@@ -76,13 +77,16 @@ def _application(scene: Scene, worker: Worker, thread: ThreadPoolExecutor) -> we
     def in_turn(question: Callable[[Scene, str], Json]) -> Handler:
         return _answering(lambda text: worker.call(question, text))
 
-    app = web.Application(middlewares=[_own_pages_only], client_max_size=MOST_BYTES)
+    outline = scene.outline()
+    guards = [_own_pages_only, _same_drawing_only(outline)]
+    app = web.Application(middlewares=guards, client_max_size=MOST_BYTES)
     for file in files(__package__).joinpath("page").iterdir():
         if kind := _TYPES.get(file.name.rpartition(".")[2]):
             path = "/" if file.name == "index.html" else f"/{file.name}"
             app.router.add_get(path, _fixed(file.read_text("utf-8"), kind))
     app.router.add_get("/drawing.css", _fixed(style(), "text/css"))
-    app.router.add_post("/outline", at_once(lambda scene, _: scene.outline()))
+    app.router.add_post("/outline", at_once(lambda *_: outline))
+    app.router.add_post("/readable", at_once(Scene.readable))
     app.router.add_post("/beliefs", at_once(Scene.beliefs))
     app.router.add_post("/variable", at_once(panel.variable))
     for name, question in _SLOW_QUESTIONS.items():
@@ -101,6 +105,21 @@ async def _own_pages_only(request: web.Request, handler: Handler) -> web.StreamR
     response = await handler(request)
     response.headers.update(_HEADERS)
     return response
+
+
+def _same_drawing_only(outline: Json) -> Middleware:
+    """A tab can outlive its server, and the next one on that port may have another model."""
+    tag = f'"{hashlib.sha256(ascii(outline).encode()).hexdigest()}"'
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.headers.get("If-Match", "*") not in ("*", tag):
+            raise web.HTTPPreconditionFailed(text="The model has changed. Reload the page.")
+        response = await handler(request)
+        response.headers["ETag"] = tag
+        return response
+
+    return guard
 
 
 def _fixed(text: str, kind: str) -> Handler:

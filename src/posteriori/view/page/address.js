@@ -2,6 +2,9 @@
 
 export const given = (fields, name) => fields.getAll(`given.${name}`);
 
+export const stated = (fields, name) =>
+  [...given(fields, name), ...fields.getAll(`likelihood.${name}`)].join(" or ");
+
 export const retract = (name) => (fields) => {
   fields.delete(`given.${name}`);
   fields.delete(`likelihood.${name}`);

@@ -1,56 +1,56 @@
-// The state of the page. A change counts only once the server has answered it.
+// The case on show. The URL is its only record, and the page shows that case's numbers or none.
 
-import { ask } from "./server.js";
+import { ask, latestOnly } from "./server.js";
 
 export class Findings {
-  /** The last good address. */
-  fields = new URLSearchParams();
-  #queue = Promise.resolve();
-  #waiting = 0;
+  #signal = latestOnly();
 
-  /** Calls `accepted(reply)` or `refused(reply, attempt)` after each change, and `busy(isBusy)`. */
+  /**
+   * After each change, calls `accepted(reply)` or `unanswered(reply)`. Then `refused(reply, attempt)`
+   * follows if some of the change was taken back. `busy(isBusy)` comes before and after.
+   */
   constructor(listeners) {
     this.listeners = listeners;
     addEventListener("hashchange", () => this.follow());
   }
 
-  /** Edits wait their turn, so that quick clicks all count, each on top of the one before. */
+  get fields() {
+    return new URLSearchParams(location.hash.slice(1));
+  }
+
+  /** An edit is in the URL at once, so the next click, Back and Export all start from it. */
   change(edit) {
-    this.#enqueue(async () => {
-      const attempt = new URLSearchParams(this.fields);
-      edit(attempt);
-      const reply = await ask("beliefs", attempt);
-      if (reply.error) return this.listeners.refused(reply, attempt);
-      if (reply.address !== location.hash.slice(1))
-        history.pushState(null, "", urlOf(reply.address));
-      this.#accept(reply);
-    });
+    const [before, attempt] = [this.fields, this.fields];
+    edit(attempt);
+    if (String(attempt) !== String(before)) history.pushState(null, "", urlOf(attempt));
+    return this.follow(before);
   }
 
-  /** Takes up the URL: on loading, after Back or Forward, and when it is typed. */
-  follow() {
-    const attempt = new URLSearchParams(location.hash.slice(1));
-    this.#enqueue(async () => {
-      const reply = await ask("beliefs", attempt);
-      if (!reply.error) return this.#accept(reply);
-      const fallback = await ask("beliefs", this.fields);
-      if (!fallback.error) this.#accept(fallback);
-      this.listeners.refused(reply, attempt);
-    });
-  }
-
-  #accept(reply) {
-    this.fields = new URLSearchParams(reply.address);
-    this.listeners.accepted(reply);
-  }
-
-  #enqueue(job) {
-    this.listeners.busy(++this.#waiting > 0);
-    this.#queue = this.#queue
-      .then(job)
-      .catch(reportError)
-      .then(() => this.listeners.busy(--this.#waiting > 0));
+  /** Answers the URL. If that is refused, returns to the fields `before`, or to those that can be read. */
+  async follow(before) {
+    const [signal, attempt] = [this.#signal(), this.fields];
+    this.listeners.busy(true);
+    let reply = await ask("beliefs", attempt, signal);
+    let refusal;
+    if (reply?.error && !reply.isDown) {
+      const fallback = before ? { address: before } : await ask("readable", attempt, signal);
+      if (signal.aborted) return;
+      if (before || fallback.faults) {
+        refusal = before ? reply : { error: fallback.faults };
+        history.replaceState(null, "", urlOf(fallback.address));
+        reply = await ask("beliefs", fallback.address, signal);
+      }
+    }
+    if (signal.aborted) return;
+    if (reply.error) {
+      this.listeners.unanswered(reply);
+    } else {
+      history.replaceState(null, "", urlOf(reply.address));
+      this.listeners.accepted(reply);
+    }
+    if (refusal) this.listeners.refused(refusal, attempt);
+    this.listeners.busy(false);
   }
 }
 
-const urlOf = (address) => (address ? `#${address}` : location.pathname);
+const urlOf = (address) => (String(address) ? `#${address}` : location.pathname);

@@ -1,6 +1,14 @@
 // Puts the page together.
 
-import { given, observe, retract, retractAll, toggleState, toggleTarget } from "./address.js";
+import {
+  given,
+  observe,
+  retract,
+  retractAll,
+  stated,
+  toggleState,
+  toggleTarget,
+} from "./address.js";
 import { hideAlert, showAlert } from "./alert.js";
 import { Camera } from "./camera.js";
 import { Cursor } from "./cursor.js";
@@ -27,17 +35,18 @@ byId("title").textContent = outline.title;
 const svg = byId("graph");
 const camera = new Camera(svg, outline.size);
 const graph = new Graph(svg, outline, camera);
-const findings = new Findings({ accepted, refused, busy });
+const findings = new Findings({ accepted, unanswered, refused, busy });
 const change = (edit) => findings.change(edit);
 const panel = new Panel(graph, change, visit);
 const details = new Details(graph, outline.directed, change, visit);
 const drawOverview = overview(byId("overview"), graph, camera);
 const cursor = new Cursor(graph, openingNode(), describe);
 const slowSignal = latestOnly();
+let keepsAlert = false; // leaving a field enters its number, and that click must not hide a refusal
 
 /** The first that the URL names, or else the one with the most arcs. */
 function openingNode() {
-  const fields = new URLSearchParams(location.hash.slice(1));
+  const { fields } = findings;
   const names = [
     ...fields.getAll("target"),
     ...[...fields.keys()].map((key) => key.replace("given.", "")),
@@ -56,18 +65,33 @@ function busy(isBusy) {
 function accepted(reply) {
   const { fields } = findings;
   const signal = slowSignal();
+  show(reply);
+  if (!keepsAlert) dismiss();
+  if (reply.warning) showAlert(reply.warning, [], dismiss);
+  if (outline.uncertain) addIntervals(fields, signal);
+  panel.answer(fields, signal);
+}
+
+/** The case stays, without numbers, so that it can be tried again or changed. */
+function unanswered(reply) {
+  const listed = graph.nodes.map(({ name }) => [name, stated(findings.fields, name)]);
+  const readings = graph.nodes.map(() => "");
+  show({ readings, key: ["", 0], status: "No answer", findings: listed.filter(([, text]) => text) });
+  panel.answer(new URLSearchParams(), slowSignal());
+  refused(reply, findings.fields);
+}
+
+function show(reply) {
+  const targets = findings.fields.getAll("target").filter((name) => graph.named.has(name));
   paint(reply);
   byId("status").textContent = reply.status;
   graph.mark(
     "observed",
     reply.findings.map(([name]) => name),
   );
-  graph.mark("target", fields.getAll("target"));
-  panel.list(reply.findings, fields.getAll("target"));
-  dismiss();
-  details.targets = fields.getAll("target");
-  if (outline.uncertain) addIntervals(fields, signal);
-  panel.answer(fields, signal);
+  graph.mark("target", targets);
+  panel.list(reply.findings, targets);
+  details.targets = targets;
 }
 
 function paint({ readings, key: [marks, width] }) {
@@ -84,7 +108,7 @@ async function addIntervals(fields, signal) {
   else paint(reply);
 }
 
-function refused({ error, conflict = [] }, attempt) {
+function refused({ error, isDown, conflict = [] }, attempt) {
   const isNew = (name) => String(given(attempt, name)) !== String(given(findings.fields, name));
   const older = conflict.filter((name) => !isNew(name));
   const retry = (name) => (fields) => {
@@ -96,11 +120,14 @@ function refused({ error, conflict = [] }, attempt) {
     `Retract ${graph.named.get(name).title}`,
     () => change(retry(name)),
   ]);
+  if (isDown) choices.push(["Try again", () => findings.follow()]);
+  keepsAlert = !conflict.length && graph.nodes.some((n) => !n.states.length && isNew(n.name));
   showAlert(error, choices, dismiss);
   markConflict(conflict);
 }
 
 function dismiss() {
+  keepsAlert = false;
   hideAlert();
   markConflict([]);
 }
@@ -126,12 +153,15 @@ function visit(node) {
 }
 
 function activate({ node, part }, alongside) {
+  if (part && graph.isFar) return camera.approach(node.box); // its rows are not drawn
   if (!part) return details.select(details.node === node ? null : node);
   if (node.states.length) return change(toggleState(node.name, node.states[part - 1], alongside));
   const [value = ""] = given(findings.fields, node.name);
-  typeNumber(byId("measure"), node.parts[part], `The value of ${node.title}`, value, (text) =>
-    change(text ? observe(node.name, text) : retract(node.name)),
-  );
+  const label = `The value of ${node.title}`;
+  typeNumber(byId("measure"), camera, node.parts[part], label, value, (text) => {
+    dismiss();
+    change(text ? observe(node.name, text) : retract(node.name));
+  });
 }
 
 async function exportDrawing() {
@@ -144,7 +174,8 @@ svg.addEventListener("click", (event) => {
   const hit = graph.at(event.target);
   if (!hit || (event.detail && camera.dragged)) return;
   if (graph.isFar) return cursor.go(hit.node, 0);
-  if (hit.part < 0) return;
+  // The drawing can move between the two clicks of a double click.
+  if (hit.part < 0 || (event.detail > 1 && hit.node.parts[hit.part] !== cursor.element)) return;
   cursor.place(hit.node, hit.part);
   cursor.element.focus({ preventScroll: true, focusVisible: false });
   activate(hit, event.shiftKey);
@@ -172,7 +203,6 @@ finder(
     if (!findings.fields.has("target", node.name)) change(toggleTarget(node.name));
   },
 );
-camera.addEventListener("move", () => byId("measure").blur());
 
 const shortcuts = {
   "+": zoomIn,
