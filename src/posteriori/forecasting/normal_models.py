@@ -260,8 +260,8 @@ class LogNormalModel(NormalModel):
         return model._with(_axes=self._axes, _gaps=self._gaps)
 
     def _marginals(self) -> dict[str, Univariate]:
-        of_logs = super()._marginals()
-        if (mean := of_logs.get("mean")) is None:
+        of_logs = {f"{name} of logs": each for name, each in super()._marginals().items()}
+        if (mean := of_logs.get("mean of logs")) is None:
             return of_logs
         family = LogNormal if isinstance(mean, Normal) else LogStudentT
         return {"median": family.unchecked(*mean.parameters.values()), **of_logs}

@@ -155,7 +155,7 @@ class GammaShapeModel(_OfLogs):
 class CensoredLogNormalModel(_OfLogs):
     """What a `LogNormalModel` with this `prior` becomes once a value is censored."""
 
-    _supports: ClassVar = {"mean": "line", "variance": "positive"}
+    _supports: ClassVar = {"mean of logs": "line", "variance of logs": "positive"}
 
     def __init__(self, prior: NormalInverseGamma | None = None) -> None:
         super().__init__(prior=prior)
@@ -170,7 +170,8 @@ class CensoredLogNormalModel(_OfLogs):
         return -(2 * prior.shape + 1) * log_spread - squares * np.exp(-2 * log_spread)
 
     def _likelihood(self, parameters: Parameters, **covariates: Numbers) -> Univariate:
-        return LogNormal.unchecked(parameters["mean"], np.sqrt(parameters["variance"]))
+        sd = np.sqrt(parameters["variance of logs"])
+        return LogNormal.unchecked(parameters["mean of logs"], sd)
 
 
 class _Overdispersed(ShapeModel):
