@@ -9,6 +9,8 @@ from scipy.special import gammaln
 import posteriori as po
 from posteriori.engine.sparse import batch as lanes
 from posteriori.engine.sparse.batch import Batch, BatchSolver
+from posteriori.inference import mixture
+from posteriori.learning import em
 from tests.naive import binary, enumerate_joint, margin, random_network
 
 
@@ -49,7 +51,61 @@ def test_the_summary_has_the_mean_and_spread_of_the_exact_posterior(
     learnt = po.Dirichlet(net.nodes["A"].counts).marginal(1)
     assert learnt.mean() == pytest.approx(mean, abs=0.3 * variance**0.5)
     assert learnt.std() == pytest.approx(variance**0.5, rel=0.15)
-    assert "EM converged" in repr(net)
+    assert net.training.converged
+    assert "independent draws" in repr(net)
+
+
+PAIRS = {"A": [0, 0, 1, 1, None, None], "B": [0, 1, 0, 1, 0, 1]}
+
+
+@pytest.fixture(scope="module")
+def mostly_missing():
+    return po.learn(PAIRS, {"B": ["A"]}, weights=[4, 1, 1, 4, 10_000, 10_000])
+
+
+def assert_near_the_exact_posterior(net, complete, lone):
+    """With so many rows that lack A, P(B) is one half, and the rest lies on that surface."""
+    a, b0 = np.random.default_rng(0).random((2, 200_000))
+    b1 = (0.5 - (1 - a) * b0) / a
+    a, b0, b1 = (own[(b1 > 0) & (b1 < 1)] for own in (a, b0, b1))
+    joint = np.array([(1 - a) * (1 - b0), (1 - a) * b0, a * (1 - b1), a * b1])
+    weights = np.exp(complete @ np.log(joint)) / a
+    exact = np.quantile(a, [0.1, 0.9], weights=weights, method="inverted_cdf")
+    assert net.given().interval("A", 1, 0.8) == pytest.approx(exact, abs=0.07)
+    low, high = net.given().interval("B", 1)
+    assert low < net.given()["B"][1] < high
+    assert high - low == pytest.approx(1.96 / lone**0.5, rel=0.2)
+
+
+def test_rows_that_lack_a_cause_pin_its_effect_and_leave_it_open(mostly_missing):
+    assert_near_the_exact_posterior(mostly_missing, [4, 1, 1, 4], 20_000)
+
+
+def test_a_saved_posterior_is_updated_in_parts(mostly_missing, tmp_path):
+    po.write(mostly_missing, tmp_path / "model.json")
+    net = po.read(tmp_path / "model.json")
+    assert net.given().interval("B", 1) == pytest.approx(mostly_missing.given().interval("B", 1))
+    for _ in range(3):
+        net = net.update(PAIRS, weights=[0, 0, 0, 0, 10_000, 10_000])
+    net = net.update(PAIRS, weights=[0, 0, 0, 2, 0, 0])
+    assert_near_the_exact_posterior(net, [4, 1, 1, 6], 80_000)
+
+
+def test_rows_that_outweigh_the_completions_take_over(mostly_missing):
+    net = mostly_missing.update(PAIRS, weights=[2000, 500, 3000, 4500, 0, 0])
+    assert net.given().interval("A", 1) == pytest.approx((0.7415, 0.7585), abs=0.002)
+
+
+def test_draws_in_blocks_keep_the_tables_in_step(mostly_missing, monkeypatch):
+    monkeypatch.setattr(mixture, "_ENTRIES_AT_ONCE", 100)
+    assert_near_the_exact_posterior(mostly_missing, [4, 1, 1, 4], 20_000)
+
+
+def test_a_chain_that_has_not_mixed_says_so(monkeypatch):
+    monkeypatch.setattr(em, "_PRODUCTS_TO_SPARE", 0)
+    net = po.learn(PAIRS, {"B": ["A"]}, weights=[4, 1, 1, 4, 10_000, 10_000])
+    assert not net.training.converged
+    assert "did not converge" in repr(net)
 
 
 def test_the_same_seed_gives_the_same_network():

@@ -80,19 +80,33 @@ def _write_table(node: Table) -> Entries:
         entries["prior"] = node.prior.item(0)
     elif node.prior is not None:
         columns["prior"] = node.prior.reshape(-1, len(node.states)).tolist()
+    if (ways := node.completions) is not None:
+        by_row = ways.reshape(len(ways), -1, len(node.states)).swapaxes(0, 1)
+        columns["completions"] = map(np.ndarray.tolist, by_row)
     given = {key: value for key, value in entries.items() if value is not None}
     return given | {"rows": rows_of(node, columns)}
 
 
 def _read_table(_: object, entry: Entries, variables: Variables) -> Node:
-    shape, rows = rows_in(entry, variables, ("p",), ("strength", "prior"))
+    shape, rows = rows_in(entry, variables, ("p",), ("strength", "prior", "completions"))
     strengths, priors = (_of_each(rows, key, entry.pop(key, None)) for key in ("strength", "prior"))
     chances = [row["p"] for row in rows]
     strength = strengths and np.fromiter(strengths, object).reshape(shape)
     shared = of_type(entry.pop("shared"), str, "shared") if "shared" in entry else None
     table = Table(rows=chances if shape else chances[0], strength=strength, **entry)
     prior = _counts(priors, [*shape, len(table.states)], "prior") if priors and strengths else None
-    return table.replace(prior=prior, shared=shared)
+    ways = _of_each(rows, "completions", None)
+    completions = _completions(ways, [*shape, len(table.states)]) if ways and strengths else None
+    return table.replace(prior=prior, shared=shared, completions=completions)
+
+
+def _completions(rows: list[Any], shape: list[int]) -> Floats:
+    ways = numbers(rows, "The completions")
+    if ways.shape[2:] != (shape[-1],) or not (
+        np.isfinite(ways).all() and ways.min() >= 0 and ways.any(axis=-1).all()
+    ):
+        raise ModelError("A row's completions are lists of a count for each state, not all 0.")
+    return read_only(ways.swapaxes(0, 1).reshape(-1, *shape))
 
 
 def _write_shrunk(node: ShrunkTable) -> Entries:

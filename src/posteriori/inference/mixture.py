@@ -19,6 +19,7 @@ from posteriori.engine.solver import Solver
 from posteriori.errors import TooLarge
 from posteriori.inference.case import Case
 from posteriori.inference.means import drawn_means
+from posteriori.model.tables import Table
 from posteriori.parallel import each_in_parallel
 
 _ENTRIES_AT_ONCE = 2**22
@@ -167,6 +168,8 @@ class _Mixture:
         ]
         # The users of a shared table must all see the same draws of it.
         early, late = (cut, ()) if node.shared is None else ((slice(None),) * len(cut), cut)
+        if isinstance(node, Table):
+            node = node.from_draw(block.start)
         drawn = node.drawn(len(block), early, cases, self._case.findings.get(name), rng)
         return [0, *self._free(scope)], drawn[:, *late]
 

@@ -5,10 +5,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from posteriori.arrays import Floats, weighted_counts
+from posteriori.arrays import Flags, Floats, weighted_counts
 from posteriori.engine.factors import Factors
 
 _FAINTEST = 1e-15  # a drawn chance below this fills no gap anyway, and would slow the circuit
+_MOST_KEPT_ENTRIES = 2**16
 
 
 class DirichletRows:
@@ -49,31 +50,69 @@ class DirichletRows:
 
         with np.errstate(divide="ignore"):  # a count of zero is a chance of zero
             logs = draw_log_gamma(counts, counts.shape, rng)
+        return self._from_logs(logs, counts > 0)
+
+    def tilted(self, chances: Floats, changes: Floats) -> Floats:
+        """With these changes to the logs of the chances."""
+        with np.errstate(divide="ignore"):
+            return self._from_logs(np.log(chances) + changes, chances > 0)
+
+    def _from_logs(self, logs: Floats, possible: Flags) -> Floats:
         relative = np.exp(logs - np.maximum.reduceat(logs, self._starts).repeat(self._widths))
-        chances: Floats = np.maximum(self.means(relative), _FAINTEST * (counts > 0))
+        chances: Floats = np.maximum(self.means(relative), _FAINTEST * possible)
         return chances
 
 
 class DirichletAverage:
-    """Summarises an equal mixture of Dirichlets by one with the same mean and spread."""
+    """Sums up a chain of Dirichlets, one for each way in which the gaps were filled."""
 
     def __init__(self, rows: DirichletRows, near: Floats) -> None:
-        self._rows, self._near = rows, near
-        self._centre = rows.means(near)  # sums about a centre keep their digits
-        self._parts = 0
-        self._offsets, self._squares = np.zeros((2, len(near)))
+        self._rows, self._parts = rows, 0
+        self._centre = self._last = rows.means(near)  # sums about a centre keep their digits
+        self._sum, self._offsets, self._squares, self._within, self._jumps = np.zeros(
+            (5, len(near))
+        )
+        self.kept: list[Floats] = []
 
     def add(self, counts: Floats) -> None:
         totals = self._rows.totals(counts)
         means = counts / totals
         self._parts += 1
+        self._sum += counts
         self._offsets += means - self._centre
-        self._squares += (means - self._centre) ** 2 + means * (1 - means) / (totals + 1)
+        self._squares += (means - self._centre) ** 2
+        self._within += means * (1 - means) / (totals + 1)
+        self._jumps += (means - self._last) ** 2
+        self._last = means
+        if len(counts) <= _MOST_KEPT_ENTRIES:
+            self.kept.append(counts)
+
+    @property
+    def mean_counts(self) -> Floats:
+        return self._sum / self._parts
 
     def counts(self) -> Floats:
-        offsets, totals = self._offsets / self._parts, self._rows.totals
-        means = np.maximum(self._centre + offsets, self._centre * _FAINTEST)
-        variance = totals(self._squares / self._parts - offsets**2)
+        """One Dirichlet for each row, with the chances of `mean_counts` and the chain's spread."""
+        means, totals = self._rows.means(self.mean_counts), self._rows.totals
+        variance = np.add(*self._variances())
         strength = totals(means * (1 - means)) / np.where(variance > 0, variance, np.inf) - 1
         # A row with one possible state has no spread to match.
-        return means * np.where(strength > 0, strength, totals(self._near))
+        return means * np.where(strength > 0, strength, totals(self.mean_counts))
+
+    def effective_draws(self) -> int:
+        """How many independent draws would give the slowest row's mean as well as the chain does."""
+        between, within = self._variances()
+        jumps = self._rows.totals(self._jumps) / self._parts
+        memory = 4 * between / (jumps + _FAINTEST**2) - 1  # of a first-order autoregression
+        slowness = between * memory / (between + within + _FAINTEST**2)
+        return int(self._parts / slowness.max(initial=1))
+
+    def widening(self) -> float:
+        """The most that the gaps multiply a row's standard deviation by."""
+        between, within = self._variances()
+        return float(np.sqrt(1 + between / (within + _FAINTEST**2)).max(initial=1))
+
+    def _variances(self) -> tuple[Floats, Floats]:
+        """Each row's, between the Dirichlets and within them."""
+        between = np.maximum(self._squares / self._parts - (self._offsets / self._parts) ** 2, 0)
+        return self._rows.totals(between), self._rows.totals(self._within) / self._parts

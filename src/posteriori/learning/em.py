@@ -1,10 +1,12 @@
 """Learning from rows with gaps.
 
-EM gives a point estimate; data augmentation estimates the posterior's mean and variance.
+EM gives a point estimate; data augmentation draws from the posterior, with Hamiltonian moves
+where it would not mix alone.
 """
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -16,13 +18,16 @@ from posteriori.data.cases import Cases
 from posteriori.engine.limits import Limits
 from posteriori.engine.sparse.batch import Batch, BatchSolver
 from posteriori.errors import DataError
+from posteriori.learning.completions import COMPLETIONS, carried, resampled, with_completions
 from posteriori.learning.counting import Learnt, informed
 from posteriori.learning.dirichlet_rows import DirichletAverage, DirichletRows
+from posteriori.learning.hamiltonian import Hamiltonian
 from posteriori.learning.measurement_average import MeasurementAverage, shared_out
 from posteriori.model.findings import Findings, describe
 from posteriori.model.measurement import Measurement
 from posteriori.model.node import Node
 from posteriori.model.tables import Table
+from posteriori.model.training import ENOUGH_DRAWS
 from posteriori.printing.progress import tracked
 
 MOST_ITERATIONS = 500
@@ -35,6 +40,8 @@ _LEAST_SWEEPS, _USUAL_SWEEPS, _MOST_SWEEPS = 100, 400, 2000
 _SWEEPS_PER_ITERATION = 20  # the chain mixes as slowly as EM converges
 _PRODUCTS_TO_SPARE = 2e10
 _ROW_BY_ROW_PRODUCTS = 10**6
+_CALL_PRODUCTS = 2 * 10**5  # what a pass costs however few its rows are
+_FEWEST_STEPS = 4
 
 
 class ExpectedStatistics(NamedTuple):
@@ -42,6 +49,12 @@ class ExpectedStatistics(NamedTuple):
 
     counts: Floats  # for `DirichletRows`
     shares: dict[int, Floats]  # for each measurement, each row's weight in each group
+
+
+class Posterior(NamedTuple):
+    nodes: dict[str, Node]
+    sweeps: int
+    effective_draws: int  # of the row that mixed worst
 
 
 class _Copies(NamedTuple):
@@ -89,6 +102,9 @@ class ExpectationMaximisation:
         self._counted = informed(model.network, cases.observed())[self._tables]
         self._solver = BatchSolver(factors, _numbers(self._measured), _numbers(self._tables))
         self._solver.compile(cases.rows * _LEAST_SWEEPS, draws=True)
+        circuit = self._solver.circuit
+        products = cases.rows * (len(circuit.terms) / 2 if circuit else _ROW_BY_ROW_PRODUCTS)
+        self._spare_passes = int(_PRODUCTS_TO_SPARE / (products + _CALL_PRODUCTS))
         evenly = {
             v: np.tile(cases.weights / self._groups[v], (self._groups[v], 1))
             for v, node in self._measured.items()
@@ -121,29 +137,70 @@ class ExpectationMaximisation:
 
     def estimate(self) -> dict[str, Node]:
         """The nodes as EM leaves them. They take expected counts for real, and so are too sure."""
-        return self._with(self._prior + self._statistics.counts, self._learnt())
+        return self._with(self._tables_with(self._prior + self._statistics.counts) | self._learnt())
 
-    def sweeps_after(self, iterations: int) -> int:
-        circuit = self._solver.circuit
-        products = len(circuit.terms) / 2 if circuit else _ROW_BY_ROW_PRODUCTS
+    def augment(self, iterations: int, rng: np.random.Generator) -> Posterior:
+        """Draw the tables and the gaps in turn, after so many iterations of EM.
+
+        A chain that has not mixed is followed by one with longer moves, while work can be spared.
+        """
         wanted = min(max(_SWEEPS_PER_ITERATION * iterations, _USUAL_SWEEPS), _MOST_SWEEPS)
-        return int(
-            max(min(wanted, _PRODUCTS_TO_SPARE / products / self._cases.rows), _LEAST_SWEEPS)
-        )
+        sweeps = max(min(wanted, self._spare_passes), _LEAST_SWEEPS)
+        tables, measurements = self._chain(sweeps, None, rng)
+        steps, spare = 0, self._spare_passes - sweeps
+        while tables.effective_draws() < 2 * ENOUGH_DRAWS:
+            longer = max(2 * steps, _FEWEST_STEPS, round(2 * tables.widening()))
+            if (steps := min(longer, spare // COMPLETIONS)) < max(longer / 2, _FEWEST_STEPS):
+                break
+            moves = Hamiltonian(self._rows, self._prior, tables.mean_counts, steps)
+            tables, measurements = self._chain(COMPLETIONS, moves, rng)
+            sweeps, spare = sweeps + COMPLETIONS, spare - steps * COMPLETIONS
+        return self._posterior(sweeps, tables, measurements)
 
-    def augment(self, sweeps: int, rng: np.random.Generator) -> dict[str, Node]:
-        """Draw the tables and the gaps in turn, and return the nodes that sum the draws up."""
+    def reweighted(self, before: CompiledModel, rng: np.random.Generator) -> Posterior | None:
+        """By importance sampling from the completions that the tables had `before` any new row.
+
+        It is None if too few of those agree with the new rows. There must be no measurements.
+        """
+        old = [cast(Table, before.nodes[t]) for t in self._owners]
+        priors, logs = carried(old, list(self._owners.values()))
+        chances = [self._rows.drawn(prior, rng) for prior in priors]
+        if self._cases.rows:
+            logs += [self._likelihood(batch_of(self._cases, {}), own)[0] for own in chances]
+        if not np.isfinite(logs).all():  # an impossible row, which EM will name
+            return None
+        chosen, worth = resampled(logs, rng)
+        if worth < ENOUGH_DRAWS:
+            return None
+        chain = DirichletAverage(self._rows, priors[chosen[0]])
+        copies = _Copies.of(self._cases, self._counted)
+        for at in chosen:
+            filled = self._filled(copies, chances[at], {}, rng).counts if self._cases.rows else 0
+            chain.add(priors[at] + filled)
+        posterior = self._posterior(COMPLETIONS, chain, {})
+        draws = min(posterior.effective_draws, int(worth))
+        return posterior._replace(effective_draws=draws) if draws >= ENOUGH_DRAWS else None
+
+    def _chain(
+        self, sweeps: int, moves: Hamiltonian | None, rng: np.random.Generator
+    ) -> tuple[DirichletAverage, dict[int, Measurement]]:
         copies, values = _Copies.of(self._cases, self._counted), self._cases.values
         tables = DirichletAverage(self._rows, self._prior + self._statistics.counts)
         measurements = {v: MeasurementAverage(n, values[v]) for v, n in self._measured.items()}
         turns = range(-sweeps // 10, sweeps)  # the first let the chain forget its start
         for turn in tracked(turns, len(turns), "Weighing gaps"):
-            self._statistics = statistics = self._swept(copies, rng)
-            if turn >= 0:
+            self._statistics = statistics = self._swept(copies, moves, turn < 0, rng)
+            if turn >= 0 and turn * COMPLETIONS % sweeps < COMPLETIONS:  # evenly spaced
                 tables.add(self._prior + statistics.counts)
                 for v, average in measurements.items():
                     average.add(statistics.shares[v])
-        return self._with(tables.counts(), {v: each.node() for v, each in measurements.items()})
+        return tables, {v: each.node() for v, each in measurements.items()}
+
+    def _posterior(
+        self, sweeps: int, chain: DirichletAverage, measurements: Mapping[int, Node]
+    ) -> Posterior:
+        tables = self._tables_with(chain.counts()) | with_completions(self._owners, chain)
+        return Posterior(self._with({**tables, **measurements}), sweeps, chain.effective_draws())
 
     def completed(self, copies: int, rng: np.random.Generator) -> Cases:
         """The rows with their states drawn under EM's estimate, each so many times."""
@@ -158,11 +215,25 @@ class ExpectationMaximisation:
                 cases.codes[v] = self._states(entries, v)
         return cases._replace(weights=cases.weights / copies)
 
-    def _swept(self, copies: _Copies, rng: np.random.Generator) -> ExpectedStatistics:
+    def _swept(
+        self, copies: _Copies, moves: Hamiltonian | None, tunes: bool, rng: np.random.Generator
+    ) -> ExpectedStatistics:
         """One draw of the parameters given the completed rows, and of the gaps given those."""
-        rows, count = self._rows, self._cases.rows
-        chances = rows.drawn(self._prior + self._statistics.counts, rng)
+        chances = self._rows.drawn(self._prior + self._statistics.counts, rng)
         likelihoods = {v: _drawn_likelihood(node, rng) for v, node in self._learnt().items()}
+        if moves:
+            likelihood = partial(self._likelihood, batch_of(self._cases, likelihoods))
+            chances = moves.moved(chances, likelihood, rng, tunes)
+        return self._filled(copies, chances, likelihoods, rng)
+
+    def _filled(
+        self,
+        copies: _Copies,
+        chances: Floats,
+        likelihoods: dict[int, Any],
+        rng: np.random.Generator,
+    ) -> ExpectedStatistics:
+        rows, count = self._rows, self._cases.rows
         batch, seed = batch_of(copies.cases, likelihoods), int(rng.integers(2**63))
         entries = self._solver.completions(batch, rows.values(chances), seed)
         counts = weighted_counts(
@@ -189,6 +260,11 @@ class ExpectationMaximisation:
         shares = dict(zip(self._measured, np.split(found.marginals * weights, ends), strict=False))
         return ExpectedStatistics(self._rows.pooled(found.counts), shares)
 
+    def _likelihood(self, batch: Batch, chances: Floats) -> tuple[float, Floats]:
+        weights = self._cases.weights
+        found = self._solver.posteriors(batch, self._rows.values(chances), weights, self._counted)
+        return float(found.log_weights @ weights), self._rows.pooled(found.counts)
+
     def _learnt(self) -> dict[int, Measurement]:
         """The measurements after the rows as they are now filled in."""
         shares, values = self._statistics.shares, self._cases.values
@@ -203,11 +279,16 @@ class ExpectationMaximisation:
         states: Ints = (entries[variable] - start) % sizes[variable]
         return states
 
-    def _with(self, counts: Floats, measurements: Mapping[int, Node]) -> dict[str, Node]:
-        nodes, values = dict(enumerate(self._nodes)) | dict(measurements), self._rows.values(counts)
-        for number, table in self._owners.items():
-            nodes[number] = table.with_conjugate_counts(self._factors.table(number, values))
-        return Learnt(self._model, list(nodes.values()), {}).nodes()
+    def _tables_with(self, counts: Floats) -> dict[int, Table]:
+        values = self._rows.values(counts)
+        return {
+            number: table.with_conjugate_counts(self._factors.table(number, values))
+            for number, table in self._owners.items()
+        }
+
+    def _with(self, learnt: Mapping[int, Node]) -> dict[str, Node]:
+        nodes = [learnt.get(number, node) for number, node in enumerate(self._nodes)]
+        return Learnt(self._model, nodes, {}).nodes()
 
     def _impossible(self, row: int) -> DataError:
         pairs = zip(self._model.variables, self._cases.codes[:, row].tolist(), strict=True)

@@ -17,10 +17,11 @@ from posteriori.data.cases import Cases
 from posteriori.data.datasets import Dataset, MemoryDataset, open_dataset
 from posteriori.errors import DataError, DataWarning, ModelError
 from posteriori.learning.counting import Learnt, batch_statistics, informed
-from posteriori.learning.em import ExpectationMaximisation, impossible_rows
+from posteriori.learning.em import ExpectationMaximisation, Posterior, impossible_rows
 from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
-from posteriori.model.training import Training
+from posteriori.model.tables import Table
+from posteriori.model.training import ENOUGH_DRAWS, Training
 from posteriori.printing.progress import tracked
 from posteriori.variables import as_name, listing
 
@@ -87,6 +88,10 @@ def fitted(
     gaps = total * (len(nodes) - len(unobserved)) - int(filled.sum())
     training = Training(rows=total, gaps=gaps, marked=marked, unobserved=tuple(unobserved))
     cases = Cases.joined(unsettled).merged()
+    if total and not model.numeric and any(map(_has_completions, model.nodes)):
+        em = ExpectationMaximisation(CompiledModel.of(nodes), cases)
+        if posterior := em.reweighted(model, rng):
+            return posterior.nodes, _with_sweeps(training, posterior)
     if not cases.rows:
         return nodes, training
 
@@ -99,10 +104,18 @@ def fitted(
         learnt, sweeps = imputed(learnt, settled_weight * filled / total, cases, rng)
         return learnt.nodes(), replace(training, sweeps=sweeps)
     em = ExpectationMaximisation(CompiledModel.of(nodes), cases, start)
-    iterations, converged = em.maximise()
-    sweeps = em.sweeps_after(iterations)
-    nodes = em.augment(sweeps, rng)
-    return nodes, replace(training, iterations=iterations, converged=converged, sweeps=sweeps)
+    iterations, _ = em.maximise()
+    posterior = em.augment(iterations, rng)
+    return posterior.nodes, _with_sweeps(replace(training, iterations=iterations), posterior)
+
+
+def _has_completions(node: Node) -> bool:
+    return isinstance(node, Table) and node.completions is not None
+
+
+def _with_sweeps(training: Training, posterior: Posterior) -> Training:
+    _, sweeps, draws = posterior
+    return replace(training, sweeps=sweeps, effective_draws=draws, converged=draws >= ENOUGH_DRAWS)
 
 
 def _require_possible(model: CompiledModel, number: int, statistics: Any) -> None:

@@ -34,6 +34,7 @@ from posteriori.printing.text import conditional_text
 from posteriori.variables import Label, Variable, listing
 
 _ROUNDING = 1e-12
+_STRIDE = 277  # a prime, so that a few draws come from all over the completions, and many use all
 
 
 class Table(Tabular):
@@ -59,11 +60,15 @@ class Table(Tabular):
         and the labels of those axes. A network raises `ModelError` for rows that break a rule.
     prior
         Once it has learnt, the Dirichlet parameters from before any data. `seen` is the rest.
+    completions
+        After many gaps, its `counts` under each of some ways of filling them, along a first axis.
+        The tables of a network list the same ways, which is how their draws are correlated.
     """
 
     rows: Floats
     strength: Floats | None
     prior: Floats | None = None
+    completions: Floats | None = None
 
     def __init__(
         self,
@@ -126,7 +131,7 @@ class Table(Tabular):
         prior = read_only(self.counts) if self.prior is None and self.is_uncertain else self.prior
         strength = read_only(counts.sum(axis=-1))
         rows = read_only(counts / strength[..., None])
-        return self.replace(rows=rows, strength=strength, prior=prior)
+        return self.replace(rows=rows, strength=strength, prior=prior, completions=None)
 
     def bound(self, variable: Variable, parents: Sequence[Variable]) -> "Table":
         name = variable.name
@@ -199,7 +204,15 @@ class Table(Tabular):
 
     def _drawn_counts(self, draws: int, cut: Cut, rng: Any) -> Floats:
         """The Dirichlet parameters of each draw, at these states of the parents."""
-        return np.repeat(self.counts[cut][None], draws, axis=0)
+        if self.completions is None:
+            return np.repeat(self.counts[cut][None], draws, axis=0)
+        return self.completions[:, *cut].take(np.arange(draws) * _STRIDE, axis=0, mode="wrap")
+
+    def from_draw(self, first: int) -> Self:
+        """The table whose `drawn` goes on after so many draws."""
+        if self.completions is None:
+            return self
+        return self.replace(completions=np.roll(self.completions, -first * _STRIDE, axis=0))
 
     def row_variances(self, derivatives: Floats, finding: Any) -> tuple[Floats, Floats]:
         assert self.strength is not None
@@ -216,7 +229,9 @@ class Table(Tabular):
             return read_only(np.insert(array, len(self.states), 0, axis=-1))
 
         prior = None if self.prior is None else widened(self.prior)
-        return self.replace(states=(*self.states, label), rows=widened(self.rows), prior=prior)
+        return self.replace(
+            states=(*self.states, label), rows=widened(self.rows), prior=prior, completions=None
+        )
 
     def with_row(self, variable: Variable, given: Mapping[str, Any], row: Any) -> "Table":
         if given.keys() != set(self.parents):
@@ -228,7 +243,7 @@ class Table(Tabular):
         at = tuple([parent.index(given[parent.name]) for parent in parents])
         place, rows = describe_row(variable.name, parents, at), self.rows.copy()
         rows[at] = normalised(row_of(snapshot(row), variable, place), lambda _: place)
-        changed = self.replace(rows=read_only(rows))
+        changed = self.replace(rows=read_only(rows), completions=None)
         if self.prior is None:
             return changed
         prior = self.prior.copy()
@@ -242,14 +257,20 @@ class Table(Tabular):
         width = len(self.states)
         # Rows that are repeated must not claim the same data twice.
         prior = taken(self.prior, width) if groups.size * width == self.rows.size else None
+        ways = self.completions
+        if ways is not None:
+            ways = read_only(ways.reshape(len(ways), -1, width)[:, groups])
         return self.replace(
-            rows=taken(self.rows, width), strength=taken(self.strength), prior=prior
+            rows=taken(self.rows, width),
+            strength=taken(self.strength),
+            prior=prior,
+            completions=ways,
         )
 
     def _averaged(self, axis: int, weights: Floats) -> "Table":
         rows = read_only((self.rows * weights[..., None]).sum(axis))
         strength = None if self.strength is None else read_only((self.strength * weights).sum(axis))
-        return self.replace(rows=rows, strength=strength, prior=None)
+        return self.replace(rows=rows, strength=strength, prior=None, completions=None)
 
     def table_html(self, titles: Sequence[str], most_cells: int) -> str:
         heads, most = [f"P({state})" for state in self.states], 1 + most_cells // len(self.states)

@@ -7,6 +7,9 @@ from typing import Any
 from posteriori.printing.text import count
 from posteriori.variables import listing
 
+ENOUGH_DRAWS = 25
+"""A chain has mixed if it is worth so many independent draws of every row."""
+
 _COLUMNS = {
     "normal": "Normal about a regression on their parents",
     "rescaled": "Normal about a regression, on a fitted scale such as the log",
@@ -37,8 +40,9 @@ class Training:
     empty: tuple[str, ...] = ()
     searched_rows: int = 0  # how many rows the arcs came from, if that was not all
     iterations: int = 0  # of EM, the last time that gaps needed it
-    converged: bool = True
+    converged: bool = True  # false once a chain of data augmentation has failed to mix
     sweeps: int = 0  # of data augmentation, that time; 0 where the posterior is exact
+    effective_draws: int = 0  # what those were worth, for the row that mixed worst
     sources: tuple[str, ...] = ()  # digests of the files that the command line has counted
 
     def then(self, later: "Training") -> "Training":
@@ -47,6 +51,7 @@ class Training:
         return replace(
             self,
             iterations=(later if later.sweeps else self).iterations,
+            effective_draws=(later if later.sweeps else self).effective_draws,
             sweeps=later.sweeps or self.sweeps,
             rows=self.rows + later.rows,
             gaps=self.gaps + later.gaps,
@@ -83,18 +88,18 @@ class Training:
                 f"Labels that differ only in letter case were joined in {listing(self.joined)}. "
                 "Declare the states to keep them apart."
             )
-        if self.sweeps and not self.iterations:
+        if self.sweeps:
+            method = (
+                "data augmentation" if self.iterations or self.effective_draws else "stochastic EM"
+            )
+            draws = count(self.effective_draws, "independent draw")
+            worth = f", worth about {draws}" if self.effective_draws else ""
             notes.append(
                 "Gaps are taken to be missing at random. The posterior is an approximation, from "
-                f"{self.sweeps:,} seeded sweeps of stochastic EM."
+                f"{self.sweeps:,} seeded sweeps of {method}{worth}."
             )
-        elif self.sweeps:
-            ending = "converged in" if self.converged else "did not converge in"
-            notes.append(
-                f"Gaps are taken to be missing at random. EM {ending} "
-                f"{count(self.iterations, 'iteration')}; the posterior is an approximation, from "
-                f"{self.sweeps:,} seeded sweeps of data augmentation."
-            )
+        if not self.converged:
+            notes.append("The sweeps did not converge, so intervals may be too narrow.")
         if self.searched_rows:
             notes.append(f"The arcs come from a random {self.searched_rows:,} of the rows.")
         return notes
