@@ -100,7 +100,7 @@ class DirichletAverage:
         return means * np.where(strength > 0, strength, totals(self.mean_counts))
 
     def effective_draws(self) -> int:
-        """How many independent draws would give the slowest row's mean as well as the chain does."""
+        """How many independent draws the chain is worth, for the mean of its slowest row."""
         between, within = self._variances()
         jumps = self._rows.totals(self._jumps) / self._parts
         memory = 4 * between / (jumps + _FAINTEST**2) - 1  # of a first-order autoregression

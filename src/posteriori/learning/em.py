@@ -113,7 +113,9 @@ class ExpectationMaximisation:
         self._statistics = ExpectedStatistics(np.zeros(len(self._prior)), evenly)
         if start is not None:
             rows = [cast(Table, start.nodes[t]).rows for t in self._owners]
-            batch = batch_of(cases, {v: start.numeric[v].predictives for v in cases.values})
+            batch = batch_of(
+                cases, {v: cast(Any, start.numeric[v]).predictives for v in cases.values}
+            )
             self._statistics = self._expected(
                 batch, np.concatenate([[], *rows], axis=None), cases.weights
             )

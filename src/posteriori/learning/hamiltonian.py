@@ -38,7 +38,8 @@ class Hamiltonian:
             moved = self._rows.tilted(moved, step * momenta / self._masses)
             density, gradient = self._posterior(moved, likelihood)
             momenta += step / 2 * gradient
-        acceptance = math.exp(min(density - momenta**2 @ (0.5 / self._masses) - before, 0))
+        after = density - momenta**2 @ (0.5 / self._masses)
+        acceptance = math.exp(min(float(after - before), 0))
         if tunes:
             self._step *= math.exp((acceptance - _ACCEPTANCE) / 2)
         return moved if rng.random() < acceptance else chances

@@ -87,21 +87,21 @@ class ShrunkTable(Table):
             self._effects.strength * self._effects.drawn_centres(draws, cut, rng) + self.seen[cut]
         )
 
-    def with_counts(self, counts: Floats) -> Table:
+    def with_counts(self, counts: Floats) -> Any:
         return self._plain().with_counts(counts)
 
-    def with_state(self, name: str, label: Label) -> Table:
+    def with_state(self, name: str, label: Label) -> Any:
         return self._plain().with_state(name, label)
 
-    def with_row(self, variable: Variable, given: Mapping[str, Any], row: Any) -> Table:
+    def with_row(self, variable: Variable, given: Mapping[str, Any], row: Any) -> Any:
         return self._plain().with_row(variable, given, row)
 
-    def _take(self, groups: Ints) -> Table:
+    def _take(self, groups: Ints) -> Any:
         if groups.size != self.group_count:
             return self._plain()._take(groups)
         return self.of(self, self.seen.reshape(groups.size, -1)[groups])
 
-    def _averaged(self, axis: int, weights: Floats) -> Table:
+    def _averaged(self, axis: int, weights: Floats) -> Any:
         return self._plain()._averaged(axis, weights)
 
     def _plain(self) -> Table:

@@ -123,10 +123,10 @@ class Table(Tabular):
         """`counts` under a prior that data do not change, which is what gaps are filled under."""
         return self.counts
 
-    def with_conjugate_counts(self, counts: Floats) -> "Table":
+    def with_conjugate_counts(self, counts: Floats) -> Self:
         return self.with_counts(counts)
 
-    def with_counts(self, counts: Floats) -> "Table":
+    def with_counts(self, counts: Floats) -> Self:
         """With other Dirichlet parameters, which data have led to."""
         prior = read_only(self.counts) if self.prior is None and self.is_uncertain else self.prior
         strength = read_only(counts.sum(axis=-1))
@@ -187,7 +187,7 @@ class Table(Tabular):
     def impossible_cell(self, statistics: Floats) -> list[int] | None:
         return next(iter(np.argwhere((statistics > 0) & (self.rows == 0)).tolist()), None)
 
-    def updated(self, statistics: Floats) -> "Table":
+    def updated(self, statistics: Floats) -> Self:
         learns = self.is_uncertain and statistics.any()
         return self.with_counts(self.counts + statistics) if learns else self
 
@@ -221,7 +221,7 @@ class Table(Tabular):
         spread[abs(spread) <= _ROUNDING * abs(linear)] = 0
         return self.strength, (self.rows * spread**2).sum(axis=-1) / (self.strength + 1)
 
-    def with_state(self, name: str, label: Label) -> "Table":
+    def with_state(self, name: str, label: Label) -> Self:
         if isinstance(self.states, Bins):
             raise ModelError(f"The states of {name!r} are bins. Use with_node to give it others.")
 
@@ -233,7 +233,7 @@ class Table(Tabular):
             states=(*self.states, label), rows=widened(self.rows), prior=prior, completions=None
         )
 
-    def with_row(self, variable: Variable, given: Mapping[str, Any], row: Any) -> "Table":
+    def with_row(self, variable: Variable, given: Mapping[str, Any], row: Any) -> Self:
         if given.keys() != set(self.parents):
             raise ModelError(
                 f"A row of {variable.name!r} is named by a state of each of its parents "
@@ -250,7 +250,7 @@ class Table(Tabular):
         prior[at] = changed.counts[at]  # the new row owes nothing to the data
         return changed.replace(prior=read_only(prior))
 
-    def _take(self, groups: Ints) -> "Table":
+    def _take(self, groups: Ints) -> Self:
         def taken(array: Floats | None, *own_axis: int) -> Floats | None:
             return None if array is None else read_only(array.reshape(-1, *own_axis)[groups])
 
@@ -267,7 +267,7 @@ class Table(Tabular):
             completions=ways,
         )
 
-    def _averaged(self, axis: int, weights: Floats) -> "Table":
+    def _averaged(self, axis: int, weights: Floats) -> Self:
         rows = read_only((self.rows * weights[..., None]).sum(axis))
         strength = None if self.strength is None else read_only((self.strength * weights).sum(axis))
         return self.replace(rows=rows, strength=strength, prior=None, completions=None)
