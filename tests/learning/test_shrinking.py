@@ -24,6 +24,15 @@ def test_a_sparse_table_neither_invents_an_effect_nor_loses_one(effect):
         assert low < 0.1 + effect * t < high < low + 0.08
 
 
+def test_gaps_in_a_sparse_table_shift_neither_its_level_nor_an_effect():
+    (data, parents), rng = trial(0.3), np.random.default_rng(1)
+    gappy = {name: np.where(rng.random(1500) < 0.3, np.nan, own) for name, own in data.items()}
+    net = po.learn(gappy, parents)
+    for t in 0, 1:
+        low, high = net.do({"t": t}).given().interval("y", 1, draws=300)
+        assert low < 0.1 + 0.3 * t < high < low + 0.15
+
+
 def test_draws_have_the_mean_of_the_answer_and_the_spread_of_its_rows():
     beliefs = po.learn(*trial(confounders=5, rows=400)).given({"t": 1})
     drawn = beliefs.next_cases("y", 1, 10**6)

@@ -38,7 +38,7 @@ def carried(before: list[Table], after: list[Table]) -> tuple[Floats, Floats]:
 
     counts, logs = [], np.zeros(COMPLETIONS)
     for old, new in zip(before, after, strict=True):
-        own = np.broadcast_to(new.conjugate_counts, (COMPLETIONS, *new.rows.shape))
+        own = np.broadcast_to(new.counts_for_gaps(), (COMPLETIONS, *new.rows.shape))
         if old.completions is not None:
             ways = old.completions[np.arange(COMPLETIONS) * len(old.completions) // COMPLETIONS]
             own = ways + np.maximum(new.counts - old.counts, 0)

@@ -42,6 +42,7 @@ _PRODUCTS_TO_SPARE = 2e10
 _ROW_BY_ROW_PRODUCTS = 10**6
 _CALL_PRODUCTS = 2 * 10**5  # what a pass costs however few its rows are
 _FEWEST_STEPS = 4
+_REFITS = 4  # of the priors that depend on the data, each after one more iteration
 
 
 class ExpectedStatistics(NamedTuple):
@@ -97,7 +98,7 @@ class ExpectationMaximisation:
         self._rows = DirichletRows(factors, {t: model.owners[t] for t in self._tables})
         self._owners = {t: cast(Table, self._nodes[t]) for t in self._rows.owners}
         self._prior = np.concatenate(
-            [[], *[n.conjugate_counts for n in self._owners.values()]], axis=None
+            [[], *[n.counts_for_gaps() for n in self._owners.values()]], axis=None
         )
         self._counted = informed(model.network, cases.observed())[self._tables]
         self._solver = BatchSolver(factors, _numbers(self._measured), _numbers(self._tables))
@@ -139,13 +140,19 @@ class ExpectationMaximisation:
 
     def estimate(self) -> dict[str, Node]:
         """The nodes as EM leaves them. They take expected counts for real, and so are too sure."""
-        return self._with(self._tables_with(self._prior + self._statistics.counts) | self._learnt())
+        filled = self._statistics.counts
+        return self._with(self._tables_with(self._prior + filled, filled) | self._learnt())
 
     def augment(self, iterations: int, rng: np.random.Generator) -> Posterior:
         """Draw the tables and the gaps in turn, after so many iterations of EM.
 
         A chain that has not mixed is followed by one with longer moves, while work can be spared.
         """
+        for _ in range(_REFITS):
+            filled = self._by_table(self._statistics.counts)
+            priors = [table.counts_for_gaps(filled[t]) for t, table in self._owners.items()]
+            self._prior = np.concatenate([[], *priors], axis=None)
+            self.maximise(1)
         wanted = min(max(_SWEEPS_PER_ITERATION * iterations, _USUAL_SWEEPS), _MOST_SWEEPS)
         sweeps = max(min(wanted, self._spare_passes), _LEAST_SWEEPS)
         tables, measurements = self._chain(sweeps, None, rng)
@@ -201,7 +208,8 @@ class ExpectationMaximisation:
     def _posterior(
         self, sweeps: int, chain: DirichletAverage, measurements: Mapping[int, Node]
     ) -> Posterior:
-        tables = self._tables_with(chain.counts()) | with_completions(self._owners, chain)
+        tables = self._tables_with(chain.counts(), chain.mean_counts - self._prior)
+        tables |= with_completions(self._owners, chain)
         return Posterior(self._with({**tables, **measurements}), sweeps, chain.effective_draws())
 
     def completed(self, copies: int, rng: np.random.Generator) -> Cases:
@@ -281,12 +289,13 @@ class ExpectationMaximisation:
         states: Ints = (entries[variable] - start) % sizes[variable]
         return states
 
-    def _tables_with(self, counts: Floats) -> dict[int, Table]:
+    def _by_table(self, counts: Floats) -> dict[int, Floats]:
         values = self._rows.values(counts)
-        return {
-            number: table.with_conjugate_counts(self._factors.table(number, values))
-            for number, table in self._owners.items()
-        }
+        return {number: self._factors.table(number, values) for number in self._owners}
+
+    def _tables_with(self, counts: Floats, filled: Floats) -> dict[int, Table]:
+        own, own_filled = self._by_table(counts), self._by_table(filled)
+        return {t: table.after_gaps(own[t], own_filled[t]) for t, table in self._owners.items()}
 
     def _with(self, learnt: Mapping[int, Node]) -> dict[str, Node]:
         nodes = [learnt.get(number, node) for number, node in enumerate(self._nodes)]

@@ -61,7 +61,8 @@ def fitted(
     """The nodes after the rows, and what to remember of those. EM begins at `start`, if any."""
     names = rows.matching(model.numbers)
     used = [*names, weights] if weights else names
-    warn_of_lacking(rows, used, model.numbers)
+    if start is None:  # or else a hidden variable has no column, by design
+        warn_of_lacking(rows, used, model.numbers)
     learnt, unsettled, settled_weight = Learnt.before_data(model), [], 0.0
     outlying: set[str] = set()
     filled, total, marked = np.zeros(len(model.nodes), np.int64), 0, 0

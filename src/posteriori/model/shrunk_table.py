@@ -16,6 +16,7 @@ from posteriori.variables import Label, Variable
 FEWEST_ROWS = 4
 """Fewer rows than this gain nothing by shrinking towards their mean (Stein, 1956)."""
 
+_FEW_CASES = 10
 _FITTED = ("_effects", "prior", "rows", "strength")
 
 
@@ -66,12 +67,20 @@ class ShrunkTable(Table):
     def counts(self) -> Floats:
         return self.prior + self.seen
 
-    @property
-    def conjugate_counts(self) -> Floats:
-        return self.seen + 1
+    def counts_for_gaps(self, filled: Floats | None = None) -> Floats:
+        """A pseudo-count of 1 or, in a sparse table, as many cases at the centres of its rows."""
+        if filled is None or (self.seen + filled).mean() > _FEW_CASES:
+            return self.seen + 1
+        prior = self.updated(filled).prior
+        return np.asarray(self.seen + prior / prior.mean(axis=-1, keepdims=True))
 
-    def with_conjugate_counts(self, counts: Floats) -> Self:
-        return self.of(self, np.maximum(counts - 1, 0))
+    def after_gaps(self, counts: Floats, filled: Floats) -> Self:
+        """Filled rows count for the strength that they added. A sparse row follows the table."""
+        added = (counts - self.seen - 1).sum(axis=-1, keepdims=True)
+        cases = filled.sum(axis=-1, keepdims=True)
+        usual = added.sum() / (cases.sum() or 1)
+        trust = (added + _FEW_CASES * usual) / (cases + _FEW_CASES)
+        return self.updated(filled * trust.clip(0, 1))
 
     def updated(self, statistics: Floats) -> Self:
         return self.of(self, np.maximum(self.seen + statistics, 0))

@@ -118,12 +118,12 @@ class Table(Tabular):
         """The part of `counts` that came from data. After gaps, it is an effective count."""
         return np.zeros(self.rows.shape) if self.prior is None else self.counts - self.prior
 
-    @property
-    def conjugate_counts(self) -> Floats:
-        """`counts` under a prior that data do not change, which is what gaps are filled under."""
+    def counts_for_gaps(self, filled: Floats | None = None) -> Floats:
+        """The Dirichlets to fill gaps under, given the counts of an earlier filling, if any."""
         return self.counts
 
-    def with_conjugate_counts(self, counts: Floats) -> Self:
+    def after_gaps(self, counts: Floats, filled: Floats) -> Self:
+        """The table that `counts_for_gaps` led to: `counts`, from rows that were `filled` in."""
         return self.with_counts(counts)
 
     def with_counts(self, counts: Floats) -> Self:

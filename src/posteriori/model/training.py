@@ -40,7 +40,7 @@ class Training:
     empty: tuple[str, ...] = ()
     searched_rows: int = 0  # how many rows the arcs came from, if that was not all
     iterations: int = 0  # of EM, the last time that gaps needed it
-    converged: bool = True  # false once a chain of data augmentation has failed to mix
+    converged: bool = True  # false once the sweeps have failed to mix, or EM alone to settle
     sweeps: int = 0  # of data augmentation, that time; 0 where the posterior is exact
     effective_draws: int = 0  # what those were worth, for the row that mixed worst
     sources: tuple[str, ...] = ()  # digests of the files that the command line has counted
@@ -98,8 +98,13 @@ class Training:
                 "Gaps are taken to be missing at random. The posterior is an approximation, from "
                 f"{self.sweeps:,} seeded sweeps of {method}{worth}."
             )
+        elif self.iterations:
+            notes.append(
+                "The classes are the best of several seeded starts, after "
+                f"{count(self.iterations, 'iteration')} of EM. The posterior is an approximation."
+            )
         if not self.converged:
-            notes.append("The sweeps did not converge, so intervals may be too narrow.")
+            notes.append("Learning did not converge, so intervals may be too narrow.")
         if self.searched_rows:
             notes.append(f"The arcs come from a random {self.searched_rows:,} of the rows.")
         return notes
