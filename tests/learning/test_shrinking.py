@@ -30,7 +30,7 @@ def test_gaps_in_a_sparse_table_shift_neither_its_level_nor_an_effect():
     net = po.learn(gappy, parents)
     for t in 0, 1:
         low, high = net.do({"t": t}).given().interval("y", 1, draws=300)
-        assert low < 0.1 + 0.3 * t < high < low + 0.15
+        assert low < 0.1 + 0.3 * t < high < low + 0.2  # between data sets, its sd is up to 0.04
 
 
 def test_draws_have_the_mean_of_the_answer_and_the_spread_of_its_rows():
