@@ -152,3 +152,31 @@ def test_pooled_groups_are_ranked_jointly():
 def test_mistakes(call, fault):
     with pytest.raises(po.Error, match=fault):
         call()
+
+
+def rainfall(days, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.gamma(0.8, 8, days) * (rng.random(days) < 0.4)
+
+
+@pytest.mark.parametrize("days", [20, 20_000])
+def test_amounts_with_a_spike_at_zero_are_its_chance_and_a_positive_family(days):
+    rain = rainfall(days)
+    model, dry = po.forecast(rain), ((rain == 0).sum() + 0.5) / (days + 1)
+    predictive, wet = model.predictive(), po.GammaModel().update(rain[rain > 0]).predictive()
+    assert predictive.cdf(-1e-300) == 0
+    assert predictive.cdf(0) == pytest.approx(dry, abs=1e-5)
+    assert predictive.ppf(dry - 0.01) == 0
+    assert predictive.cdf(predictive.ppf(dry + 0.01)) == pytest.approx(dry + 0.01)
+    gamma = model.models["zero-or-gamma"].predictive()
+    assert gamma.sf(5) == pytest.approx((1 - dry) * wet.sf(5), rel=1e-4)
+    draws = model.sample(3, 20_000, rng=0)
+    assert (draws == 0).mean() == pytest.approx(dry, abs=0.01)
+    assert (draws > 5).any(axis=1).mean() == pytest.approx(model.chance_above(5, 3), abs=0.015)
+
+
+def test_groups_with_a_spike_at_zero_are_ranked_by_their_means():
+    spent = np.concatenate([rainfall(300, 1), 2 * rainfall(300, 2)])
+    ranked = po.rank(po.forecast(spent, groups=["a"] * 300 + ["b"] * 300))
+    assert ranked.parameter == "mean"
+    assert ranked.chance_best["b"] > 0.95

@@ -74,7 +74,7 @@ def parameters(model: Any, level: float) -> dict[str, Figures]:
 
 def _under(limit: float, discrete: bool) -> float:
     """The highest value that lies below a limit."""
-    return math.ceil(limit) - 1 if discrete else limit
+    return math.ceil(limit) - 1 if discrete else math.nextafter(limit, -math.inf)
 
 
 def _of_next(distribution: Any, question: Question, discrete: bool) -> Figures:

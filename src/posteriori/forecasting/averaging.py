@@ -125,10 +125,10 @@ class AveragedModel(Summarised):
     @property
     @quietly
     def marginals(self) -> dict[str, Univariate]:
-        """The one parameter that the families share: the median, the rate or the chance."""
+        """The one parameter that the families share: the median, mean, rate or chance."""
         if len(self._models) == 1 and "normal" not in self._models:  # its mean is its median
             return dict(self.best.marginals)
-        name = next(iter(self.best.marginals)) if self.discrete else "median"
+        name = "median" if "normal" in self._models else next(iter(self.best.marginals))
         return {name: self._blend(lambda model: next(iter(model.marginals.values())))}
 
     def exceedances(self, limit: Any, next: Any, **covariates: Any) -> Any:

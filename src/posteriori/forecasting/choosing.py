@@ -27,6 +27,7 @@ from posteriori.forecasting.binomial_models import BernoulliModel, BinomialModel
 from posteriori.forecasting.category_models import CategoricalModel
 from posteriori.forecasting.doubts import doubts
 from posteriori.forecasting.groups import are_labels, coded
+from posteriori.forecasting.hurdle_models import hurdles
 from posteriori.forecasting.normal_models import LogNormalModel, NormalModel
 from posteriori.forecasting.observations import column
 from posteriori.forecasting.rate_models import ExponentialModel, PoissonModel
@@ -76,6 +77,10 @@ def _refit(earlier: Columns, pool: bool, values: Any, **keywords: Any) -> Averag
         pooled = AveragedModel(*_weighed(families, data), refit)
         if np.all(pooled.ready) and not _better_apart(pooled.best, data):
             return pooled
+    if _has_spike_at_zero(data):
+        spiked = AveragedModel(*_weighed(hurdles(), data), refit)
+        if np.all(spiked.ready):
+            return spiked
     return AveragedModel(*_weighed(_families(data, None), data), refit)
 
 
@@ -132,6 +137,19 @@ def _families(data: Columns, prior: Pooled | None) -> dict[str, Any]:
 
 def _skewed() -> dict[str, Any]:
     return {"gamma": shapes.GammaShapeModel(), "weibull": shapes.WeibullShapeModel()}
+
+
+def _has_spike_at_zero(data: Columns) -> bool:
+    """Whether measurements stop at 0, and are exactly that more than once."""
+    values = data["values"]
+    if (
+        values.dtype != float
+        or data.keys() & {"exposure", "trials"}
+        or np.any(data.get("censored"))
+    ):
+        return False
+    x = values[~np.isnan(values)]
+    return bool((x == 0).sum() > 1 and x.min() == 0 and x.max() > 0 and not _are_counts(x))
 
 
 def _are_counts(x: Numbers) -> bool:
