@@ -40,6 +40,10 @@ def every_structure(count):
     return found
 
 
+def probability(arc, weighted):
+    return sum(w for arcs, w in weighted if arc in arcs) / sum(w for _, w in weighted)
+
+
 def counts_of(family, rows=ROWS):
     counts = np.zeros([2] * len(family))
     np.add.at(counts, tuple([np.asarray(rows[name], int) for name in family]), 1)
@@ -48,7 +52,7 @@ def counts_of(family, rows=ROWS):
 
 @pytest.fixture(scope="module")
 def enumerated():
-    """Every structure with its weight under the documented prior."""
+    """Each structure: its arcs, its orders, and its weight in each under the documented prior."""
     structures, weights = every_structure(5), {}
     assert len(structures) == 29_281
     for child, parents in {family for own in structures for family in enumerate(own)}:
@@ -58,7 +62,8 @@ def enumerated():
     return [
         (
             {(NAMES[p], NAMES[c]) for c in range(5) for p in own[c]},
-            times * math.prod(map(weights.get, enumerate(own))),
+            times,
+            math.prod(map(weights.get, enumerate(own))),
         )
         for own, times in structures.items()
     ]
@@ -72,20 +77,21 @@ def test_arc_probabilities_are_those_of_enumeration(
     if sampled:  # with every family a candidate, only the sampling error is left
         for name, value in {"MOST_SUMMED": 0, "_SWEEPS": 2400, "_HEATS": [30] * 200}.items():
             monkeypatch.setattr(orders, name, value)
-    allowed = [(arcs, w) for arcs, w in enumerated if required <= arcs and not forbidden & arcs]
+    allowed = [(a, times * w) for a, times, w in enumerated if required <= a and not forbidden & a]
     found = po.learn(ROWS, required=required, forbidden=forbidden).arc_probabilities
     for arc in itertools.permutations(NAMES, 2):
-        exact = sum(w for arcs, w in allowed if arc in arcs) / sum(w for _, w in allowed)
+        exact = probability(arc, allowed)
         assert found.get(arc, 0) == pytest.approx(exact, abs=0.05 if sampled else 1e-9)
 
 
-def test_the_kept_structures_are_draws_from_that_posterior(monkeypatch):
+def test_the_kept_structures_are_draws_from_the_tempered_posterior(enumerated, monkeypatch):
     monkeypatch.setattr(orders, "KEPT", 1000)
     net, shares = po.learn(ROWS), Counter()
     for model, share in net._model.members:
         shares.update(dict.fromkeys(po.Network(model.network.nodes).arcs, share))
-    for arc, probability in net.arc_probabilities.items():
-        assert shares[arc] == pytest.approx(probability, abs=0.05)
+    tempered = [(arcs, times * weight**0.5) for arcs, times, weight in enumerated]
+    for arc in itertools.permutations(NAMES, 2):
+        assert shares[arc] == pytest.approx(probability(arc, tempered), abs=0.05)
 
 
 def test_reversible_arcs_are_those_that_an_equivalent_structure_turns():

@@ -27,7 +27,7 @@ _LEAST_PROBABILITY = 1e-12
 
 @dataclass(frozen=True)
 class Structures:
-    """Draws from the posterior over a network's arcs into tables."""
+    """Draws from the tempered posterior over a network's arcs into tables."""
 
     probabilities: dict[Arc, float]
     reversible: tuple[Arc, ...]
@@ -46,7 +46,7 @@ class Structures:
         own = {(*node.parents, name) for name, node in zip(names, model.nodes, strict=True)}
         numbers: dict[Family, int] = {}
         draws = []
-        for drawn in found.drawn:
+        for drawn in found.kept:
             each = [tuple([tables[at] for at in (*above, v)]) for v, above in enumerate(drawn)]
             draws.append(tuple([numbers.setdefault(f, len(numbers)) for f in each if f not in own]))
         likely = np.argwhere(found.arcs > _LEAST_PROBABILITY).tolist()

@@ -42,7 +42,7 @@ def arcs_into_tables(
     if averages:
         # A measurement is a leaf, so its parents bear on no other arc.
         others = posterior(scores, rules, found[: len(tables)], rng)
-        likeliest = max(others.drawn, key=scores.total) + found[len(tables) :]
+        likeliest = others.likeliest + found[len(tables) :]
         found = better_of(scores, rules, found, likeliest)
     for child, family in zip(kept, found, strict=True):
         parents[child] = tuple([kept[parent] for parent in family])
