@@ -81,6 +81,19 @@ def test_no_arc_points_to_an_earlier_tier(tmp_path, capsys):
     assert {(p, c): own for p, c, own in report["arc_probabilities"]} == net.arc_probabilities
 
 
+def test_a_number_in_an_earlier_tier_can_be_a_tables_parent():
+    rows = {"d": ROWS["d"], "x": np.random.default_rng(0).normal(3 * ROWS["d"])}
+    assert po.learn(rows, tiers=["x", "d"]).arcs == (("x", "d"),)
+
+
+def test_every_sampled_structure_keeps_the_rules_however_heavy_the_rows():
+    rows = dict(zip("abcdefghij", np.random.default_rng(0).integers(2, size=(10, 50)), strict=True))
+    net = po.learn(rows, weights=np.full(50, 1e9), required=[("a", "b")], max_parents=2)
+    for model, _ in net._model.members:
+        assert "a" in model.network.nodes["b"].parents
+        assert max(map(len, model.network.parents)) == 2
+
+
 def test_a_long_table_is_sampled_for_the_arcs_and_counted_whole(monkeypatch):
     monkeypatch.setattr(structure, "SEARCH_ROWS", 1500)
     net = po.learn(ROWS)
@@ -115,6 +128,7 @@ def test_a_measurement_finds_its_parent_and_stays_a_leaf():
         ({"required": [("a", "b")], "max_parents": 0}, "more than 0 parents"),
         ({"required": [("a", "b")], "tiers": [["b"], ["a"]]}, "against the tiers"),
         ({"tiers": [["a", "b"], ["a"]]}, "'a' is in two tiers"),
+        ({"tiers": ["a", "b"], "target": "b"}, "fixes the form"),
         ({"tiers": [["a"], ["z"]]}, "no variable 'z'"),
         ({"required": ("a", "b")}, "pair of names"),
         ({"forbidden": [("a", "z")]}, "no variable 'z'"),

@@ -31,12 +31,15 @@ def checked_rules(
             f"{len(blueprint.variables):,}. Choose some columns, or give the parents."
         )
     model = blueprint.model([()] * len(blueprint.variables))
-    needed, barred = _arcs(model, required), _arcs(model, forbidden) | _against(model, tiers)
+    backward = _against(model, tiers)
+    needed, barred = _arcs(model, required), _arcs(model, forbidden) | backward
     number = None if target is None else model.number(target)
     if target is not None and number not in blueprint.scales:
         model.discrete(target)
-        if needed.any():
-            raise ModelError("A target fixes the form of the network. Leave out the required arcs.")
+        if needed.any() or tiers:
+            raise ModelError(
+                "A target fixes the form of the network. Leave out the required arcs and the tiers."
+            )
         needed[:, number] = ~barred[:, number]
         needed[number, number] = False
     names = list(model.numbers)
@@ -49,7 +52,9 @@ def checked_rules(
     most = -1 if max_parents is None else checked_count(max_parents, "parents")  # -1: the default
     for child in np.flatnonzero((needed.sum(axis=1) > most) & (most >= 0))[:1]:
         raise ModelError(f"{names[child]!r} must have more than {most} parents. Raise the limit.")
-    return Rules(needed, barred, np.full(len(names), most), number)
+    tables, numbers = [v for v in range(len(names)) if v not in model.numeric], {*blueprint.scales}
+    tiered = [(v, table) for v in numbers - {number} for table in tables if backward[v, table]]
+    return Rules(needed, barred, np.full(len(names), most), number, tiered)
 
 
 def _arcs(model: CompiledModel, arcs: Arcs) -> Flags:

@@ -25,7 +25,6 @@ _HEATS = (8, 6, 4, 3, 2, 2, 1.5, 1.5, 1, 1, 1, 1)  # of the sweeps that look for
 _SWEEPS = 50
 _WORST_GAIN = -7.0  # a parent that loses more than this is no candidate
 _MOST_ADDED = 24  # candidates from one family
-_FORCED = 1e9  # the gain of an arc that cannot be taken away; finite, so that it can be subtracted
 
 
 class Posterior(NamedTuple):
@@ -113,16 +112,21 @@ class _Chain:
     def _step(self, variable: int, heat: float) -> None:
         places, own, rng, bit = self._places, self._candidates[variable], self._rng, 1 << variable
         places -= places > places[variable]
-        children, gains = [], []
+        children, gains, latest = [], [], len(self._bits)
         for child in self._children[variable]:
             scores, more = self._candidates[child].scores, self._bits[child] | bit
-            if (score := scores.get(more)) is not None:
+            if more in scores and more ^ bit in scores:
                 self._bits[child] = more ^ bit
                 children.append(child)
-                gains.append(score - scores.get(more ^ bit, score - _FORCED))
+                gains.append(scores[more] - scores[more ^ bit])
+            elif more == self._bits[child]:  # the child cannot do without it
+                latest = min(latest, places[child])
         offers, theirs = np.array(gains) / heat, places[children]
         # The log odds of each place. Only what comes after it may gain by this parent.
-        odds = -np.bincount(theirs + 1, np.logaddexp(0, offers), len(self._bits)).cumsum()
+        odds = np.cumsum(
+            -np.bincount(theirs + 1, np.logaddexp(0, offers), len(self._bits)), dtype=float
+        )
+        odds[latest + 1 :] = -math.inf
         from_here = np.logaddexp.accumulate(odds[::-1])[::-1]
         earliest = places[own.members].max(axis=0, initial=-1) + 1
         chosen = _drawn(own.logs / heat + from_here[earliest], rng)

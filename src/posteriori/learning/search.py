@@ -20,6 +20,7 @@ class Rules(NamedTuple):
     forbidden: Flags
     max_parents: Ints  # of each variable
     target: int | None  # the class of a tree-augmented naive Bayes
+    tiered: Sequence[tuple[int, int]] = ()  # each number, with each table in a later tier
 
     def fewest(self) -> list[ParentSet]:
         return [tuple(np.flatnonzero(row).tolist()) for row in self.required]

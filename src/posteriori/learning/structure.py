@@ -55,7 +55,7 @@ def searched_model(
     """
     target, ready = rules.target, dict[int, Node]()
     required = [(parent, child) for child, own in enumerate(rules.fewest()) for parent in own]
-    blueprint, cases = with_scales_and_bins(blueprint, cases, required, target)
+    blueprint, cases = with_scales_and_bins(blueprint, cases, [*required, *rules.tiered], target)
     blueprint.model(rules.fewest())  # refuses a cycle, or a measurement as a parent
     most = [
         _MOST_PARENTS_OF_A_NUMBER if v in blueprint.scales else _MOST_PARENTS
