@@ -93,8 +93,9 @@ def test_parents_allow_a_cause_of_the_class_and_an_arc_between_columns():
     assert net.adjustment_sets("a", "echo") == []
 
 
-def test_a_number_that_is_a_parent_gets_bins():
-    data = survey(300)[0][list("abcd")]
+@pytest.mark.filterwarnings("error")
+def test_a_number_that_is_a_parent_gets_bins_and_spare_columns_give_no_warning():
+    data, _ = survey(300)
     data["age"] = np.random.default_rng(0).normal(size=300)
     net = po.learn(data, dict.fromkeys("abcd", "kind") | {"kind": "age"}, hidden={"kind": 2})
     assert net.training.binned == ("age",)

@@ -7,7 +7,8 @@ from cyclopts import Parameter
 import posteriori as po
 from posteriori.cli.arguments import Given, Json, Model, open_model, parse_findings, print_json
 from posteriori.errors import ModelError
-from posteriori.printing.text import MOST_ROWS, more, printable
+from posteriori.printing.text import printable
+from posteriori.queries.adjustment import MOST_SETS
 
 
 def effect(
@@ -65,7 +66,12 @@ def effect(
         )
         return
     print(found.text(level), end="\n\n")
-    print("To close every back door, adjust for:" if sets else "No set closes every back door.")
-    for names in sets[:MOST_ROWS]:
+    print(
+        "To close every back door, adjust for any one line:"
+        if sets
+        else "No set closes every back door."
+    )
+    for names in sets:
         print(" ", printable(", ".join(names)) or "nothing")
-    print(more(len(sets), "sets").strip(), end="\n" * (len(sets) > MOST_ROWS))
+    if len(sets) == MOST_SETS:
+        print(f"There may be more than these {MOST_SETS}.")
