@@ -83,4 +83,5 @@ def intervals_of_rows(
 
 
 def _apportioned(weights: Floats, total: int) -> Ints:
-    return np.diff((weights.cumsum() * total).round(), prepend=0).astype(np.int64)
+    counts: Ints = np.diff((weights.cumsum() * total).round(), prepend=0).astype(np.int64)
+    return counts
