@@ -19,7 +19,7 @@ from posteriori.variables import Variable
 _MOST_CATEGORIES = 200
 
 
-class Regression(NamedTuple):
+class Regressed(NamedTuple):
     fitted: RegressionModel
     """That of the heavier family: of the values, or of their logs."""
     forecast: AveragedModel
@@ -77,7 +77,7 @@ def _positions(variable: Variable, column: Column) -> list[int]:
     return positions
 
 
-def regress(name: str | None, values: Numbers, past: Any, future: Any) -> Regression:
+def regress(name: str | None, values: Numbers, past: Any, future: Any) -> Regressed:
     """With no model named, positive values are averaged over lines in them and in their logs."""
     fits = {}
     if name != "lognormal":
@@ -96,4 +96,4 @@ def regress(name: str | None, values: Numbers, past: Any, future: Any) -> Regres
     if "lognormal" in models:
         models["lognormal"] = LogNormalModel(prior=models["lognormal"].prior)
     forecast = AveragedModel(models, special.softmax(logs))
-    return Regression(fits[next(iter(forecast.models))], forecast)
+    return Regressed(fits[next(iter(forecast.models))], forecast)

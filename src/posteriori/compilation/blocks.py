@@ -29,7 +29,7 @@ _PATTERNS_KEPT = 16
 _SMALL = 1e6  # products that no default limit refuses
 
 
-class Cost(NamedTuple):
+class MixtureCost(NamedTuple):
     """Of solving for some mixtures."""
 
     components: float = 1  # of the largest
@@ -40,9 +40,9 @@ class Cost(NamedTuple):
     def seconds(self) -> float:
         return self.products * ROTATION_SECONDS
 
-    def plus(self, other: "Cost") -> "Cost":
+    def plus(self, other: "MixtureCost") -> "MixtureCost":
         largest = max(self.components, other.components)
-        return Cost(largest, self.products + other.products, self.memory + other.memory)
+        return MixtureCost(largest, self.products + other.products, self.memory + other.memory)
 
     def check(self, limits: Limits) -> None:
         if self.products < _SMALL and limits.are_default:
@@ -112,23 +112,23 @@ class Blocks:
         return self._base.hosting(tuple(self.hosts.items()))
 
     @cached_property
-    def evidence_cost(self) -> Cost:
-        total = Cost()
+    def evidence_cost(self) -> MixtureCost:
+        total = MixtureCost()
         for scope, members in self.parts.items():
             total = total.plus(self.cost(scope, members))
         return total
 
     @cached_property
-    def whole_cost(self) -> Cost:
+    def whole_cost(self) -> MixtureCost:
         """Of the evidence and every belief."""
         total = self.evidence_cost
         for scope in self._sharers:
             total = total.plus(self.cost(scope, self.mixture(scope)))
         return total
 
-    def cost(self, scope: Scope, members: Members) -> Cost:
+    def cost(self, scope: Scope, members: Members) -> MixtureCost:
         count, width = float(self.count(scope)), 16 + len(scope) + 2 * len(members.asked)
-        return Cost(count, count * (members.products + width), 8 * count * width)
+        return MixtureCost(count, count * (members.products + width), 8 * count * width)
 
     def count(self, scope: Scope) -> int:
         return min(math.prod([self.system.sizes[variable] for variable in scope]), 10**200)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.compilation.blocks import Cost
+from posteriori.compilation.blocks import MixtureCost
 from posteriori.compilation.compiled import Scope
 from posteriori.inference.case import Case
 
@@ -29,7 +29,7 @@ def drawn_means(
     system, blocks = numbers.system, numbers.blocks
     scope, place = blocks.scopes[v], blocks.places[v]
     components, products, memory = blocks.cost(scope, members := blocks.mixture(scope))
-    Cost(components, draws * products, draws * memory).check(case.limits)
+    MixtureCost(components, draws * products, draws * memory).check(case.limits)
     forms = {u: model.linear[u].drawn_forms(draws, generator(u)) for u in system.uncertain}
     solved = system.solved_drawn(members, blocks.supposed(scope, numbers.known), forms, draws)
     means, sds = solved.means[:, place], np.sqrt(solved.variances[:, place])

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from posteriori.compilation.blocks import MOST_COMPONENTS, Cost
+from posteriori.compilation.blocks import MOST_COMPONENTS, MixtureCost
 from posteriori.engine.limits import in_bytes, in_time
 from posteriori.inference.case import Case
 from posteriori.model.graph import is_forest
@@ -55,7 +55,7 @@ def _amount(number: float) -> str:
 def plan_for(case: Case) -> Plan:
     numbers, limits = case.numbers, case.limits
     model, evidence = numbers.outline() if numbers else (case.model, case.evidence)
-    mixtures = numbers.blocks.whole_cost if numbers else Cost()
+    mixtures = numbers.blocks.whole_cost if numbers else MixtureCost()
     solver, factors = model.solver, model.solver.factors
     plans = solver.plans(evidence, limits)
     work, seconds = sum(plan.products for plan in plans), sum(plan.seconds for plan in plans)
