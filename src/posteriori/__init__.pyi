@@ -102,6 +102,8 @@ from .model.training import Training as Training
 from .model.utility import Utility as Utility
 from .network import Network as Network
 from .printing.working import Worked as Worked
+from .queries.averaging import AveragedBeliefs as AveragedBeliefs
+from .queries.averaging import AveragedNetwork as AveragedNetwork
 from .queries.beliefs import Beliefs as Beliefs
 from .queries.conflict import Conflict as Conflict
 from .queries.effects import Effect as Effect
