@@ -6,6 +6,7 @@ python -m benchmarks.gaussian [peer] [chain] [rows] [gaps]
 import itertools
 import sys
 import tracemalloc
+import warnings
 from collections import deque
 from collections.abc import Iterator
 
@@ -82,6 +83,7 @@ def mixed_table(rows: int, numbers: int, categories: int) -> pd.DataFrame:
 
 def complete_rows() -> list[str]:
     """Five numbers and five categories, beside the same table with its numbers cut in three."""
+    warnings.simplefilter("ignore", po.DataWarning)  # of a few far values in a million
     mixed = mixed_table(1_000_000, 5, 5)
     thirds = {f"x{i}": pd.qcut(mixed[f"x{i}"], 3, ["a", "b", "c"]).astype(str) for i in range(5)}
     tables = mixed, mixed.assign(**thirds)

@@ -130,13 +130,14 @@ class Regression(LinearNode):
 
     def log_density(self, z: Floats, parents: Floats, groups: Ints) -> Floats:
         """After n rows, the next is unlike them all with a chance of about 1/n, in any group."""
-        location, scale, freedom = self.student(parents, groups)
+        location, scale, _ = self.student(parents, groups)
         heights = np.array([_student_height(own) for own in self._posterior.freedom.tolist()])
-        squares = ((z - location) / scale) ** 2
-        usual = np.exp(-(freedom + 1) / 2 * np.log1p(squares / freedom))
-        usual *= heights[groups // len(self._indicators)] / scale
         unlike = 1 / (self._rows + 2)
-        return np.asarray(np.log((1 - unlike) * usual + unlike * _broad(z)))
+        own = groups // len(self._indicators) if self.split else 0
+        freedom = self._posterior.freedom[own]
+        usual = np.exp(-(freedom + 1) / 2 * np.log1p(((z - location) / scale) ** 2 / freedom))
+        usual *= ((1 - unlike) * heights)[own] / scale
+        return np.asarray(np.log(usual + unlike * _broad(z)))
 
     def log_outlier_density(self, z: Floats) -> Floats:
         return np.asarray(-2 * np.log(np.hypot(2, z)) - math.log(math.pi / 2 * (self._rows + 2)))
