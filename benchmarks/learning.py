@@ -126,7 +126,7 @@ def tables(net, folder):
         return learner.learnParameters(built.dag())
 
     def ours():
-        return po.learn(path, parents_of(net), net.variables)
+        return po.learn(path, parents_of(net), net.variables, pseudo_count=1)
 
     learnt = theirs()
     for name, node in ours().nodes.items():
