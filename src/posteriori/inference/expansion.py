@@ -86,11 +86,17 @@ class Expansion:
         self._system, self._asked, self._log_scales = system, whole.asked, whole.log_scales[rows]
         self.source, self.starts = np.arange(len(rows)).repeat(counts), counts.cumsum() - counts
         self._common_count = int(counts[0]) if counts.min() == counts.max() <= _FEW else 0
-        self._known, self._used, self._is_open, codes = (
-            own.take(rows, axis=1) if whole.wide else own[:, rows[0] : rows[-1] + 1].copy()
-            for own in (whole.known, whole.needed, whole.is_open, whole.cases.codes)
+
+        def own(lines: Any) -> Any:
+            """A copy. The rows are consecutive unless some are wide, and slicing is quicker."""
+            return (
+                lines.take(rows, axis=1) if whole.wide else lines[:, rows[0] : rows[-1] + 1].copy()
+            )
+
+        self._known, self._used, self._is_open = map(
+            own, (whole.known, whole.needed, whole.is_open)
         )
-        self.codes = codes.repeat(counts, axis=1)
+        self.codes: Ints = own(whole.cases.codes).repeat(counts, axis=1)
         left = np.arange(len(self.source)) - self.starts.repeat(counts)
         for v in np.flatnonzero(self._is_open.any(axis=1)):
             is_open = self._is_open[v].repeat(counts)

@@ -22,7 +22,7 @@ export class Findings {
   change(edit) {
     const [before, attempt] = [this.fields, this.fields];
     edit(attempt);
-    if (String(attempt) !== String(before)) history.pushState(null, "", urlOf(attempt));
+    if (String(attempt) !== String(before)) history.pushState(null, "", urlOf(targetsLast(attempt)));
     return this.follow(before);
   }
 
@@ -45,12 +45,17 @@ export class Findings {
     if (reply.error) {
       this.listeners.unanswered(reply);
     } else {
-      history.replaceState(null, "", urlOf(reply.address));
+      if (reply.address !== location.hash.slice(1))
+        history.replaceState(null, "", urlOf(reply.address));
       this.listeners.accepted(reply);
     }
     if (refusal) this.listeners.refused(refusal, attempt);
     this.listeners.busy(false);
   }
 }
+
+/** As the server spells an address. Each change of the URL costs the browser some milliseconds. */
+const targetsLast = (fields) =>
+  new URLSearchParams([...fields].sort(([a], [b]) => (a === "target") - (b === "target")));
 
 const urlOf = (address) => (String(address) ? `#${address}` : location.pathname);
