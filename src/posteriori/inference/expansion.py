@@ -96,7 +96,7 @@ class Expansion:
         self._known, self._used, self._is_open = map(
             own, (whole.known, whole.needed, whole.is_open)
         )
-        self.codes: Ints = own(whole.cases.codes).repeat(counts, axis=1)
+        self.codes = own(whole.cases.codes).repeat(counts, axis=1)
         left = np.arange(len(self.source)) - self.starts.repeat(counts)
         for v in np.flatnonzero(self._is_open.any(axis=1)):
             is_open = self._is_open[v].repeat(counts)
