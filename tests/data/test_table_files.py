@@ -54,7 +54,7 @@ def assert_clean(table):
         "# From the wards, north, south\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.encode("utf-16"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
     ],
 )
 def test_files_as_people_save_them(saved, content):
@@ -140,7 +140,7 @@ def test_numbers(saved, content, expected):
         ("", "no header"),
         (b"PAR1 and no more", "damaged"),
         (b"PK\x03\x04 and no more", "not a readable workbook"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged"),
     ],
     ids=lambda value: str(value)[:30],
 )
