@@ -22,13 +22,14 @@ export class Findings {
   change(edit) {
     const [before, attempt] = [this.fields, this.fields];
     edit(attempt);
-    if (String(attempt) !== String(before)) history.pushState(null, "", urlOf(targetsLast(attempt)));
-    return this.follow(before);
+    this.follow(before, attempt); // first, so that the server works while the browser does
+    if (String(attempt) !== String(before))
+      history.pushState(null, "", urlOf(targetsLast(attempt)));
   }
 
   /** Answers the URL. If that is refused, returns to the fields `before`, or to those that can be read. */
-  async follow(before) {
-    const [signal, attempt] = [this.#signal(), this.fields];
+  async follow(before, attempt = this.fields) {
+    const signal = this.#signal();
     this.listeners.busy(true);
     let reply = await ask("beliefs", attempt, signal);
     let refusal;
