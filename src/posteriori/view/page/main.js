@@ -74,11 +74,12 @@ function accepted(reply) {
 
 /** The case stays, without numbers, so that it can be tried again or changed. */
 function unanswered(reply) {
-  const listed = graph.nodes.map(({ name }) => [name, stated(findings.fields, name)]);
+  const { fields } = findings;
+  const listed = graph.nodes.map(({ name }) => [name, stated(fields, name)]);
   const readings = graph.nodes.map(() => "");
   show({ readings, key: ["", 0], status: "No answer", findings: listed.filter(([, text]) => text) });
   panel.answer(new URLSearchParams(), slowSignal());
-  refused(reply, findings.fields);
+  refused(reply, fields);
 }
 
 function show(reply) {
@@ -109,7 +110,8 @@ async function addIntervals(fields, signal) {
 }
 
 function refused({ error, isDown, conflict = [] }, attempt) {
-  const isNew = (name) => String(given(attempt, name)) !== String(given(findings.fields, name));
+  const kept = findings.fields;
+  const isNew = (name) => String(given(attempt, name)) !== String(given(kept, name));
   const older = conflict.filter((name) => !isNew(name));
   const retry = (name) => (fields) => {
     for (const key of [...fields.keys()]) fields.delete(key);
