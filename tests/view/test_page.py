@@ -377,7 +377,8 @@ def test_text_fits_its_card_and_stands_out_from_it(page, clinic, scheme):
     assert spills == []
 
     def grey(selector):
-        fill = page.eval_on_selector(selector, "each => getComputedStyle(each).fill")
+        # Found and read in one turn, since intervals that arrive replace the card.
+        fill = page.evaluate("s => getComputedStyle(document.querySelector(s)).fill", selector)
         return sum(map(int, fill[4:-1].split(","))) / 3
 
     assert (grey(".card") - grey(".number")) * (1 if scheme == "light" else -1) > 180
