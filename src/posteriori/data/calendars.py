@@ -1,0 +1,122 @@
+"""The axes along which times are evenly spaced: numbers, the clock, working days and months."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+DAY = 86_400e6
+"""In microseconds, the unit of the clock."""
+
+_YEAR = 365.25 * DAY
+_UNITS = {"day": DAY, "hour": 3600e6, "minute": 60e6, "second": 1e6}
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Plain numbers. The other axes turn their own positions into dates."""
+
+    first: float
+    """The earliest time: a number, or microseconds since 1970."""
+
+    def times(self, positions: Floats) -> list[Any]:
+        """The time at each position."""
+        rounded = (float(f"{each:.15g}") for each in positions)
+        return [int(each) if each.is_integer() else each for each in rounded]
+
+    def length(self, spacing: float) -> str:
+        """A distance in words."""
+        return f"{spacing:.4g}"
+
+    def season(self, spacing: float) -> int | None:
+        """The steps in a natural cycle. Numbers have one only if they are fractions of years."""
+        return _steps_in(1, spacing) if 1500 < self.first < 2500 else None
+
+
+@dataclass(frozen=True)
+class Clock(Axis):
+    """Microseconds since 1970, in UTC if there is a zone."""
+
+    zone: tzinfo | None = None
+
+    def times(self, positions: Floats) -> list[Any]:
+        moments = np.rint(positions).astype("datetime64[us]")
+        if self.zone:
+            return [each.replace(tzinfo=UTC).astimezone(self.zone) for each in moments.tolist()]
+        are_days = self.first % DAY == 0 and not (positions % DAY).any()
+        return list((moments.astype("datetime64[D]") if are_days else moments).tolist())
+
+    def length(self, spacing: float) -> str:
+        unit = next((unit for unit, size in _UNITS.items() if spacing >= size), "second")
+        return _counted(spacing / _UNITS[unit], unit)
+
+    def season(self, spacing: float) -> int | None:
+        cycles = (_steps_in(cycle, spacing) for cycle in (DAY, 7 * DAY, _YEAR))
+        return next(filter(None, cycles), None)
+
+
+@dataclass(frozen=True)
+class WorkingDays(Clock):
+    """Days from Monday to Friday, since 1970."""
+
+    def times(self, positions: Floats) -> list[Any]:
+        days = np.busday_offset("1970-01-01", positions.astype(int))
+        return super().times(days.astype(int) * DAY + self.first % DAY)
+
+    def length(self, spacing: float) -> str:
+        return _counted(spacing, "working day")
+
+    def season(self, spacing: float) -> int | None:
+        return _steps_in(5, spacing)
+
+
+@dataclass(frozen=True)
+class Months(Clock):
+    """Months since 1970."""
+
+    day: int = 0
+    """The days since the first of the month. In a month that is too short, it is the last."""
+
+    def times(self, positions: Floats) -> list[Any]:
+        days = _day_of(positions.astype("datetime64[M]"), self.day)
+        return super().times(days.astype(int) * DAY + self.first % DAY)
+
+    def length(self, spacing: float) -> str:
+        return _counted(spacing, "month") if spacing % 12 else _counted(spacing / 12, "year")
+
+    def season(self, spacing: float) -> int | None:
+        return _steps_in(12, spacing)
+
+
+def calendar_axes(axis: Axis, values: Floats) -> Iterator[tuple[Axis, Floats]]:
+    """Each axis other than the clock that holds all these times, with their positions on it."""
+    if not isinstance(axis, Clock) or np.ptp(values % DAY):
+        return
+    days = (values // DAY).astype("datetime64[D]")
+    months = days.astype("datetime64[M]")
+    for day in 30, int((days - months).astype(int).max()):
+        if (_day_of(months, day) == days).all():
+            yield Months(axis.first, day=day), months.astype(int).astype(float)
+    # Weekly dates miss the weekends too, and so may a few days in a row.
+    weekdays = np.unique(days.astype(int) % 7)
+    if len(weekdays) == 5 and np.is_busday(days).all() and np.ptp(values) > 5 * DAY:
+        yield WorkingDays(axis.first), np.busday_count("1970-01-01", days).astype(float)
+
+
+def _day_of(months: NDArray[np.datetime64], day: int) -> NDArray[np.datetime64]:
+    first, following = (each.astype("datetime64[D]") for each in (months, months + 1))
+    return np.minimum(first + day, following - 1)
+
+
+def _steps_in(cycle: float, spacing: float) -> int | None:
+    steps = round(cycle / spacing)
+    return steps if steps > 1 and abs(steps * spacing / cycle - 1) < 0.01 else None
+
+
+def _counted(number: float, unit: str) -> str:
+    return f"{number:.4g} {unit}{'s' * (number != 1)}"
