@@ -118,6 +118,8 @@ from .queries.plan import Plan as Plan
 from .queries.repair import RepairPlan as RepairPlan
 from .queries.sensitivity import Sensitivity as Sensitivity
 from .queries.worked import Solution as Solution
+from .temporal.network import DynamicNetwork as DynamicNetwork
+from .temporal.previous import Previous as Previous
 from .undirected import FactorGraph as FactorGraph
 from .undirected import Joint as Joint
 from .validation import cross_validate as cross_validate

@@ -1,7 +1,7 @@
 """The front door to Bayesian networks: thin methods that delegate."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
@@ -423,21 +423,23 @@ class Network(Reasoner):
     def __repr__(self) -> str:
         nodes = self.nodes
         size = f"{count(len(nodes), 'variable')}, {count(len(self.arcs), 'arc')}"
-        marks = dict.fromkeys(self._structures.reversible if self._structures else (), "*")
-        key = ["* The data cannot tell the direction of this arc."] * bool(marks)
-        lines = [
-            [
-                name,
-                _listed(node.states) or "a number",
-                _listed(tuple([parent + marks.get((parent, name), "") for parent in node.parents])),
-            ]
-            for name, node in itertools.islice(nodes.items(), MOST_ROWS)
-        ]
-        table = columns([["variable", "states", "parents"], *lines])
+        marked = set(self._structures.reversible if self._structures else ())
+        key = ["* The data cannot tell the direction of this arc."] * bool(marked)
         heading = f"{printable(self.title or 'Network')}: {size}"
-        return "\n".join(
-            [heading, table + more(len(nodes), "variables"), *key, *map(printable, self.notes)]
-        )
+        return "\n".join([heading, outline(nodes, marked), *key, *map(printable, self.notes)])
+
+
+def outline(nodes: Mapping[str, Node], marked: Collection[tuple[str, str]] = ()) -> str:
+    """A line for each variable, with its states and its parents. A marked arc gets a star."""
+    lines = [
+        [
+            name,
+            _listed(node.states) or "a number",
+            _listed(tuple([parent + "*" * ((parent, name) in marked) for parent in node.parents])),
+        ]
+        for name, node in itertools.islice(nodes.items(), MOST_ROWS)
+    ]
+    return columns([["variable", "states", "parents"], *lines]) + more(len(nodes), "variables")
 
 
 def _listed(items: tuple[object, ...]) -> str:

@@ -43,7 +43,7 @@ def bind(nodes: Mapping[str, Node]) -> BoundNodes:
                     f"{suggestion(parent, numbers)}"
                 )
             if isinstance(nodes[parent], Node) and not nodes[parent].states:
-                _check_numeric_parent(name, node, parent, nodes[parent])
+                check_numeric_parent(name, node, parent, nodes[parent])
     parents = [tuple([numbers[parent] for parent in node.parents]) for node in nodes.values()]
     parents_first(parents, list(numbers))  # refuses a cycle
     variables = [node.variable(name) for name, node in zip(numbers, nodes.values(), strict=True)]
@@ -60,7 +60,7 @@ def bind(nodes: Mapping[str, Node]) -> BoundNodes:
     return BoundNodes(bound, variables, parents)
 
 
-def _check_numeric_parent(name: str, node: Node, parent: str, number: Node) -> None:
+def check_numeric_parent(name: str, node: Node, parent: str, number: Node) -> None:
     if number.is_leaf or not node.takes_numbers:
         rule = "has no children" if number.is_leaf else f"cannot be the parent of a {_kind(node)}"
         raise ModelError(

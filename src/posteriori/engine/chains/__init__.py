@@ -1,0 +1,1 @@
+"""Passes along a series of steps, over states and over linear numbers."""

@@ -1,0 +1,1 @@
+"""Networks that repeat from step to step: filtering, smoothing, forecasting and learning."""
