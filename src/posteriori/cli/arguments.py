@@ -29,9 +29,19 @@ Json = Annotated[bool, Parameter(negative=(), show_default=False, help="Print fo
 
 
 def open_model(model: str) -> "po.Network":
+    """Like `open_any_model`, for a command that knows no time."""
+    if isinstance(net := open_any_model(model), po.DynamicNetwork):
+        raise ModelError(
+            f"{model} is a model with time. Follow it through a table with `posteriori track`, or "
+            f"unroll it for this command: posteriori convert {model} unrolled.json --steps 10."
+        )
+    return net
+
+
+def open_any_model(model: str, encoding: str | None = None) -> "po.Network | po.DynamicNetwork":
     """The model in a file, or the shipped example that `example:NAME` names."""
     if not model.startswith("example:"):
-        return po.read(model)
+        return po.read(model, encoding=encoding)
     from posteriori.examples import EXAMPLES
 
     name = model.removeprefix("example:")

@@ -4,8 +4,9 @@ import warnings
 from pathlib import Path
 
 import posteriori as po
-from posteriori.cli.arguments import Json, Model, open_model, print_json
+from posteriori.cli.arguments import Json, Model, open_any_model, print_json
 from posteriori.cli.output_file import Force, check_output
+from posteriori.errors import ModelError
 from posteriori.formats.export import FormatWarning
 from posteriori.printing.text import count, printable
 
@@ -15,6 +16,7 @@ def convert(
     output: Path,
     /,
     *,
+    steps: int | None = None,
     encoding: str | None = None,
     force: Force = False,
     json: Json = False,
@@ -26,12 +28,18 @@ def convert(
     output
         The new file. Its name ends in .json, .bif, .xmlbif, .net, .xdsl, .uai or .pgmpy.json, and
         then in .gz to gzip it.
+    steps
+        Unroll a model with time into an ordinary network of so many steps.
     encoding
         The encoding of the model's file, if it is an unusual one.
     """
     check_output(output, None, force)
     with warnings.catch_warnings(record=True, action="always", category=FormatWarning) as caught:
-        net = po.read(model, encoding=encoding) if encoding else open_model(model)
+        net = open_any_model(model, encoding)
+        if steps is not None:
+            if not isinstance(net, po.DynamicNetwork):
+                raise ModelError(f"{model} has no time to unroll. Leave out --steps.")
+            net = net.unroll(steps)
         po.write(net, output)
     reports = [str(warning.message) for warning in caught or []]
     if json:

@@ -4,6 +4,8 @@ from posteriori.model.decision import Decision
 from posteriori.model.tables import Table
 from posteriori.model.utility import Utility
 from posteriori.network import Network
+from posteriori.temporal.network import DynamicNetwork
+from posteriori.temporal.previous import Previous
 
 
 def cold() -> Network:
@@ -42,3 +44,12 @@ def oil() -> Network:
         "payoff": Utility([[-70, 50, 200], [0, 0, 0]], parents=["drill", "site"]),
     }
     return Network(nodes, title="Oil")
+
+
+def umbrella() -> DynamicNetwork:
+    """Russell and Norvig's guard, who tells each day's rain from the director's umbrella."""
+    nodes = {
+        "rain": Table(["yes", "no"], [[0.7, 0.3], [0.3, 0.7]], parents=[Previous("rain")]),
+        "umbrella": Table(["yes", "no"], [[0.9, 0.1], [0.2, 0.8]], parents=["rain"]),
+    }
+    return DynamicNetwork(nodes, {"rain": Table(["yes", "no"], [0.5, 0.5])}, title="Umbrella")

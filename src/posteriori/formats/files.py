@@ -56,7 +56,7 @@ def read(path: str | os.PathLike[str], *, encoding: str | None = None) -> Networ
     Returns
     -------
     Network
-        Or a `FactorGraph`, if the file holds an undirected model.
+        Or a `DynamicNetwork` if the model has time, or a `FactorGraph` if it is undirected.
 
     Raises
     ------
@@ -90,7 +90,7 @@ def write(net: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     net
-        A `Network`, a `FactorGraph` or a `Joint`.
+        A `Network`, a `DynamicNetwork`, a `FactorGraph` or a `Joint`.
     path
         The ending chooses the format: .json, which holds everything, or .bif, .xmlbif, .bifxml,
         .xml, .net, .xdsl, .uai or .pgmpy.json. A further .gz gzips the file. An existing file is
@@ -113,6 +113,11 @@ def write(net: Any, path: str | os.PathLike[str]) -> None:
         if isinstance(net, str | os.PathLike) or not hasattr(net, "variables"):
             raise ModelError(f"Write a model with write(net, path), not a {type(net).__name__}.")
         module = FORMATS[_ending(path, [e for e in FORMATS if e not in _READ_ONLY], "written")]
+        if hasattr(net, "unroll") and module != "native":
+            raise ModelError(
+                "Only a .json file holds a model with time. For this format, first unroll it into "
+                "an ordinary network: with net.unroll(10), or posteriori convert --steps 10."
+            )
         pieces = importlib.import_module(f"{__package__}.{module}").render(net)
         zipped = os.fspath(path).lower().endswith(".gz")
         with (

@@ -10,6 +10,7 @@ from posteriori.formats.native_entries import of_type, with_entries
 from posteriori.model.node import checked_parents
 from posteriori.model.rows import position_of
 from posteriori.model.tabular import Tabular
+from posteriori.temporal.previous import name_and_lag
 from posteriori.variables import Variable, suggestion
 
 Entries = dict[str, Any]
@@ -19,11 +20,10 @@ Variables = Mapping[str, Variable]
 
 
 def parent_named(name: Any, variables: Mapping[str, Variable]) -> Variable:
-    if of_type(name, str, "A parent") not in variables or not variables[name].states:
-        raise ModelError(
-            f"The parent {name!r} is no node with states.{suggestion(name, variables)}"
-        )
-    return variables[name]
+    own = name if of_type(name, str, "A parent") in variables else name_and_lag(name)[0]
+    if own not in variables or not variables[own].states:
+        raise ModelError(f"The parent {name!r} is no node with states.{suggestion(own, variables)}")
+    return variables[name] if own == name else Variable(name, variables[own].states)
 
 
 def rows_of(node: Tabular, columns: Entries) -> Iterator[Entries]:
