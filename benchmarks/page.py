@@ -59,7 +59,7 @@ def measure(browser, name):
         with viewing(classic_file(name), *[f"--target={each}" for each in targets]) as url:
             page = browser.new_page(viewport=SCREEN)
             page.goto(url)
-            settle(page)
+            settle(page, busy="#graph[aria-busy=true]")
             opening = time.perf_counter() - started
             times = click_times(page, net)
             page.close()

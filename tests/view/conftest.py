@@ -6,23 +6,34 @@ import pytest
 from tests.view import driving
 
 
-@pytest.fixture(scope="module")
-def browser():
-    missing = [name for name in ("playwright", "aiohttp") if find_spec(name) is None]
-    if driving.browser_path() is None:
-        missing.append("chromium on PATH")
+def require(packages, *programs):
+    """Each program is given as the names that it may go by."""
+    missing = [name for name in packages if find_spec(name) is None]
+    missing += [f"{names[0]} on PATH" for names in programs if not driving.browser_path(names)]
     if missing:
         give_up = pytest.fail if os.environ.get("POSTERIORI_REQUIRE_BROWSER") else pytest.skip
-        give_up(f"the tests in a browser need {' and '.join(missing)}")
+        give_up(f"this test in a browser needs {' and '.join(missing)}")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require(["playwright", "aiohttp"], driving.CHROMIUMS)
     with driving.chromium() as chromium:
         yield chromium
+
+
+@pytest.fixture
+def firefox():
+    require(["selenium", "aiohttp"], driving.FIREFOXES, ["geckodriver"])
+    with driving.firefox() as driver:
+        yield driver
 
 
 @pytest.fixture
 def page(browser):
     """A page on which no script may fail, and nothing may be fetched from elsewhere."""
     page, faults, fetched = browser.new_page(viewport=driving.SCREEN), [], []
-    page.set_default_timeout(40_000)  # the first run on a machine compiles the engine
+    page.set_default_timeout(1000 * driving.PATIENCE)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda request: fetched.append(request.url))
     yield page

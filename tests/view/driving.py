@@ -8,16 +8,28 @@ from contextlib import contextmanager
 
 COMMAND = [sys.executable, "-c", "from posteriori.cli.app import main; raise SystemExit(main())"]
 SCREEN = {"width": 1440, "height": 900}
+CHROMIUMS = "chromium", "chromium-browser", "google-chrome"
+FIREFOXES = "firefox", "firefox-esr"
+PATIENCE = 300  # seconds: the first run on a busy machine compiles the engine, at a low priority
 
-_BROWSERS = "chromium", "chromium-browser", "google-chrome"
+_NEXT_FRAME = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 _OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 ]
+_FIREFOX_OFFLINE = {  # beside updates and the like, which geckodriver turns off
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "datareporting.healthreport.uploadEnabled": False,
+    "datareporting.usage.uploadEnabled": False,
+    "toolkit.telemetry.enabled": False,
+}
 
 
-def browser_path():
-    return next(filter(None, map(shutil.which, _BROWSERS)), None)
+def browser_path(names):
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 @contextmanager
@@ -25,7 +37,18 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=browser_path(), args=_OFFLINE)
+        yield playwright.chromium.launch(executable_path=browser_path(CHROMIUMS), args=_OFFLINE)
+
+
+def firefox():
+    """By Selenium, since Playwright needs its own build. Given both paths, it downloads nothing."""
+    from selenium import webdriver
+
+    options = webdriver.FirefoxOptions()
+    options.binary_location = browser_path(FIREFOXES)
+    options.add_argument("-headless")
+    options.preferences.update(_FIREFOX_OFFLINE)
+    return webdriver.Firefox(options, webdriver.FirefoxService(shutil.which("geckodriver")))
 
 
 @contextmanager
@@ -38,11 +61,12 @@ def viewing(model, *options):
         finally:
             server.terminate()
             try:
-                assert server.wait(10) == 0
+                assert server.wait(PATIENCE) == 0
             finally:
                 server.kill()
 
 
-def settle(page):
-    """Wait until every change has been answered and painted."""
-    page.wait_for_selector("#graph[aria-busy=false]")
+def settle(page, busy="[aria-busy=true]"):
+    """Wait until every answer is painted, the slow ones too, so that nothing changes unasked."""
+    page.wait_for_selector(f"body:not(:has({busy})) #graph[aria-busy=false]")
+    page.evaluate(_NEXT_FRAME)  # in which the drawing follows a change in its room

@@ -1,4 +1,4 @@
-"""The page in a real browser."""
+"""The page in a real browser. Each step ends in `settle`, after which the page holds still."""
 
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
@@ -45,6 +45,26 @@ def visit(page, url):
     settle(page)
 
 
+def travel(page, steps):
+    """Back or forward. The page hears of it only after the browser's own call has returned."""
+    page.evaluate(
+        """(steps) => new Promise((done) => {
+            addEventListener("hashchange", () => done(), { once: true });
+            history.go(steps);
+        })""",
+        steps,
+    )
+    settle(page)
+
+
+def hold(page, question, part=""):
+    """The page gets no answer to this question about any address that holds `part`."""
+    page.route(
+        f"**/{question}",
+        lambda route: None if part in (route.request.post_data or "") else route.continue_(),
+    )
+
+
 def node(page, name):
     names = page.eval_on_selector_all(".node", "all => all.map((each) => each.dataset.name)")
     return page.locator(".node").nth(names.index(name))
@@ -52,6 +72,11 @@ def node(page, name):
 
 def click(page, name, row, **how):
     node(page, name).locator(".state").nth(row).click(**how)
+    settle(page)
+
+
+def open_table(page, name):
+    node(page, name).locator(".head").click()
     settle(page)
 
 
@@ -64,7 +89,6 @@ def marked(page, kind):
 
 
 def ranking(page, section):
-    page.wait_for_selector(f"#{section}[aria-busy=false]")
     rows = page.locator(f"#{section} li").all_inner_texts()
     return [row.replace("\xa0", " ").split("\n") for row in rows]
 
@@ -95,9 +119,9 @@ def test_reload_back_and_forward_follow_the_findings(page, cold):
     page.reload()
     settle(page)
     assert numbers(page, "cold")[0] == "5.3%"
-    for go, expected in (page.go_back, "25%"), (page.go_back, "10%"), (page.go_forward, "25%"):
-        go()
-        node(page, "cold").get_by_text(expected).wait_for()
+    for steps, expected in (-1, "25%"), (-1, "10%"), (1, "25%"):
+        travel(page, steps)
+        assert numbers(page, "cold")[0] == expected
 
 
 def test_quick_clicks_all_count_and_shift_allows_several_states(page, circuit):
@@ -182,8 +206,7 @@ def test_the_case_outlasts_a_server_that_is_down(page, circuit):
     for wire in "ab":
         click(page, wire, 1)
     page.route("**/beliefs", lambda route: route.abort())
-    page.go_back()
-    page.wait_for_selector("#alert >> text=Try again")
+    travel(page, -1)
     assert page.locator("#findings .link").all_inner_texts() == ["a = 1"]
     assert numbers(page, "b") == []
     click(page, "e", 1)
@@ -197,20 +220,19 @@ def test_the_case_outlasts_a_server_that_is_down(page, circuit):
 def test_export_and_back_count_a_click_that_is_not_yet_answered(page, cold):
     visit(page, cold)
     click(page, "sore throat", 0)
-    page.route("**/beliefs", lambda route: None, times=1)
+    hold(page, "beliefs", "=no")
     node(page, "sore throat").locator(".state").nth(1).click()
     with page.expect_download() as download:
         page.click("#export")
     assert "5.3%" in download.value.path().read_text("utf-8")
-    page.go_back()
-    settle(page)
+    travel(page, -1)
     assert page.url == cold + "#given.sore+throat=yes"
     assert numbers(page, "cold")[0] == "25%"
 
 
 def test_the_second_half_of_a_double_click_observes_nothing_new(page, cold):
     visit(page, cold)
-    node(page, "cold").locator(".head").click()
+    open_table(page, "cold")
     node(page, "cold").locator(".state").first.dispatch_event("click", {"detail": 2})
     assert page.url == cold
 
@@ -225,7 +247,7 @@ def test_the_keyboard_observes_no_state_that_is_not_drawn(page, tmp_path):
         page.focus("#export")
         for key in "Tab", "ArrowDown", *"0---":
             page.keyboard.press(key)
-        page.wait_for_selector("#graph.far")
+        assert page.is_visible("#graph.far")
         page.focus("#graph [tabindex='0']")
         page.keyboard.press("Enter")
         assert page.url == url
@@ -237,14 +259,16 @@ def test_numbers_are_entered_as_meant_and_flagged_when_far_out(page, ages):
     node(page, "age").locator(".field").click()
     page.keyboard.type("4")
     node(page, "group").hover()
+    view = page.get_attribute("#graph > g", "transform")
     page.mouse.wheel(0, 100)
+    page.wait_for_selector(f"#graph > g:not([transform='{view}'])")
     page.keyboard.type("0\n")
     settle(page)
     assert page.locator("#findings .link").all_inner_texts() == ["age = 40"]
 
     node(page, "age").locator(".field").click()
     page.keyboard.type("forty")
-    click(page, "group", 0, delay=300)
+    click(page, "group", 0, delay=300)  # the refusal may come before the click ends, or after
     assert "needs a number" in page.inner_text("#alert")
     assert page.locator("#findings .link").all_inner_texts() == ["age = 40", "group = old"]
 
@@ -253,10 +277,22 @@ def test_numbers_are_entered_as_meant_and_flagged_when_far_out(page, ages):
     assert "age=999 lies far outside" in page.inner_text("#alert")
 
 
+def test_quick_edits_end_as_slow_ones_would(page, circuit):
+    visit(page, circuit + "#given.g3=normal&given.d=1")
+    page.evaluate("""() => ["e", "a"].forEach((name) => document
+        .querySelectorAll(`[data-name=${name}] .state`)[1]
+        .dispatchEvent(new MouseEvent("click", { bubbles: true })))""")
+    settle(page)
+    assert page.url == circuit + "#given.g3=normal&given.d=1&given.a=1"
+    assert marked(page, "conflict") == ["d", "g3", "e"]
+
+
 def test_a_panel_that_never_answers_delays_no_repaint(page, cold):
-    page.route("**/explanations", lambda route: None)
-    visit(page, cold + "#target=cold")
-    click(page, "sore throat", 0)
+    hold(page, "explanations")
+    page.goto(cold + "#target=cold")
+    settle(page, busy="main [aria-busy=true]")
+    node(page, "sore throat").locator(".state").first.click()
+    settle(page, busy="main [aria-busy=true]")
     assert numbers(page, "cold")[0] == "25%"
     assert page.get_attribute("#explanations", "aria-busy") == "true"
 
@@ -277,7 +313,6 @@ def test_the_keyboard_does_everything(page, cold):
 
     press("/", *"THRO", "Enter", "Enter")
     rows = page.locator("#details tr")
-    rows.first.wait_for()
     assert [row.split() for row in rows.all_inner_texts()] == [
         ["cold", "P(yes)", "P(no)"],
         ["yes", "0.6000", "0.4000"],
@@ -318,8 +353,7 @@ def test_markup_in_a_label_is_shown_as_text(page, clinic):
     click(page, MARKUP, 0)
     choose(page, "#add-target", "風邪")
     assert ranking(page, "impact")[0][0] == f"{MARKUP} = <b>bold</b>"
-    node(page, MARKUP).locator(".head").click()
-    page.wait_for_selector("#details table")
+    open_table(page, MARKUP)
     page.fill("#search", "<img")
 
     assert node(page, MARKUP).locator(".state text").all_text_contents() == [
@@ -355,7 +389,7 @@ def test_a_typed_number_is_a_finding_and_intervals_follow(page, clinic):
     expected = awkward().given({"体温": 37.5})["風邪"]
     assert numbers(page, "風邪") == [percent(p) for p in expected.values()]
     assert node(page, "coughs").locator(".curve").get_attribute("d") != other_curve
-    node(page, "風邪").locator(".interval").wait_for()
+    assert node(page, "風邪").locator(".interval").is_visible()
 
     type_in("warm")
     assert "needs a number" in page.inner_text("#alert")
@@ -377,7 +411,6 @@ def test_text_fits_its_card_and_stands_out_from_it(page, clinic, scheme):
     assert spills == []
 
     def grey(selector):
-        # Found and read in one turn, since intervals that arrive replace the card.
         fill = page.evaluate("s => getComputedStyle(document.querySelector(s)).fill", selector)
         return sum(map(int, fill[4:-1].split(","))) / 3
 

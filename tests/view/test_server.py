@@ -5,6 +5,7 @@ import json
 import operator
 import socket
 import time
+from contextlib import suppress
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -14,7 +15,7 @@ import pytest
 import posteriori as po
 from posteriori.cli.app import main
 from posteriori.view.worker import Worker
-from tests.view.driving import viewing
+from tests.view.driving import PATIENCE, viewing
 
 pytest.importorskip("aiohttp")
 
@@ -26,7 +27,7 @@ def port():
 
 
 def send(port, path, body=None, **headers):
-    connection = HTTPConnection("127.0.0.1", port, timeout=40)
+    connection = HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
     try:
         connection.request("GET" if body is None else "POST", path, body, headers)
         response = connection.getresponse()
@@ -36,7 +37,10 @@ def send(port, path, body=None, **headers):
 
 
 def test_it_listens_on_loopback_alone(port):
-    sockets = [each for child in psutil.Process().children() for each in child.net_connections()]
+    sockets = []
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):  # one that an earlier test left to end
+            sockets += child.net_connections()
     assert {each.laddr.ip for each in sockets if each.laddr.port == port} == {"127.0.0.1"}
 
 
@@ -120,7 +124,7 @@ def test_the_worker_stops_what_overruns_and_then_goes_on():
         try:
             with pytest.raises(po.TooLarge, match="was stopped"):
                 await worker.call(time.sleep)
-            worker.seconds = 40
+            worker.seconds = PATIENCE
             with pytest.raises(ZeroDivisionError):
                 await worker.call(operator.truediv, 0)
             return await worker.call(operator.add, 1)
@@ -128,6 +132,20 @@ def test_the_worker_stops_what_overruns_and_then_goes_on():
             worker.close()
 
     assert asyncio.run(ask()) == 601
+
+
+def test_the_worker_stops_what_nobody_waits_for():
+    async def ask():
+        worker = Worker(10 * PATIENCE, seconds=2 * PATIENCE, grace=0)
+        try:
+            sleeping = asyncio.create_task(worker.call(time.sleep))
+            await asyncio.sleep(0)  # it takes its turn
+            sleeping.cancel()
+            return await asyncio.wait_for(worker.call(operator.sub, 10 * PATIENCE), PATIENCE)
+        finally:
+            worker.close()
+
+    assert asyncio.run(ask()) == 0
 
 
 def test_the_command_reports_mistakes_before_it_serves(port, capsys):

@@ -22,8 +22,8 @@ from posteriori.view.worker import Worker
 MOST_BYTES = 1 << 20
 """The largest request: room for a finding on every variable that a drawing can hold."""
 
-SLOW_SECONDS = 30.0
-"""When a question of the side panel is stopped, whatever its work was estimated to be."""
+SLOW_SECONDS = 600.0
+"""When a question that the page still waits for is stopped. The first may wait for the compiler."""
 
 _READING_SECONDS = 10.0
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")  # a tunnel may change the port
@@ -38,7 +38,6 @@ _HEADERS = {
 }
 _SLOW_QUESTIONS: dict[str, Callable[[Scene, str], Json]] = {
     "intervals": Scene.intervals,
-    "export": Scene.export,
     "explanations": panel.explanations,
     "tests": panel.next_tests,
     "impact": panel.impact,
@@ -52,9 +51,10 @@ async def serving(scene: Scene, port: int) -> AsyncIterator[str]:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:
         raise DataError(f"Port {port} cannot be used: {error}. Choose another.") from None
-    worker, thread = Worker(scene, SLOW_SECONDS), ThreadPoolExecutor(1)
+    worker, exporter = Worker(scene, SLOW_SECONDS), Worker(scene, SLOW_SECONDS)
+    thread = ThreadPoolExecutor(1)
     runner = web.AppRunner(
-        _application(scene, worker, thread),
+        _application(scene, worker, exporter, thread),
         handler_cancellation=True,
         auto_decompress=False,
         shutdown_timeout=0.1,
@@ -66,15 +66,18 @@ async def serving(scene: Scene, port: int) -> AsyncIterator[str]:
     finally:
         await runner.cleanup()
         worker.close()
+        exporter.close()
         thread.shutdown(wait=False, cancel_futures=True)
 
 
-def _application(scene: Scene, worker: Worker, thread: ThreadPoolExecutor) -> web.Application:
+def _application(
+    scene: Scene, worker: Worker, exporter: Worker, thread: ThreadPoolExecutor
+) -> web.Application:
     def at_once(question: Callable[[Scene, str], Json]) -> Handler:
         loop = asyncio.get_running_loop()
         return _answering(lambda text: loop.run_in_executor(thread, question, scene, text))
 
-    def in_turn(question: Callable[[Scene, str], Json]) -> Handler:
+    def in_turn(worker: Worker, question: Callable[[Scene, str], Json]) -> Handler:
         return _answering(lambda text: worker.call(question, text))
 
     outline = scene.outline()
@@ -90,7 +93,8 @@ def _application(scene: Scene, worker: Worker, thread: ThreadPoolExecutor) -> we
     app.router.add_post("/beliefs", at_once(Scene.beliefs))
     app.router.add_post("/variable", at_once(panel.variable))
     for name, question in _SLOW_QUESTIONS.items():
-        app.router.add_post(f"/{name}", in_turn(question))
+        app.router.add_post(f"/{name}", in_turn(worker, question))
+    app.router.add_post("/export", in_turn(exporter, Scene.export))
     return app
 
 

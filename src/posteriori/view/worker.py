@@ -5,28 +5,38 @@ import multiprocessing
 import os
 import pickle
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from multiprocessing.pool import Pool
 from typing import Any
 
 from posteriori.errors import TooLarge
 
+_ABANDONED = object()
+
 _subject: Any = None  # in the second process, what the questions are about
 
 
 class Worker:
-    """Calls `function(subject, *arguments)`, one call at a time, and ends any that overruns."""
+    """Calls `function(subject, *arguments)`, one call at a time, and ends any that overruns.
 
-    def __init__(self, subject: object, seconds: float) -> None:
-        self._subject, self.seconds = subject, seconds
+    A call gets `seconds`, but only `grace` more once it is cancelled. To end it costs a restart.
+    """
+
+    def __init__(self, subject: object, seconds: float, grace: float = 5) -> None:
+        self._subject, self.seconds, self._grace = subject, seconds, grace
         self._turn = asyncio.Lock()
         self._pool: Pool | None = None
 
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
-        """A call that is cancelled while it waits is never run. One that has begun runs on."""
+        """A call that is cancelled while it waits is never run."""
         await self._turn.acquire()
-        running = asyncio.create_task(self._run(function, arguments))
-        outcome = await asyncio.shield(running)
+        outcomes = asyncio.Queue[Any]()
+        try:
+            outcome = await asyncio.shield(self._run(function, arguments, outcomes))
+        except asyncio.CancelledError:
+            asyncio.get_running_loop().call_later(self._grace, outcomes.put_nowait, _ABANDONED)
+            raise
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
@@ -36,9 +46,14 @@ class Worker:
         if pool:
             pool.terminate()
 
-    async def _run(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
+    async def _run(
+        self,
+        function: Callable[..., Any],
+        arguments: Sequence[object],
+        outcomes: asyncio.Queue[Any],
+    ) -> Any:
         """The result or the exception, since there may be nobody left to raise it to."""
-        loop, outcomes = asyncio.get_running_loop(), asyncio.Queue[Any]()
+        loop = asyncio.get_running_loop()
 
         def deliver(outcome: object) -> None:
             loop.call_soon_threadsafe(outcomes.put_nowait, outcome)
@@ -46,8 +61,10 @@ class Worker:
         try:
             self._pool = self._pool or await asyncio.to_thread(self._start)
             self._pool.apply_async(_apply, (function, arguments), {}, deliver, deliver)
-            return await asyncio.wait_for(outcomes.get(), self.seconds)
-        except TimeoutError:
+            with suppress(TimeoutError):
+                outcome = await asyncio.wait_for(outcomes.get(), self.seconds)
+                if outcome is not _ABANDONED:
+                    return outcome
             self.close()
             return TooLarge(f"This takes more than {self.seconds:g} seconds, so it was stopped.")
         finally:
@@ -66,5 +83,5 @@ def _adopt(pickled: bytes) -> None:
     _subject = pickle.loads(pickled)
 
 
-def _apply(function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
+def _apply(function: Callable[..., Any], arguments: Sequence[object]) -> Any:
     return function(_subject, *arguments)

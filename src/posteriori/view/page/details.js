@@ -27,10 +27,11 @@ export class Details {
     this.node = node;
     this.graph.mark("selected", node ? [node.name] : []);
     this.graph.light();
+    byId("details").ariaBusy = true;
     const reply = node && (await ask("variable", node.name, signal));
     if (signal.aborted) return;
     if (node) this.#fill(node, reply);
-    byId("details").hidden = !node;
+    Object.assign(byId("details"), { hidden: !node, ariaBusy: false });
   }
 
   #fill(node, { error, description, table = "" }) {

@@ -4,6 +4,8 @@ import { ask, latestOnly } from "./server.js";
 
 export class Findings {
   #signal = latestOnly();
+  #answered = null; // the fields to fall back on, if they had an answer
+  #edits = []; // those made since
 
   /**
    * After each change, calls `accepted(reply)` or `unanswered(reply)`. Then `refused(reply, attempt)`
@@ -20,43 +22,66 @@ export class Findings {
 
   /** An edit is in the URL at once, so the next click, Back and Export all start from it. */
   change(edit) {
-    const [before, attempt] = [this.fields, this.fields];
-    edit(attempt);
-    this.follow(before, attempt); // first, so that the server works while the browser does
-    if (String(attempt) !== String(before))
-      history.pushState(null, "", urlOf(targetsLast(attempt)));
+    const [before, attempt] = [this.fields, edited(this.fields, edit)];
+    this.#edits.push(edit);
+    this.#answer(attempt); // first, so that the server works while the browser does
+    if (String(attempt) !== String(before)) history.pushState(null, "", urlOf(attempt));
   }
 
-  /** Answers the URL. If that is refused, returns to the fields `before`, or to those that can be read. */
-  async follow(before, attempt = this.fields) {
+  /** Answers the URL, wherever it came from. */
+  follow() {
+    this.#answered = null;
+    this.#answer(this.fields);
+  }
+
+  async #answer(attempt) {
     const signal = this.#signal();
+    const replies = new Map();
+    const replyTo = (fields) => {
+      if (!replies.has(String(fields))) replies.set(String(fields), ask("beliefs", fields, signal));
+      return replies.get(String(fields));
+    };
     this.listeners.busy(true);
-    let reply = await ask("beliefs", attempt, signal);
-    let refusal;
-    if (reply?.error && !reply.isDown) {
-      const fallback = before ? { address: before } : await ask("readable", attempt, signal);
-      if (signal.aborted) return;
-      if (before || fallback.faults) {
-        refusal = before ? reply : { error: fallback.faults };
-        history.replaceState(null, "", urlOf(fallback.address));
-        reply = await ask("beliefs", fallback.address, signal);
-      }
+    let [kept, refusal] = [attempt, null];
+    const first = await replyTo(attempt);
+    if (first?.error && !first.isDown) {
+      [kept, refusal] = await (this.#answered ? this.#possible(replyTo) : readable(attempt, signal));
     }
+    const reply = await replyTo(kept);
     if (signal.aborted) return;
-    if (reply.error) {
-      this.listeners.unanswered(reply);
-    } else {
-      if (reply.address !== location.hash.slice(1))
-        history.replaceState(null, "", urlOf(reply.address));
-      this.listeners.accepted(reply);
-    }
-    if (refusal) this.listeners.refused(refusal, attempt);
+    const address = reply.address ?? String(kept);
+    if (address !== location.hash.slice(1)) history.replaceState(null, "", urlOf(address));
+    [this.#answered, this.#edits] = [reply.error ? null : this.fields, []];
+    if (reply.error) this.listeners.unanswered(reply);
+    else this.listeners.accepted(reply);
+    if (refusal) this.listeners.refused(...refusal);
     this.listeners.busy(false);
+  }
+
+  /** Tries the edits one by one, so that quick ones end as slow ones would. */
+  async #possible(replyTo) {
+    let [kept, refusal] = [this.#answered, null];
+    for (const edit of [...this.#edits]) {
+      const attempt = edited(kept, edit);
+      const reply = await replyTo(attempt);
+      if (reply?.error) refusal = [reply, attempt];
+      else kept = attempt;
+    }
+    return [kept, refusal];
   }
 }
 
-/** As the server spells an address. Each change of the URL costs the browser some milliseconds. */
-const targetsLast = (fields) =>
-  new URLSearchParams([...fields].sort(([a], [b]) => (a === "target") - (b === "target")));
+async function readable(attempt, signal) {
+  const reply = await ask("readable", attempt, signal);
+  return reply?.faults ? [reply.address, [{ error: reply.faults }, attempt]] : [attempt, null];
+}
+
+/** In the server's order of fields, since each change of the URL costs some milliseconds. */
+function edited(fields, edit) {
+  const copy = new URLSearchParams(fields);
+  const place = ([field]) => ["row", "target"].indexOf(field);
+  edit(copy);
+  return new URLSearchParams([...copy].sort((a, b) => place(a) - place(b)));
+}
 
 const urlOf = (address) => (String(address) ? `#${address}` : location.pathname);

@@ -85,6 +85,7 @@ function unanswered(reply) {
 function show(reply) {
   const targets = findings.fields.getAll("target").filter((name) => graph.named.has(name));
   paint(reply);
+  byId("intervals").ariaBusy = false;
   byId("status").textContent = reply.status;
   graph.mark(
     "observed",
@@ -103,8 +104,10 @@ function paint({ readings, key: [marks, width] }) {
 }
 
 async function addIntervals(fields, signal) {
+  byId("intervals").ariaBusy = true;
   const reply = await ask("intervals", fields, signal);
   if (signal.aborted) return;
+  byId("intervals").ariaBusy = false;
   if (reply.error) byId("status").textContent = `No intervals. ${reply.error}`;
   else paint(reply);
 }
@@ -167,7 +170,9 @@ function activate({ node, part }, alongside) {
 }
 
 async function exportDrawing() {
+  Object.assign(byId("export"), { ariaBusy: true, disabled: true });
   const reply = await ask("export", findings.fields);
+  Object.assign(byId("export"), { ariaBusy: false, disabled: false });
   if (reply.error) showAlert(reply.error, [], dismiss);
   else download(`${outline.title}.svg`, "image/svg+xml", reply.svg);
 }
