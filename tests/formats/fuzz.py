@@ -37,7 +37,8 @@ MORE_SEEDS = {
         node c { numstates = 2; parents = (b); probs = ((0.1), (0.2, 0.8)); }; };""",
         samples.DNE_DIAGRAM,
     ],
-    ".xdsl": [samples.MAU, samples.EQUATIONS, samples.WITH_INTERVALS],
+    ".xdsl": [samples.MAU, samples.EQUATIONS, samples.WITH_INTERVALS, samples.PLATE],
+    ".net": [samples.CLONES],
 }
 
 

@@ -148,6 +148,29 @@ AWKWARD = [
 ]
 
 
+PLATE = """<smile version="1.0" id="Plate"><nodes>
+<cpt id="site"><state id="dry"/><state id="wet"/><probabilities>0.25 0.75</probabilities></cpt>
+<cpt id="rain" dynamic="plate"><state id="yes"/><state id="no"/><parents>site</parents>
+  <probabilities>0.1 0.9 0.6 0.4</probabilities></cpt>
+<cpt id="mud" dynamic="plate"><state id="a"/><state id="b"/><state id="c"/><parents>rain</parents>
+  <probabilities>0.1 0.2 0.7 0.5 0.3 0.2</probabilities></cpt>
+</nodes><dynamic numslices="5">
+<cpt id="rain" order="1"><parents>mud</parents>
+  <probabilities>0.1 0.9 0.2 0.8 0.3 0.7 0.4 0.6 0.5 0.5 0.8 0.2</probabilities></cpt>
+</dynamic></smile>"""
+
+CLONES = """class clones {
+temporal old_a : a { }
+node a { states = ("x" "y"); }
+node b { states = ("x" "y" "z"); }
+temporal old_b : b { }
+potential (old_a) { data = (0.25 0.75); }
+potential (old_b | old_a) { data = ((0.5 0.5 0) (0.125 0.25 0.625)); }
+potential (a | old_b) { data = ((1 0) (0.2 0.8) (0.6 0.4)); }
+potential (b | old_a a) { data = (((1 0 0) (0.1 0.2 0.7)) ((0.3 0.3 0.4) (0.5 0.1 0.4))); }
+}"""
+
+
 def edited(text, *changes):
     """The text with each (old, new) replaced. The old text must be there."""
     for old, new in changes:

@@ -30,6 +30,9 @@ def test_public_file(shared, name):
             found = list(beliefs[variable].values())
             np.testing.assert_allclose(found, prior, rtol=0, atol=entry["tolerance"])
         return
+    if "temporal arc" in entry.get("features", []):
+        assert any(isinstance(parent, po.Previous) for parent, _ in po.read(path).arcs)
+        return
     if name == GAUSSIAN_EQUATIONS or READ.issuperset(entry.get("features", ["none"])):
         assert not all(po.read(path).variables.values())
         return

@@ -44,7 +44,7 @@ FAULTS = [
     (".net", "discrete node y", "continuous node y", 7, "Expected 'normal"),
     (".net", "node q", "continuous node q", 7, "cannot have the parent 'q'"),
     (".net", "discrete node y", "utility y", 7, "needs 6 numbers, but has 12"),
-    (".net", "discrete node y", "temporal y : p", 4, "temporal arc 'y'"),
+    (".net", "discrete node y", "temporal y : r", 4, "'y' is a clone of 'r', which is no node"),
     (".net", "discrete node y", "instance y : C (a = p)", 4, "class instance 'y'"),
     (".net", "discrete node y", "instance y : C (a = p; b = q)", 4, "class instance 'y'"),
     (".dne", "q { kind = NATURE", "q { kind = DISCONNECTED", 11, "disconnected node 'q'"),

@@ -1,6 +1,7 @@
 """Models with time, in our own file and in those of GeNIe and Hugin."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import posteriori as po
 from posteriori.cli.app import main
+from tests.formats.samples import CLONES, PLATE, edited, opened, write_quietly
 
 SAVED = Path(__file__).with_name("dynamic_2.json")  # never change it: every release must open it
 
@@ -102,3 +104,104 @@ def test_a_command_without_time_says_what_to_use(command, capsys):
     name, *rest = command.split()
     assert main([name, "example:umbrella", *rest]) == 1
     assert "posteriori track" in capsys.readouterr().err
+
+
+def test_a_plate_has_its_ordinary_parents_slowest(tmp_path):
+    net = opened(tmp_path, ".xdsl", PLATE)
+    assert (list(net.static), list(net.nodes)) == (["site"], ["rain", "mud"])
+    steps = net.unroll(3)
+    assert steps.given()["rain[0]"]["yes"] == pytest.approx(0.25 * 0.1 + 0.75 * 0.6)
+    assert steps.given({"site": "dry", "mud[0]": "c"})["rain[1]"]["yes"] == pytest.approx(0.3)
+    assert steps.given({"site": "wet", "mud[1]": "a"})["rain[2]"]["yes"] == pytest.approx(0.4)
+
+
+def test_time_can_be_added_to_a_file_with_stand_ins(tmp_path):
+    text = write_quietly(po.examples.cold(), tmp_path / "a.xdsl").read_text()
+    later = '<cpt id="cold" order="1"><parents>sore_throat</parents><probabilities>1 0 0 1'
+    later = f"</nodes><dynamic>{later}</probabilities></cpt></dynamic>"
+    net = opened(
+        tmp_path, ".xdsl", edited(text, ("<cpt", '<cpt dynamic="plate"'), ("</nodes>", later))
+    )
+    assert net.arcs == (("sore throat[t-1]", "cold"), ("cold", "sore throat"))
+
+
+def test_a_latch_holds_its_state(shared):
+    steps = po.read(shared / "networks/xdsl/genie21_rs_latch.xdsl").unroll(4)
+    inputs = {"S": ["True", "False", "False", "False"], "R": ["False", "False", "True", "False"]}
+    beliefs = steps.given({f"{n}[{t}]": own[t] for n, own in inputs.items() for t in range(4)})
+    assert [beliefs[f"NOR1[{step}]"]["True"] for step in range(4)] == [1, 1, 0, 0]
+
+
+def test_hugins_first_slice_is_step_0(shared):
+    net = po.read(shared / "networks/net/hugin_class.oobn")
+    beliefs = net.unroll(2).given({"smell[0]": "bad", "smell[1]": "good"})
+    power = [beliefs[f"fan_power[{step}]"] for step in range(2)]
+    assert [own.mean() for own in power] == pytest.approx([100, -90])
+    assert [own.var() for own in power] == pytest.approx([2, 3])
+    assert not net.static
+
+
+def random_clones(rng):
+    """A slice with its clones as ordinary nodes. A number has only later numbers as children."""
+    sizes = {"a": 2, "b": 3, "c": 2, "x": 0, "y": 0}
+    sizes = {f"old_{name}": size for name, size in sizes.items()} | sizes
+    nodes = {}
+    for name, size in sizes.items():
+        parents = [p for p in nodes if (sizes[p] or not size) and rng.random() < 0.3]
+        discrete = [p for p in parents if sizes[p]]
+        shape = [sizes[p] for p in discrete]
+        if size:
+            rows = np.eye(size)[rng.integers(size, size=shape)] * 0.5  # some cells are 0
+            rows += np.eye(size)[rng.integers(size, size=shape)] * 0.5
+            nodes[name] = po.Table(list("uvw"[:size]), rows, discrete)
+        else:
+            slopes = {p: rng.normal(size=shape) for p in parents if not sizes[p]}
+            nodes[name] = po.Gaussian(rng.normal(size=shape), 1 + rng.random(), slopes, discrete)
+    return po.Network(nodes)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_clones_are_summed_out_exactly(tmp_path, seed):
+    flat = random_clones(rng := np.random.default_rng(seed))
+    text = write_quietly(flat, tmp_path / "flat.net").read_text()
+    text = re.sub(r"(?:continuous )?node old_(.)", r"temporal old_\1 : \1", text)
+    net = opened(tmp_path, ".net", text)
+    nodes = {name: node for name, node in flat.nodes.items() if name.startswith("old")}
+    for step in range(2):
+        names = {name: f"{name}[{step}]" for name in "abcxy"}
+        names |= {f"old_{name}": f"{name}[0]" for name in "abcxy" if step}
+        nodes |= {names[name]: flat.nodes[name].renamed(names) for name in "abcxy"}
+    by_hand = po.Network(nodes)
+    row = {name: own[0] for name, own in by_hand.sample(1, rng=rng).items() if "[" in name}
+    assert net.unroll(2).given(row).log_evidence == pytest.approx(by_hand.given(row).log_evidence)
+
+
+def test_discrete_clones_leave_no_variable_behind(tmp_path):
+    net = opened(tmp_path, ".oobn", CLONES)
+    assert net.variables == ("a", "b")
+    chance = 0.25 * (0.5 + 0.5 * 0.2) + 0.75 * (0.125 + 0.25 * 0.2 + 0.625 * 0.6)
+    assert net.unroll(1).given()["a[0]"]["x"] == pytest.approx(chance)
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "cause"),
+    [
+        (PLATE, 'order="1"', 'order="2"', "line 8: .*higher-order temporal arc 'rain'"),
+        (PLATE, '"site">', '"site" dynamic="anchor">', "line 2: .*temporal anchor node 'site'"),
+        (PLATE, "<parents>mud", "<parents>site", "line 8: .*off-plate temporal arc 'rain'"),
+        (PLATE, " 0.8 0.2<", "<", "line 8: .*needs 12 numbers, but has 10"),
+        (PLATE, " 0.8 0.2<", " 0.8 0.1<", "line 8: .*must sum to 1"),
+        (CLONES, "old_b : b", "old_b : a", "line 5: .*has a clone too"),
+        (CLONES, "old_b : b", "old_b", "line 5: .*'temporal CLONE : NODE'"),
+        (
+            CLONES.replace("temporal old_a : a", "node old_a"),
+            "{ }",
+            "{ states = (1 2); }",
+            "no clone",
+        ),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_what_cannot_be_read_is_named(tmp_path, text, old, new, cause):
+    with pytest.raises(po.ModelError, match=cause):
+        opened(tmp_path, ".xdsl" if text is PLATE else ".net", edited(text, (old, new)))

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,8 @@ from posteriori.formats.binning import without_numbers
 from posteriori.formats.builder import LineError, NetworkBuilder, as_bins, numbers, position
 from posteriori.formats.equations import form_of, linear_text
 from posteriori.formats.export import kind_of, lines, tables, variance_of, with_all_arcs_of_memory
-from posteriori.formats.notes import KEY
+from posteriori.formats.hugin_time import dynamic_network
+from posteriori.formats.notes import KEY, restored_name
 from posteriori.formats.probability import heading_of
 from posteriori.formats.scanner import (
     Block,
@@ -32,6 +34,7 @@ from posteriori.formats.scope import Definition, Kind, Scope
 from posteriori.formats.spelling import Rules, heading, spelt
 from posteriori.model.tables import Table
 from posteriori.network import Network
+from posteriori.temporal.network import DynamicNetwork
 from posteriori.variables import Label
 
 _KINDS: dict[str, Kind] = {
@@ -42,7 +45,6 @@ _KINDS: dict[str, Kind] = {
 }
 _UNSUPPORTED = {
     "function": "equation node",
-    "temporal": "temporal arc",
     "instance": "class instance",
 }
 _RESERVED = (
@@ -65,7 +67,7 @@ _RULES = Rules(
 )
 
 
-def parse(text: str) -> Network:
+def parse(text: str) -> Network | DynamicNetwork:
     builder = NetworkBuilder(remembers=False)
     whole = scan(text, "%")
     backwards = _backward_tables(text)
@@ -74,6 +76,8 @@ def parse(text: str) -> Network:
         raise LineError(
             headers[1].line, "A second network or class starts, which is not supported."
         )
+    nodes: dict[str, Block] = {}
+    clones = []
     for outer in whole, *headers:
         # The heading of an instance may hold a semicolon, so that it looks like a statement.
         for line, stretch in outer.stretches:
@@ -86,16 +90,34 @@ def parse(text: str) -> Network:
         for block in outer.blocks:
             if block.heading.startswith("potential"):
                 _potential(block, builder, backwards)
+            elif block.heading.startswith("temporal"):
+                clones.append(block)
             elif not (headers and block is headers[0]):
-                _node(block, builder)
-    return builder.network(tables_optional=True)
+                nodes[_node(block, builder)] = block
+    masters = dict(_clone(block, nodes, builder) for block in clones)
+    net = builder.network(tables_optional=True)
+    return dynamic_network(net, masters) if masters else net
 
 
-def _node(block: Block, builder: NetworkBuilder) -> None:
+def _clone(block: Block, nodes: dict[str, Block], builder: NetworkBuilder) -> tuple[str, str]:
+    """Declare it with its master's states, and give both names. A master serves only once."""
+    if not (found := re.fullmatch(r"temporal\s++(\w++)\s*+:\s*+(\w++)\s*+", block.heading)):
+        raise block.unexpected("'temporal CLONE : NODE'")
+    clone, name = found.groups()
+    if not (master := nodes.pop(name, None)):
+        raise LineError(
+            block.line, f"{clone!r} is a clone of {name!r}, which is no node, or has a clone too."
+        )
+    _node(replace(master, line=block.line), builder, clone)
+    return clone, restored_name(name, text_of(master.fields().get(KEY)))
+
+
+def _node(block: Block, builder: NetworkBuilder, name: str = "") -> str:
+    """Declare the node, under its own name unless another is given, and give that name."""
     terms = words(block.heading.partition(":")[0])
     if feature := next((_UNSUPPORTED[kind] for kind in terms[:-1] if kind in _UNSUPPORTED), None):
         builder.refuse(block.line, terms[-1], feature)
-        return
+        return terms[-1]
     kind = _KINDS.get(" ".join(terms[:-1]).removeprefix("discrete "))
     if not kind:
         raise block.unexpected("'net', 'node' or 'potential'")
@@ -103,7 +125,7 @@ def _node(block: Block, builder: NetworkBuilder) -> None:
     fields = block.fields()
     builder.declare(
         block.line,
-        terms[-1],
+        name := name or terms[-1],
         _states(fields),
         text_of(fields.get(KEY)),
         kind,
@@ -111,6 +133,7 @@ def _node(block: Block, builder: NetworkBuilder) -> None:
         description=text_of(fields.get("hr_desc")),
         position=position(items(fields.get("position"))),
     )
+    return name
 
 
 def _states(fields: dict[str, Statement]) -> Sequence[Label]:

@@ -43,6 +43,11 @@ def restored(written: Mapping[str, Any], note: str) -> Mapping[str, Any]:
     return fields
 
 
+def restored_name(name: str, note: str) -> str:
+    """The name that a variable had before it was written."""
+    return checked_name(restored({"name": name, "states": ()}, note)["name"])
+
+
 def restored_variable(
     written: Variable, annotations: Mapping[str, Any], note: str
 ) -> tuple[Variable, dict[str, Any]]:

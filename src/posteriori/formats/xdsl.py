@@ -20,10 +20,12 @@ from posteriori.formats.notes import KEY
 from posteriori.formats.scope import Definition, Scope
 from posteriori.formats.spelling import Rules, Written, heading, spelt
 from posteriori.formats.xdsl_equations import Equations, definition
+from posteriori.formats.xdsl_time import Plate
 from posteriori.model.decision import Decision, information
 from posteriori.model.graph import parents_first
 from posteriori.model.noisy import NoisyMax
 from posteriori.network import Network
+from posteriori.temporal.network import DynamicNetwork
 from posteriori.variables import listing
 
 _ID = r"[^\W\d_]\w*"
@@ -33,7 +35,7 @@ _RULES = Rules(
 )
 
 
-def parse(text: str) -> Network:
+def parse(text: str) -> Network | DynamicNetwork:
     root = root_of(text)
     if root.tag != "smile":
         raise LineError(root.line, f"An XDSL file starts with <smile>, not <{root.tag}>.")
@@ -46,9 +48,7 @@ def parse(text: str) -> Network:
             builder.title, builder.description = genie.attributes.get("name", ""), _comment(genie)
             app = genie.attributes.get("app", "")
             about |= dict(_annotations(genie))
-    for dynamic in root.all("dynamic"):
-        for element in dynamic.children:
-            builder.refuse(element.line, element.attributes.get("id", ""), "temporal arc")
+    plate = Plate(root, builder)
     fillers: dict[str, Callable[..., Floats]]
     fillers = {"cpt": partial(_table, app), "deterministic": _deterministic, "noisymax": _noisy_max}
     elements = root.one("nodes").children
@@ -58,9 +58,7 @@ def parse(text: str) -> Network:
         declare: Callable[..., None] = partial(
             builder.declare, element.line, name, note=_note(element), **about.get(name, {})
         )
-        if element.attributes.get("dynamic", "normal") != "normal":
-            builder.refuse(element.line, name, "temporal node")
-        elif element.tag == "equation":
+        if element.tag == "equation":
             equations.add(element, name, declare)
         elif element.tag in xdsl_utilities.TAGS:
             utilities.add(element, name, declare)
@@ -76,7 +74,7 @@ def parse(text: str) -> Network:
         else:
             builder.refuse(element.line, name, f"{element.tag} node")
     utilities.finish()
-    return builder.network()
+    return plate.model(builder.network(), _note)
 
 
 def _annotations(model: Element) -> Iterator[tuple[str, dict[str, Any]]]:
