@@ -28,7 +28,7 @@ from posteriori.distributions.univariate import Univariate
 from posteriori.errors import DataError, ModelError
 from posteriori.forecasting.checking import PredictiveCheck, replicated
 from posteriori.forecasting.covariates import with_defaults
-from posteriori.forecasting.learner import Prior
+from posteriori.forecasting.grouped import Prior
 from posteriori.forecasting.observations import column
 from posteriori.forecasting.pooling import PoolingLearner
 from posteriori.forecasting.summaries import Summarised
