@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import posteriori as po
+from posteriori.engine import jit
 from posteriori.learning import orders
 from posteriori.learning.directions import reversible_arcs
 from posteriori.learning.search import Rules
@@ -210,3 +211,11 @@ def test_numbers_keep_their_parents_and_can_be_findings(measurements):
     assert net.averaged().predict({"A": [3]}, "c", 0.9)["c=1"] == pytest.approx([mean])
     with pytest.raises(po.DataError, match="'A' is a number"):
         net.averaged().given()["A"]
+
+
+def test_the_chain_draws_the_same_structures_compiled_or_not(monkeypatch):
+    monkeypatch.setattr(orders, "MOST_SUMMED", 0)
+    compiled = po.learn(ROWS).arc_probabilities
+    monkeypatch.setattr(jit, "active", False)
+    monkeypatch.setattr(jit, "PATIENCE", math.inf)
+    assert po.learn(ROWS).arc_probabilities == compiled
