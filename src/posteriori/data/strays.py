@@ -83,7 +83,9 @@ def _numbers_headed(row: Row, others: Sequence[Row]) -> int:
     if not layout.could_name(row):
         return 0
     named = (column for column, cell in enumerate(row) if re.match(r"[^\w<>]*[^\W\d]\D*$|%", cell))
-    columns = (layout.cells_in(others, column) for column in named)
+    # The first few rows rule out a column of labels, at a fraction of the cost.
+    likely = (at for at in named if all(map(layout.is_number, layout.cells_in(others[:3], at))))
+    columns = (layout.cells_in(others, column) for column in likely)
     headed = sum(len(cells) > 1 and layout.are_numbers(cells) for cells in columns)
     return 0 if not headed or layout.recurring(row, others) else headed
 
