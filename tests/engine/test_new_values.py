@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import posteriori as po
 from posteriori.engine import solver as solving
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits
@@ -10,7 +11,7 @@ from posteriori.engine.solver import Solver
 from posteriori.engine.sparse import preparation
 from posteriori.engine.sparse.batch import Batch, BatchSolver
 from tests.engine.ways import watch
-from tests.naive import by_entry, enumerate_factors
+from tests.naive import by_entry, enumerate_factors, grid
 
 # A loop, with zeros and with equal entries that a circuit merges.
 LINK = np.array([[1, 1, 0], [0, 2, 1], [1, 0, 2.0]])
@@ -66,3 +67,12 @@ def test_a_batch_takes_new_values_on_its_circuit_if_it_can(
     found = batches.posteriors(Batch(np.array([[1], [-1], [-1], [-1]], np.int32), {}), values)
     np.testing.assert_allclose(found.marginals[:, 0], posterior(values)[: FACTORS.slots])
     assert len(row_by_row) == rows_left
+
+
+def test_an_edited_network_runs_on_the_circuits_of_the_old_one(monkeypatch):
+    net, findings = grid(4).prepare(), {"3,3": 1}
+    edited = net.with_row("0,0", {}, [0.9, 0.1])
+    expected = po.Network(edited.nodes).given(findings).marginals().by_slot
+    plans = watch(monkeypatch, solving, "make_plan")
+    np.testing.assert_allclose(edited.given(findings).marginals().by_slot, expected, rtol=1e-12)
+    assert not plans

@@ -1,17 +1,15 @@
 """The boundary between names and the engine's numbers."""
 
 import itertools
-import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
 
 from posteriori.arrays import Flags, Floats
 from posteriori.data.bins import Bins
-from posteriori.engine.factors import Evidence, Factor, Factors
+from posteriori.engine.factors import NO_SOFT, Evidence, Factor, Factors
 from posteriori.engine.solver import Solver
 from posteriori.errors import DataError, ModelError, UnknownName
 from posteriori.model.bound import BoundNodes, bind
@@ -27,7 +25,6 @@ Names = str | Iterable[str]
 Scope = tuple[int, ...]
 
 _VARIANTS_KEPT = 32
-_NO_SOFT: Mapping[int, Floats] = MappingProxyType({})
 
 
 class CompiledModel:
@@ -131,6 +128,9 @@ class CompiledModel:
             likelihoods[host] = scope
             tables[host] = (*scope, host), np.ones([self.variables[v].size for v in (*scope, host)])
         factors = Factors.of([rows.shape[-1] for _, rows in tables], tables, True, likelihoods)
+        earlier, self._earlier = self._earlier, None
+        if earlier and earlier.factors.has_scopes_of(factors):
+            return earlier.with_values(factors.values)
         return Solver(factors)
 
     @cached_property
@@ -193,7 +193,7 @@ class CompiledModel:
     def encode(self, findings: Findings) -> tuple[bytes, Mapping[int, Floats]]:
         """Check the findings, and return the two fields of their `Evidence`."""
         try:
-            return b"".join(map(self._known_slot, findings.items())), _NO_SOFT
+            return b"".join(map(self._known_slot, findings.items())), NO_SOFT
         except (KeyError, TypeError):
             pass
         hard, soft = [], {}
@@ -217,7 +217,7 @@ class CompiledModel:
                     soft[number] = np.log(finding.weights(variable))
             else:
                 hard.append(self._remember(number, variable.index(finding)))
-        return b"".join(hard), soft
+        return b"".join(hard), soft or NO_SOFT
 
     def evidence(self, findings: Findings) -> Evidence:
         return Evidence(*self.encode(checked_findings(findings)))
@@ -230,9 +230,9 @@ class CompiledModel:
 
     def _remember(self, number: int, position: int) -> bytes:
         name, label = self.variables[number].name, self.variables[number].states[position]
-        slot = self._known[name, label, type(label)] = struct.pack(
-            "<I", self.first_slots[number] + position
-        )
+        slot = self._known[name, label, type(label)] = Evidence.of(
+            [self.first_slots[number] + position]
+        ).hard
         if type(label) is str:
             self._known[name, label] = slot
         return slot

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -24,7 +25,7 @@ def is_tiny(factors: Factors) -> bool:
     return bool(values[values > 0].min() >= _LOWEST and values.max() <= _HIGHEST)
 
 
-def enumerated(factors: Factors, slots: list[int]) -> tuple[float, Floats]:
+def enumerated(factors: Factors, slots: Sequence[int]) -> tuple[float, Floats]:
     """The log weight of these observed slots, and the marginals by slot."""
     sizes, starts = factors.sizes.tolist(), factors.value_start.tolist()
     variables, members = range(len(sizes)), factors.scopes.tolist()

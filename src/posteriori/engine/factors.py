@@ -1,6 +1,7 @@
 """A model as a product of tables, and what findings do to it."""
 
 import math
+import struct
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, chain
 from types import MappingProxyType
@@ -13,6 +14,8 @@ from posteriori.engine.jit import packed
 
 Factor = tuple[Sequence[int], Floats]
 """Variable numbers, and an array with one axis for each."""
+
+NO_SOFT: Mapping[int, Floats] = MappingProxyType({})
 
 
 class Factors(NamedTuple):
@@ -98,6 +101,10 @@ class Factors(NamedTuple):
         flat = source[self.value_start[factor] : self.value_start[factor + 1]]
         return flat.reshape(self.sizes[self.scope(table)])
 
+    def has_scopes_of(self, other: "Factors") -> bool:
+        """Whether the two differ in their values at most."""
+        return all(map(np.array_equal, self[:3], other[:3]))
+
     def with_ones(self, scope: Sequence[int]) -> "Factors":
         """The same product, with a last table of ones whose posterior is that joint table."""
         size = self.sizes[list(scope)].prod()
@@ -113,7 +120,16 @@ class Evidence(NamedTuple):
     """Findings by number. A variable has at most one."""
 
     hard: bytes = b""  # the observed slots, four bytes each, low first: the cheapest array to build
-    soft: Mapping[int, Floats] = MappingProxyType({})  # log P(finding given each slot)
+    soft: Mapping[int, Floats] = NO_SOFT  # log P(finding given each slot)
+
+    @classmethod
+    def of(cls, slots: Sequence[int], soft: Mapping[int, Floats] = NO_SOFT) -> "Evidence":
+        return cls(struct.pack(f"<{len(slots)}I", *slots), soft)
+
+    @property
+    def slot_list(self) -> tuple[int, ...]:
+        """For a few findings, this is quicker than `slots`."""
+        return struct.unpack(f"<{len(self.hard) // 4}I", self.hard)
 
     @property
     def slots(self) -> Ints:

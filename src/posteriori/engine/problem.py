@@ -49,18 +49,18 @@ class Product:
 
     def both(self, one: Evidence, other: Evidence) -> Evidence:
         """The evidence that both hold."""
-        slots = {int(self.owner[slot]): slot for slot in one.slots.tolist()}
+        slots = {int(self.owner[slot]): slot for slot in one.slot_list}
         soft = dict(one.soft)
         for variable, logs in other.soft.items():
             soft[variable] = soft[variable] + logs if variable in soft else logs
-        for slot in other.slots.tolist():
+        for slot in other.slot_list:
             variable = int(self.owner[slot])
             if slots.setdefault(variable, slot) != slot:
                 soft[variable] = np.full(self.factors.sizes[variable], -math.inf)
         for variable in slots.keys() & soft.keys():
             is_observed = np.arange(len(soft[variable])) == self.whole.states[slots.pop(variable)]
             soft[variable] = np.where(is_observed, soft[variable], -math.inf)
-        return Evidence(np.array([*slots.values()], dtype="<u4").tobytes(), soft)
+        return Evidence.of([*slots.values()], soft)
 
     def given(self, evidence: Evidence) -> "Problem":
         sizes, states = self.whole.sizes.copy(), self.whole.states.copy()

@@ -8,7 +8,7 @@ refused, and where the answer is the same but for rounding.
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ from posteriori.engine.dense.contraction import Answer, Question
 from posteriori.engine.dense.slices import run_plan
 from posteriori.engine.enumeration import enumerated, is_tiny
 from posteriori.engine.factors import Evidence, Factors
+from posteriori.engine.jit import packed
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.planner import Start, make_plan
 from posteriori.engine.planning.plans import ContractionPlan
@@ -32,6 +33,8 @@ from posteriori.engine.sparse.runner import Runner
 
 TIE = 1e-9
 """Log weights that differ by no more than this are equal, but for rounding."""
+
+Variables = Sequence[int] | Ints | None
 
 _JOINT_COPIES = 6  # how many arrays the size of a joint table its making takes
 _UNROLLING_BYTES = 2**30  # under a tighter limit, no circuit is made unasked
@@ -85,7 +88,7 @@ class Solver:
         _load_kernels()
 
     def marginals(
-        self, hard: bytes, soft: Mapping[int, Floats], limits: Limits, variables: Ints | None = None
+        self, hard: bytes, soft: Mapping[int, Floats], limits: Limits, variables: Variables = None
     ) -> tuple[float, Floats, bool]:
         """The log weight of the findings, marginals by slot, and whether those are all of them.
 
@@ -99,15 +102,15 @@ class Solver:
         return self._planned_marginals(Evidence(hard, soft), limits, variables)
 
     def _planned_marginals(
-        self, evidence: Evidence, limits: Limits, variables: Ints | None
+        self, evidence: Evidence, limits: Limits, variables: Variables
     ) -> tuple[float, Floats, bool]:
         started = time.perf_counter()
         if self._is_tiny and not evidence.soft and limits.are_default:
-            log_weight, marginals = enumerated(self.factors, evidence.slots.tolist())
+            log_weight, marginals = enumerated(self.factors, evidence.slot_list)
             self._charge(started, limits)
             return log_weight, marginals, True
         problem = self.product.given(evidence)
-        question = Question(self.product.variables if variables is None else variables)
+        question = Question(self.product.variables if variables is None else packed(variables))
         tables = _tables_for(problem, question)
         runner = self._runner if self._allows_circuit(limits) else None
         is_quick = runner and runner.seconds < overhead(len(tables))
@@ -129,8 +132,7 @@ class Solver:
         That posterior is the entry times the derivative of the log weight with respect to it.
         """
         tables = self.product.tables
-        may_unroll = self._allows_circuit(limits) and limits.allows(0, _UNROLLING_BYTES)
-        runner = self._entry_runner if may_unroll else None
+        runner = self._entry_runner if self._allows_circuit(limits, _UNROLLING_BYTES) else None
         if runner and runner.seconds >= overhead(len(tables)):
             start = self._quick_start(self.product.given(evidence), tables, limits)
             runner = runner if runner.seconds < start.seconds else None
@@ -254,8 +256,10 @@ class Solver:
                 return shared
         return own or _start(problem, tables)
 
-    def _allows_circuit(self, limits: Limits) -> bool:
-        return self.has_circuit and limits.allows(*self._preparation.needs)
+    def _allows_circuit(self, limits: Limits, memory: float = 0) -> bool:
+        if self._runner is None or limits.are_default:
+            return self._runner is not None
+        return limits.allows(*self._preparation.needs) and limits.allows(0, memory)
 
     @cached_property
     def _entry_runner(self) -> Runner | None:

@@ -11,9 +11,8 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.compilation.outliers import warn_of_findings
-from posteriori.engine.dense.contraction import NOTHING, Question
-from posteriori.engine.factors import Evidence
-from posteriori.engine.jit import packed
+from posteriori.engine.dense.contraction import Question
+from posteriori.engine.factors import NO_SOFT, Evidence
 from posteriori.engine.limits import Limits
 from posteriori.errors import TooLarge
 from posteriori.inference.impossible import impossibility
@@ -31,8 +30,6 @@ _FAINT = 1e-200  # a condition this unlikely has lost digits in plain sums
 class Case:
     """A model, findings and limits. A read raises `ImpossibleFindings` or `TooLarge` if it must."""
 
-    numbers: Numbers | None = None  # if the model has linear nodes
-    _all: Marginals | None = None
     _some: Mapping[str, Belief] = MappingProxyType({})
     _log_evidence: float | None = None
 
@@ -42,9 +39,10 @@ class Case:
         self._findings = own = (
             findings.copy() if type(findings) is dict else checked_findings(findings)
         )
-        if model.linear:
-            self.numbers = Numbers(model, own, limits)
-            self.model = self.numbers.model
+        self._all: Marginals | None = None
+        self.numbers = numbers = Numbers(model, own, limits) if model.linear else None
+        if numbers is not None:
+            self.model = numbers.model
         else:
             self._hard, self._soft = model.encode(own)
 
@@ -96,16 +94,7 @@ class Case:
         """The belief about every variable, the observed too, from one pass."""
         if self.numbers is not None:
             self.numbers.blocks.whole_cost.check(self.limits)  # refuses now what a read would
-            return self._compute(None, self.limits) if self._all is None else self._all
-        if self._all is not None:
-            return self._all
-        log_weight, array, _ = self.model.solver.marginals(self._hard, self._soft, self.limits)
-        if log_weight == _IMPOSSIBLE:
-            self.refuse()
-        self._log_evidence = log_weight
-        everything = self._named(array) if self._soft else Marginals(self.model, array)
-        self._all = everything
-        return everything
+        return self._compute(None, self.limits) if self._all is None else self._all
 
     def __getitem__(self, name: str) -> Belief:
         """The belief about one variable. What cannot affect it is not computed."""
@@ -128,17 +117,17 @@ class Case:
         if self.model.network and not self._findings:
             return 0.0
         if self._log_evidence is None:
-            self._compute(NOTHING, self.limits)
+            self._compute((), self.limits)
         assert self._log_evidence is not None
         return self._log_evidence
 
     def log_evidence_with(self, more: Evidence) -> float:
         """The log of P(findings and more), which may be minus infinity."""
-        return self.model.solver.marginals(*self._with(more), self.limits, NOTHING)[0]
+        return self.model.solver.marginals(*self._with(more), self.limits, ())[0]
 
     def slot_marginals(self, variables: Sequence[int]) -> Floats:
         """Posteriors by slot, which are right for at least these variables."""
-        return self._compute(np.array(variables), self.limits).by_slot
+        return self._compute(variables, self.limits).by_slot
 
     def joint_array(self, variables: list[int], given: Sequence[int] = ()) -> Floats:
         """P(variables given `given` and the findings), an axis for each; zero where undefined."""
@@ -180,45 +169,47 @@ class Case:
 
     def _with(self, more: Evidence) -> Evidence:
         product, named = self.model.solver.product, self.model.variables
-        variables = [*product.owner[more.slots].tolist(), *more.soft]
-        if any(named[variable].name in self._findings for variable in variables):
-            return product.both(self.evidence, more)
-        hard, soft = self.evidence
-        return Evidence(hard + more.hard, {**soft, **more.soft})
+        for variable in *map(product.owner.item, more.slot_list), *more.soft:
+            if named[variable].name in self._findings:
+                return product.both(self.evidence, more)
+        hard, soft = self.numbers.evidence if self.numbers else (self._hard, self._soft)
+        return Evidence(hard + more.hard, {**soft, **more.soft} if soft else more.soft)
 
     def _belief(self, name: str, number: int) -> Belief:
-        if self.numbers is None:
-            return (self._all_if_cheap() or self._compute(np.array([number]), self.limits))[name]
+        numbers = self.numbers
+        read = numbers.host(number) if numbers and number in self.model.linear else [number]
         try:
-            read = self.numbers.host(number) if number in self.model.linear else [number]
-            return (self._all_if_cheap() or self._compute(packed(read), self.limits))[name]
+            return (self._all_if_cheap() or self._compute(read, self.limits))[name]
         except TooLarge:
-            if not (idle := self.numbers.without_bearing_on(number)):
+            if not (numbers and (idle := numbers.without_bearing_on(number))):
                 raise
         return self.without(*idle)[name]
 
-    def _compute(self, variables: Ints | None, limits: Limits) -> Marginals:
+    def _compute(self, variables: Sequence[int] | None, limits: Limits) -> Marginals:
         """Marginals that are right for at least these variables."""
-        if self.numbers and self.numbers.is_normal:
-            self.numbers.blocks.whole_cost.check(limits)
-            normal = NormalMarginals(self._findings, self.numbers)
+        model, numbers = self.model, self.numbers
+        if numbers is None:
+            hard, soft = self._hard, self._soft
+        elif not numbers.is_normal:
+            hard, soft = numbers.evidence
+        else:
+            numbers.blocks.whole_cost.check(limits)
+            normal = NormalMarginals(self._findings, numbers)
             if normal.log_evidence == _IMPOSSIBLE:
                 self.refuse()
             self._log_evidence, self._all = normal.log_evidence, normal
             return normal
-        hard, soft = self.evidence
-        log_weight, array, is_all = self.model.solver.marginals(hard, soft, limits, variables)
+        log_weight, array, is_all = model.solver.marginals(hard, soft, limits, variables)
         if log_weight == _IMPOSSIBLE:
             self.refuse()
-        self._log_evidence, marginals = log_weight, self._named(array)
+        if numbers is None and soft is NO_SOFT:
+            marginals = Marginals(model, array)
+        else:  # a number's value is among the findings
+            marginals = MarginalsGiven(model, array, self._findings, numbers)
+        self._log_evidence = log_weight
         if is_all:
             self._all = marginals
         return marginals
-
-    def _named(self, array: Floats) -> Marginals:
-        if self.numbers or self._soft:  # a number's value is among the findings
-            return MarginalsGiven(self.model, array, self._findings, self.numbers)
-        return Marginals(self.model, array)
 
     def _all_if_cheap(self) -> Marginals | None:
         """Someone who reads variable after variable is better served by one pass for them all."""

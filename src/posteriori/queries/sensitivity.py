@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.arrays import Flags, Floats, Ints
+from posteriori.arrays import Floats, Ints
 from posteriori.compilation.parameters import Parameters
 from posteriori.engine.factors import Evidence
 from posteriori.errors import DataError, ImpossibleFindings
@@ -34,8 +34,8 @@ class _Lines:
         self.parameters = case.model.derived(Parameters)
         self._case = case
         # The state and its complement, rather than all states, keep the digits of an answer near 1.
-        is_so = np.arange(case.model.variables[number].size) == position
-        self._halves = [_among(case, number, states) for states in (is_so, ~is_so)]
+        others = [*range(position), *range(position + 1, case.model.variables[number].size)]
+        self._halves = _among(case, number, [position]), _among(case, number, others)
         (log_so, if_so), (log_not, if_not) = map(self._derivatives, self._halves)
         if (log_evidence := float(np.logaddexp(log_so, log_not))) == -math.inf:
             case.refuse()
@@ -59,11 +59,13 @@ class _Lines:
         return log_weight, self.parameters.derivatives(entries)
 
 
-def _among(case: Case, number: int, states: Flags) -> Evidence:
-    if np.count_nonzero(states) == 1:
-        variable = case.model.variables[number]
-        return Evidence(case.model.encode({variable.name: variable.states[states.argmax()]})[0], {})
-    return Evidence(soft={number: np.where(states, 0, -math.inf)})
+def _among(case: Case, number: int, positions: list[int]) -> Evidence:
+    """That a variable is in one of these states."""
+    if len(positions) == 1:
+        return Evidence.of([case.model.first_slots[number] + positions[0]])
+    logs = np.full(case.model.variables[number].size, -math.inf)
+    logs[positions] = 0
+    return Evidence(soft={number: logs})
 
 
 @dataclass(frozen=True, repr=False)

@@ -42,6 +42,6 @@ def supposing(
             yield sweep.log_weights, marginals
         return
     for own in limits.tracked(slots, len(slots), plan.seconds * len(slots)):
-        both = product.both(evidence, Evidence(own.astype("<u4").tobytes()))
+        both = product.both(evidence, Evidence.of(own.tolist()))
         log_weight, marginals, _ = solver.marginals(*both, limits, variables)
         yield np.array([log_weight]), marginals[None]

@@ -149,9 +149,7 @@ def _add_scores(proposal: Proposal, bucket: int, states: States, scores: Floats)
                 scores[sample * size + state] += proposal.cells[rows[sample] + state]
 
 
-@Kernel
-def _scores(proposal: Proposal, bucket: int, states: States, scores: Floats) -> None:
-    _add_scores(proposal, bucket, states, scores)
+_scores = Kernel(_add_scores)
 
 
 @helper()

@@ -166,7 +166,7 @@ class BatchSolver:
             codes = batch.codes[:, row]
             slots = (self.factors.value_start[: len(codes)] + codes)[codes >= 0]
             soft = {v: logs[:, row] for v, logs in batch.soft.items() if logs[:, row].any()}
-            yield row, solver, Evidence(slots.astype("<u4").tobytes(), soft)
+            yield row, solver, Evidence.of(slots.tolist(), soft)
 
 
 def entries_used(factors: Factors, table: int, codes: Codes | Ints) -> Ints:

@@ -8,6 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.engine.costs import CIRCUIT_PRODUCT_SECONDS
+from posteriori.engine.factors import NO_SOFT
 from posteriori.engine.soft_findings import to_weights_kernel
 from posteriori.engine.sparse.circuit import Circuit
 from posteriori.engine.sparse.circuit_passes import MARGINALS, run
@@ -15,6 +16,12 @@ from posteriori.engine.sparse.circuit_passes import MARGINALS, run
 
 class Runner:
     """Runs once `with_values` has given it values. Thread-safe: each run borrows its own cells."""
+
+    # A copy keeps its attributes in a dictionary otherwise, which adds a sixth to a small run.
+    __slots__ = (
+        *("circuit", "seconds", "_first_slots", "_lengths", "_code"),
+        *("_inputs", "_idle", "_run", "_to_weights"),
+    )
 
     def __init__(self, circuit: Circuit) -> None:
         first_slots, constants, sources, terms, segments = self.circuit = circuit
@@ -52,7 +59,7 @@ class Runner:
             memory = np.zeros(2 * self.circuit.cells + len(self.circuit.segments))
             memory[: len(self._inputs)] = self._inputs
         out, log_weight = np.zeros(self._lengths[wanted]), 0.0
-        for variable in soft:
+        for variable in () if soft is NO_SOFT else soft:
             cells = memory[self._first_slots[variable] : self._first_slots[variable + 1]]
             cells[:] = soft[variable]
             log_scale, is_safe = self._to_weights(cells)
