@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 
 import posteriori as po
+from posteriori.atomic import replacing
 from posteriori.cli.arguments import Json, Model, open_any_model, print_json
 from posteriori.cli.output_file import Force, check_output
 from posteriori.errors import ModelError
@@ -27,7 +28,7 @@ def convert(
     ----------
     output
         The new file. Its name ends in .json, .bif, .xmlbif, .net, .xdsl, .uai or .pgmpy.json, and
-        then in .gz to gzip it.
+        then in .gz to gzip it. With .svg it is a drawing.
     steps
         Unroll a model with time into an ordinary network of so many steps.
     encoding
@@ -40,10 +41,22 @@ def convert(
             if not isinstance(net, po.DynamicNetwork):
                 raise ModelError(f"{model} has no time to unroll. Leave out --steps.")
             net = net.unroll(steps)
-        po.write(net, output)
+        if output.suffix.lower() == ".svg":
+            with replacing(output) as draft:
+                draft.write_text(_drawn(net), "utf-8")
+        else:
+            po.write(net, output)
     reports = [str(warning.message) for warning in caught or []]
     if json:
         print_json({"output": str(output), "variables": len(net.variables), "reports": reports})
         return
     for line in f"Wrote {count(len(net.variables), 'variable')} to {output}.", *reports:
         print(printable(line))
+
+
+def _drawn(net: "po.Network | po.DynamicNetwork") -> str:
+    if isinstance(net, po.DynamicNetwork):
+        from posteriori.temporal.drawing import steps_svg
+
+        return steps_svg(net._template, net.title)
+    return (net.solve() if net._model.decisions else net.given()).to_svg()

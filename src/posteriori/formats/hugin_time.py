@@ -79,8 +79,8 @@ def _reversed_arcs(
     for name in children:
         table = tables[name]
         parents = [own for own in dict.fromkeys([*given, *table.parents]) if own != clone]
-        factors = belief, axes(*given, clone), table.rows, axes(*table.parents, name)
-        joint = np.einsum(*factors, axes(*parents, name, clone))
+        own, both = axes(*table.parents, name), axes(*parents, name, clone)
+        joint = np.einsum(belief, axes(*given, clone), table.rows, own, both)
         rows = joint.sum(axis=-1, keepdims=True)
         results[name] = Table(table.states, rows[..., 0], parents, **table.annotations)
         any_belief = np.full_like(joint, 1 / joint.shape[-1])  # where `given` cannot occur
