@@ -1,7 +1,5 @@
 """`posteriori predict`: the posterior of some variables in every row of a table."""
 
-import math
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -9,15 +7,13 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from posteriori.atomic import replacing
 from posteriori.cli.arguments import Json, Model, Names, open_model, print_json
 from posteriori.cli.cluster import Scheduler, connected
 from posteriori.cli.output_file import Force, check_output
+from posteriori.cli.rows_output import ENDINGS, RowsFile, report, unmatched, write_rows
 from posteriori.cli.table_options import TableOptions
 from posteriori.errors import DataError, ModelError
-from posteriori.printing.progress import tracked
-from posteriori.printing.text import count, printable
-from posteriori.variables import listing
+from posteriori.printing.text import count
 
 if TYPE_CHECKING:
     from posteriori.compilation.outliers import Outliers
@@ -32,7 +28,7 @@ def predict(
     *,
     target: Names,
     level: float | None = None,
-    output: Path | None = None,
+    output: RowsFile = None,
     keep: Names = (),
     force: Force = False,
     scheduler: Scheduler = None,
@@ -49,19 +45,15 @@ def predict(
         A variable to predict; repeat for more. Its own column is never used as a finding.
     level
         Add an interval that holds each answer with this chance, such as 0.9.
-    output
-        A .csv or .parquet file. Without it the rows are printed: as CSV, or a JSON object a line.
     keep
         A column to copy to the output, such as an identifier; repeat for more.
     """
     from posteriori.compilation.outliers import Outliers
     from posteriori.data.datasets import open_dataset
-    from posteriori.data.output import write_csv, write_parquet
     from posteriori.queries.prediction import Predictor
 
-    writers = {".csv": write_csv, ".parquet": write_parquet}
     if output:
-        check_output(output, data, force, list(writers))
+        check_output(output, data, force, ENDINGS)
     net = open_model(model)
     if not hasattr(net, "nodes"):
         raise ModelError(f"{model} is a factor graph, and predictions need a Bayesian network.")
@@ -78,13 +70,7 @@ def predict(
         states = {name: net.variables[name] for name in predictor.findings}
         predicted = rows.map(partial(_predicted, predictor, states, keep), names)
         parts = _counted(predicted, totals, outliers)
-        if output:
-            with replacing(output) as draft, draft.open("wb") as sink:
-                writers[output.suffix.lower()](tracked(parts, None, "Predicting"), sink)
-        elif json:
-            _print_objects(parts)
-        else:
-            write_csv(map(_printable, parts) if sys.stdout.isatty() else parts, sys.stdout.buffer)
+        write_rows(parts, output, json, "Predicting")
     reduce(Outliers.then, outliers).warn(stacklevel=1)
     used = {rows.find(name) for name in (*names, *target)}
     ignored = [name for name in rows.names if name not in used]
@@ -95,14 +81,10 @@ def predict(
         return
     lines = [file.reading.text(totals["gaps"])]
     lines += [f"Wrote {count(totals['rows'], 'row')} to {output}."] * bool(output)
-    if absent:
-        lines.append(f"Variables with no column, and so unknown in every row: {listing(absent)}.")
-    if ignored:
-        lines.append(f"Not variables of the model, and so not used: {listing(ignored)}.")
+    lines += unmatched(absent, ignored)
     if totals["impossible"]:
         lines.append(f"Impossible, and left empty: {count(totals['impossible'], 'row')}.")
-    for line in lines:
-        print(printable(line), file=sys.stdout if output else sys.stderr)
+    report(lines, output)
 
 
 def _predicted(
@@ -123,25 +105,3 @@ def _counted(
         outliers.append(own)
         totals.update(rows=len(table), gaps=gaps, impossible=table.columns[-2].null_count)
         yield table
-
-
-def _print_objects(tables: Iterable[Any]) -> None:
-    for table in tables:
-        for row in table.to_pylist():
-            print_json({name: _in_json(cell) for name, cell in row.items()})
-
-
-def _in_json(cell: object) -> object:
-    if isinstance(cell, float):
-        return cell if math.isfinite(cell) else None
-    return cell if isinstance(cell, str | int | None) else str(cell)
-
-
-def _printable(table: Any) -> Any:
-    """The table with its text made safe for a terminal."""
-    return table.from_pydict(
-        {
-            printable(name): [printable(c) if isinstance(c, str) else c for c in cells]
-            for name, cells in table.to_pydict().items()
-        }
-    )
