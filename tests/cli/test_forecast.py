@@ -314,3 +314,58 @@ def test_the_worked_solution_of_a_normal_with_known_mean(run):
     options = "--known-mean 10 --prior-sd 0.4 --prior-strength 2 --explain latex --language ja"
     model = po.NormalModel(10, po.ScaledInverseChiSquared(2, 0.4**2)).update(EIGHT)
     assert run(THICKNESS, options).strip() == model.explain("ja").latex().strip()
+
+
+LEVELS = np.round(np.repeat([20, 30], 12) + np.random.default_rng(0).normal(size=24), 2)
+MONTHS = [f"{month}/{year}" for year in (2023, 2024) for month in range(1, 13)]
+MONTHLY = "month,sales\n" + "".join(map("{},{}\n".format, MONTHS, LEVELS))
+
+
+def test_a_forecast_in_time_is_the_library_s(run):
+    report = run(MONTHLY, "--time month --steps 2 --above 31 --level 0.8 --next 3 --total --json")
+    [series], model = report["groups"], po.forecast(LEVELS, time=MONTHS)
+    assert [row["time"] for row in series["forecasts"]] == ["2025-01-01", "2025-02-01"]
+    last, expected = series["forecasts"][1], model.predictive(2)
+    assert_allclose(
+        [last["low"], last["high"], last["above"]], [*expected.interval(0.8), expected.sf(31)]
+    )
+    assert last["above"] < series["together"]["any_above"] < 3 * last["above"]
+    assert series["together"]["total"]["median"] == pytest.approx(3 * expected.median(), rel=0.02)
+    assert [change["after"] for change in series["changes"]] == ["2023-12-01"]
+
+
+def test_each_series_gets_a_table_and_a_panel(run, tmp_path):
+    rows = "".join(f"$a$,{row}\n" for row in MONTHLY.splitlines()[1:])
+    text = run(
+        f"shop,month,sales\n{rows}b,1/2023,5\n",
+        f"--time month --by shop --plot {tmp_path / 'p.svg'}",
+    )
+    assert "shop = $a$: 24 values" in text
+    assert "It probably changed after 2023-12-01" in text
+    assert "No forecast for 1 group" in text
+    assert "probable change" in (tmp_path / "p.svg").read_text("utf-8")
+
+
+def test_a_trend_or_a_column_of_times_points_to_the_option(run):
+    assert "--time month" in run(MONTHLY, "--column sales --json")["doubts"][0]["text"]
+    steady = "Order date,mm\n" + "".join(f"{day},{mm}\n" for day, mm in enumerate(EIGHT))
+    assert "--time 'Order date'" in run(steady, "--column mm")
+    assert "--time" not in run(THICKNESS)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (MONTHLY, "--column sales --steps 3", "need --time"),
+        (MONTHLY, "--time month --model normal", "--model is for values in no order"),
+        (MONTHLY, "--time month --exposure 2", "--exposure is for values in no order"),
+        (MONTHLY, "--time month --steps 0", "from 1 to 1,000"),
+        (MONTHLY + "12/2024,3\n", "--time month", "line 26, column 'month': the time 12/2024"),
+        (MONTHLY + "1/2052,3\n", "--time month", "the time 1/2052 lies 325 steps from 12/2024"),
+        ("t,x\n1,5\n2,6\n", "--time t", "three values"),
+        ("g,t,x\na,1,5\n,2,6\n", "--time t --by g", "line 3, column 'g': the series is missing"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_forecast_in_time_is_refused(run, table, options, message):
+    assert message in " ".join(run(table, options, status=1).split())

@@ -36,7 +36,7 @@ def by_group(model: Any, question: Question, future: Mapping[str, float]) -> lis
         found: dict[int, Any] = {}
         for start in tracked(starts, len(starts)):
             part = chosen[start : start + size]
-            found |= dict(zip(part.tolist(), _rows(ask(model[part])), strict=True))
+            found |= dict(zip(part.tolist(), rows(ask(model[part])), strict=True))
         return [found.get(each) for each in first[kind].tolist()]
 
     columns = {
@@ -55,12 +55,17 @@ def _kinds(model: Any) -> tuple[Numbers, Numbers]:
     return np.unique(table, return_index=True, return_inverse=True, axis=0)[1:]
 
 
-def _rows(figures: Any) -> list[Any]:
+def rows(figures: Any) -> list[Any]:
     """From nested mappings of arrays to one for each cell. JSON has None for an infinity."""
     if not isinstance(figures, Mapping):
         return list(np.where(np.isinf(figures), np.array(None), figures).tolist())
-    rows = zip(*map(_rows, figures.values()), strict=True)
-    return [dict(zip(figures, row, strict=True)) for row in rows]
+    cells = zip(*map(rows, figures.values()), strict=True)
+    return [dict(zip(figures, row, strict=True)) for row in cells]
+
+
+def plain(label: Any) -> Any:
+    """As JSON can hold it."""
+    return label if label is None or isinstance(label, str | int | float) else str(label)
 
 
 def _central(distribution: Any, level: float) -> Figures:
@@ -77,7 +82,7 @@ def _under(limit: float, discrete: bool) -> float:
     return math.ceil(limit) - 1 if discrete else math.nextafter(limit, -math.inf)
 
 
-def _of_next(distribution: Any, question: Question, discrete: bool) -> Figures:
+def of_next(distribution: Any, question: Question, discrete: bool) -> Figures:
     figures = _central(distribution, question.level)
     for side, limit in question.limits.items():
         at = limit if side == "above" else _under(limit, discrete)
@@ -89,14 +94,14 @@ def _of_next(distribution: Any, question: Question, discrete: bool) -> Figures:
 
 
 def _plug_in(model: Any, question: Question, future: Mapping[str, float]) -> Figures:
-    figures = _of_next(model.plug_in(**future), question, model.discrete)
+    figures = of_next(model.plug_in(**future), question, model.discrete)
     for side in question.limits if question.next > 1 else ():
         figures[f"any_{side}"] = -np.expm1(question.next * np.log1p(-figures[side]))
     return figures
 
 
 def _predictive(model: Any, question: Question, future: Mapping[str, float]) -> Figures:
-    figures, m = _of_next(model.predictive(**future), question, model.discrete), question.next
+    figures, m = of_next(model.predictive(**future), question, model.discrete), question.next
     if m > 1 and question.above is not None:
         figures["any_above"] = model.chance_above(question.above, m, **future)
     if m > 1 and question.below is not None:
@@ -114,9 +119,13 @@ def _total(model: Any, m: int, level: float, future: Mapping[str, float]) -> Fig
     draws = int(np.clip(_VALUES_DRAWN // m, _FEWEST_DRAWS, _MOST_DRAWS))
     groups = range(*model.batch_shape)
     totals = [model[each].sample(m, draws, 0, **future).sum(axis=-1) for each in groups]
+    return of_draws(totals, level) | {"draws": np.full(len(groups), draws)}
+
+
+def of_draws(draws: Any, level: float) -> Figures:
+    """The median and the interval of each row."""
     levels = {"median": 0.5, "low": (1 - level) / 2, "high": (1 + level) / 2}
-    figures = {k: np.quantile(totals, q, -1, method="nearest") * 1.0 for k, q in levels.items()}
-    return figures | {"draws": np.full(len(groups), draws)}
+    return {k: np.quantile(draws, q, -1, method="nearest") * 1.0 for k, q in levels.items()}
 
 
 def ranking(model: Any, question: Question) -> dict[str, Any] | None:
@@ -131,4 +140,4 @@ def ranking(model: Any, question: Question) -> dict[str, Any] | None:
         "expected_loss": np.array(list(ranked.expected_loss.values())),
         gain: dict(zip(("median", "low", "high"), gains.T, strict=True)),
     }
-    return {"parameter": ranked.parameter, "best": question.best, "groups": _rows(figures)}
+    return {"parameter": ranked.parameter, "best": question.best, "groups": rows(figures)}

@@ -1,6 +1,7 @@
 """The options of `posteriori forecast` that choose a model, and say more of each observation."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
 
@@ -87,6 +88,32 @@ class Question:
     def limits(self) -> dict[str, float]:
         sides = {"above": self.above, "below": self.below}
         return {side: limit for side, limit in sides.items() if limit is not None}
+
+
+@Parameter(name="*", group="In time")
+@dataclass(frozen=True, kw_only=True)
+class TimeOptions:
+    time: str | None = None
+    """The column of times or dates. The level and the trend may then drift or jump."""
+    steps: int | None = None
+    """How many steps to forecast. By default 12, or with --by 3."""
+    season: float | None = None
+    """The steps in a season, or 1 for none. By default the times or the values suggest one."""
+
+    def check(self, question: Question, others: Mapping[str, object]) -> None:
+        """`others` are the options that are for values in no order."""
+        if self.time is None:
+            if (self.steps, self.season) != (None, None):
+                raise DataError("--steps and --season need --time, the column of times. Give it.")
+            return
+        for option in filter(lambda name: others[name] is not None, others):
+            raise DataError(
+                f"{flag(option)} is for values in no order, whereas --time has a model of its own "
+                "and follows each series by itself. Leave out one of the two."
+            )
+        for option, steps in ("steps", self.steps), ("next", question.next):
+            if steps is not None and not 1 <= steps <= 1000:
+                raise DataError(f"With --time, --{option} must be from 1 to 1,000, not {steps}.")
 
 
 @Parameter(name="*", group="Prior and known parameters")

@@ -62,9 +62,10 @@ def read_sample(
 ) -> Sample:
     """`start` is the model before any data, or None if the data are to choose it."""
     if column is None:
-        if len(table.names) != 1:
+        taken = {table.find(name) for name in (by, *on) if name}
+        if len(free := [name for name in table.names if name not in taken]) != 1:
             raise DataError(f"Choose the values with --column: {listing(table.names, 'or')}.")
-        column = table.names[0]
+        [column] = free
     fixed = {
         name: number
         for name, text in covariates.items()

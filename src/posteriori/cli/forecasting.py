@@ -44,7 +44,7 @@ class Forecast:
                 f"{name or 'simplest'} model needs {model.needs}. Add data, or give --prior-mean "
                 "and --prior-strength."
             )
-        return model.with_group_labels(map(_plain, sample.labels)) if sample.by else model
+        return model.with_group_labels(map(figures.plain, sample.labels)) if sample.by else model
 
     def _start(self, name: str) -> Any:
         if self.prior.is_informed:
@@ -100,7 +100,7 @@ class Forecast:
             "count": int(np.sum(model.count)),
             "left_out": int(np.isnan(sample.values).sum()),
             "censored": model.gaps.censored,
-            "groups": [{"group": _plain(g), "count": int(n), **each} for g, n, each in rows],
+            "groups": [{"group": figures.plain(g), "count": int(n), **each} for g, n, each in rows],
             "ranking": figures.ranking(model, question) if sample.by else None,
         }
 
@@ -163,7 +163,3 @@ class Forecast:
             "doubts": [each._asdict() for each in doubts(fitted, y, sample.codes, {"x": design})],
             "instead": None,
         }
-
-
-def _plain(label: Any) -> Any:
-    return label if label is None or isinstance(label, str | int | float) else str(label)

@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 DAY = 86_400e6
 """In microseconds, the unit of the clock."""
 
+_FIRST_DAY = np.datetime64("1970-01-01")
 _YEAR = 365.25 * DAY
 _UNITS = {"day": DAY, "hour": 3600e6, "minute": 60e6, "second": 1e6}
 
@@ -33,7 +34,7 @@ class Axis:
         """A distance in words."""
         return f"{spacing:.4g}"
 
-    def season(self, spacing: float) -> int | None:
+    def period(self, spacing: float) -> float | None:
         """The steps in a natural cycle. Numbers have one only if they are fractions of years."""
         return _steps_in(1, spacing) if 1500 < self.first < 2500 else None
 
@@ -55,7 +56,7 @@ class Clock(Axis):
         unit = next((unit for unit, size in _UNITS.items() if spacing >= size), "second")
         return _counted(spacing / _UNITS[unit], unit)
 
-    def season(self, spacing: float) -> int | None:
+    def period(self, spacing: float) -> float | None:
         cycles = (_steps_in(cycle, spacing) for cycle in (DAY, 7 * DAY, _YEAR))
         return next(filter(None, cycles), None)
 
@@ -65,13 +66,13 @@ class WorkingDays(Clock):
     """Days from Monday to Friday, since 1970."""
 
     def times(self, positions: Floats) -> list[Any]:
-        days = np.busday_offset("1970-01-01", positions.astype(int))
+        days = np.busday_offset(_FIRST_DAY, positions.astype(int))
         return super().times(days.astype(int) * DAY + self.first % DAY)
 
     def length(self, spacing: float) -> str:
         return _counted(spacing, "working day")
 
-    def season(self, spacing: float) -> int | None:
+    def period(self, spacing: float) -> float | None:
         return _steps_in(5, spacing)
 
 
@@ -89,7 +90,7 @@ class Months(Clock):
     def length(self, spacing: float) -> str:
         return _counted(spacing, "month") if spacing % 12 else _counted(spacing / 12, "year")
 
-    def season(self, spacing: float) -> int | None:
+    def period(self, spacing: float) -> float | None:
         return _steps_in(12, spacing)
 
 
@@ -105,17 +106,19 @@ def calendar_axes(axis: Axis, values: Floats) -> Iterator[tuple[Axis, Floats]]:
     # Weekly dates miss the weekends too, and so may a few days in a row.
     weekdays = np.unique(days.astype(int) % 7)
     if len(weekdays) == 5 and np.is_busday(days).all() and np.ptp(values) > 5 * DAY:
-        yield WorkingDays(axis.first), np.busday_count("1970-01-01", days).astype(float)
+        yield WorkingDays(axis.first), np.busday_count(_FIRST_DAY, days).astype(float)
 
 
 def _day_of(months: NDArray[np.datetime64], day: int) -> NDArray[np.datetime64]:
     first, following = (each.astype("datetime64[D]") for each in (months, months + 1))
-    return np.minimum(first + day, following - 1)
+    return np.asarray(np.minimum(first + day, following - 1))
 
 
-def _steps_in(cycle: float, spacing: float) -> int | None:
-    steps = round(cycle / spacing)
-    return steps if steps > 1 and abs(steps * spacing / cycle - 1) < 0.01 else None
+def _steps_in(cycle: float, spacing: float) -> float | None:
+    """If they are two or more, and nearly whole. A miss of a thousandth is put down to rounding."""
+    steps = cycle / spacing
+    miss = abs(round(steps) / steps - 1)
+    return None if round(steps) < 2 or miss > 0.01 else steps if miss > 0.001 else round(steps)
 
 
 def _counted(number: float, unit: str) -> str:

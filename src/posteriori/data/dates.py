@@ -89,7 +89,7 @@ def _parsed(text: str, formats: Iterable[str]) -> datetime | None:
 
 def _in_format(words: dict[str, str], format: str) -> dict[str, datetime]:
     """The date of each text, as far as the first that has another format."""
-    dates = {}
+    dates: dict[str, datetime] = {}
     for day, text in words.items():
         date = _parsed(text, [format])
         # Without separators, only the zeros tell 2024111 from 20240111.

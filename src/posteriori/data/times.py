@@ -44,9 +44,14 @@ class Timeline:
     """What had to be assumed, for the user to read."""
 
     @property
+    def period(self) -> float | None:
+        """The steps in the cycle that such times suggest: 12 for months, 52.18 for weeks."""
+        return self.axis.period(self.spacing)
+
+    @property
     def season(self) -> int | None:
-        """The steps in the cycle that such times suggest: 12 for months, 7 for days, and so on."""
-        return self.axis.season(self.spacing)
+        """The `period` in whole steps."""
+        return round(self.period) if self.period else None
 
     @property
     def step(self) -> str:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from scipy import special
@@ -33,6 +33,9 @@ from posteriori.forecasting.observations import column
 from posteriori.forecasting.rate_models import ExponentialModel, PoissonModel
 from posteriori.forecasting.shape_model import ShapeModel
 
+if TYPE_CHECKING:
+    from posteriori.forecasting.series.model import SeriesModel
+
 Columns = Mapping[str, Numbers]
 """The values, and the keywords of `update`, as flat arrays of one length."""
 
@@ -41,13 +44,28 @@ _LARGE_COUNT = 100  # from here on, whole numbers are as good as measurements
 _MOST_APART, _ENOUGH_APART = 1000, 5  # groups, and values in a group, to forecast each by itself
 
 
-def forecast(values: Any, *, pool: bool = True, **keywords: Any) -> AveragedModel:
-    """A model that averages over the families that suit these data.
+@overload
+def forecast(values: Any, *, time: None = None, **keywords: Any) -> AveragedModel: ...
+@overload
+def forecast(values: Any, *, time: Any, season: float | None = None) -> "SeriesModel": ...
+@overload
+def forecast(
+    values: Any, *, time: Any, groups: Any, season: float | None = None
+) -> dict[Any, "SeriesModel"]: ...
+def forecast(
+    values: Any, *, time: Any = None, season: Any = None, pool: bool = True, **keywords: Any
+) -> Any:
+    """A model that averages over the families that suit these data, or follows them in time.
 
     Parameters
     ----------
     values : array_like, Series or frame
         Measurements, lifetimes, counts or labels. Missing ones are left out.
+    time : array_like, optional
+        The time of each value, in any order: numbers, dates, or text that spells them. The level
+        and the trend may then drift or jump. Of the keywords, only `groups` goes with it.
+    season : float, optional
+        The steps in a season, or 1 for none. By default the times or the values suggest one.
     pool : bool
         Whether groups learn from each other, unless the data contradict the pooled model.
     **keywords : array_like
@@ -55,14 +73,42 @@ def forecast(values: Any, *, pool: bool = True, **keywords: Any) -> AveragedMode
 
     Returns
     -------
-    AveragedModel
+    AveragedModel or SeriesModel
+        The second with `time`; with `groups` too, a dict that has one for each label.
 
     Raises
     ------
     DataError
-        For a value that no family can have, or keywords that do not go together.
+        For a value that no family can have, or keywords that do not go together. For a time
+        that is missing, unreadable or repeated.
+    TooLarge
+        For a series of over 100,000 steps.
     """
+    if time is not None:
+        return _in_time(values, time, season, **keywords)
+    if season is not None:
+        raise DataError("A season needs the time of each value. Give time= too.")
     return _refit({}, pool, values, **keywords)
+
+
+def _in_time(values: Any, time: Any, season: Any, groups: Any = None, **others: Any) -> Any:
+    # These load Arrow, which other forecasts should not wait for.
+    from posteriori.data.datasets import _column
+    from posteriori.data.times import read_times
+    from posteriori.forecasting.series.model import each_series
+
+    for name in others:
+        raise DataError(f"A forecast in time takes no {name}=. Leave that out, or the time.")
+    axes: Axes = {}
+    given = {"values": values, "time": time} | ({} if groups is None else {"groups": groups})
+    data = {name: column(name, each, axes) for name, each in given.items()}
+    shapes = {name: np.shape(each) for name, each in data.items()}
+    if len(set(shapes.values())) > 1 or len(shapes["time"]) != 1:
+        raise DataError(f"A series needs flat columns of one length, but has the shapes {shapes}.")
+    codes, labels = (None, ()) if groups is None else coded(data["groups"], ())
+    timeline = read_times(_column("time", np.asarray(data["time"]), "Position {}".format), codes)
+    models = each_series(as_floats("values", data["values"]), timeline, season)
+    return dict(zip(labels, models, strict=True)) if labels else next(models)
 
 
 @quietly
