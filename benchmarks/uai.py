@@ -102,7 +102,7 @@ def main():
     options = parser.parse_args()
     folder = shared("networks", "uai")
     names = options.names or sorted(path.name.split(".")[0] for path in folder.glob("*.MAR"))
-    jit.activate()
+    jit.activate(eagerly=True)
     warm_up = po.read(folder / "Grids_12.uai").prepare()
     ours(warm_up, {})
     rows = [row(folder / f"{name}.uai", options.alone) for name in names]

@@ -19,4 +19,5 @@ def shared():
 def _same_jit_state(monkeypatch):
     """Every test starts with compiled kernels, which is quickest, unless it turns them off."""
     monkeypatch.setattr(jit, "active", True)
+    monkeypatch.setattr(jit, "eager", True)
     monkeypatch.setattr(jit_policy, "_plain_seconds", 0.0)

@@ -100,7 +100,7 @@ def test_a_limit_that_the_circuit_fits_needs_no_plan(monkeypatch):
 def test_a_compile_cache_that_cannot_be_written_is_done_without(tmp_path, call):
     script = f"""
 import numpy, resource
-from posteriori.engine.soft_findings import to_weights_kernel as kernel
+from posteriori.engine.soft_findings import to_weights as kernel
 resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))
 logs = numpy.ones(2)
 print({call})

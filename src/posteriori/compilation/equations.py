@@ -114,8 +114,7 @@ class LinearSystem:
         count, started = len(supposed.source), time.perf_counter()
         shape = count, len(members.asked)
         out = Solution(np.empty(count), np.empty(count, np.int64), np.empty(shape), np.empty(shape))
-        if count * members.products * PLAIN_ROTATION_SECONDS > jit.PATIENCE:
-            jit.activate()
+        solve.expect(count * members.products * PLAIN_ROTATION_SECONDS)
         forms = self.forms if forms is None else forms
         solve(self._equations, forms, *members[:2], used, supposed, members.asked, noise, out)
         if not jit.active:
@@ -159,7 +158,7 @@ class LinearSystem:
             arguments = self._whole_arguments()
         supposed, out = arguments[5], arguments[-1]
         supposed.known[:] = known
-        if jit.active:
+        if solve.is_due:
             self._entry_point = self._entry_point or solve.entry_point(*arguments)
             self._entry_point(*arguments)
         else:
@@ -186,7 +185,7 @@ class LinearSystem:
 
     def warm_up(self) -> None:
         """Order the equations, and load the kernel."""
-        jit.activate()
+        solve.expect(math.inf)
         self.solved(self.members([]), as_observed(np.zeros((len(self.sizes), 1)), packed([])))
 
     @cached_property

@@ -21,6 +21,13 @@ PLAIN_SLOWDOWN = 15  # of planning in plain Python
 UNROLL_SECONDS = 8e-9  # for each product, zeros included
 CIRCUIT_PRODUCT_SECONDS = 1.4e-9
 
+# Without the compiler. These decide when to compile, and no plan.
+PLAIN_SEARCH_SLOWDOWN, PLAIN_UNROLL_SLOWDOWN = 40, 200
+PLAIN_ENTRY_SECONDS = 0.3e-6  # to look for zeros
+PLAIN_DRAW_SECONDS = 2e-6  # for each state that is drawn
+ARRAY_STEP_SECONDS, ARRAY_LOG_SECONDS = 40e-6, 15e-9  # forward and back; for each product in logs
+ARRAY_ROW_SECONDS = 3e-9  # for each product of a circuit and each row
+
 # The search for the best states.
 CELL_SECONDS = 30e-9  # for each entry of a cluster and each restriction, in one sweep
 REGION_SECONDS = 100e-6  # to examine a region, arithmetic aside

@@ -1,11 +1,13 @@
 """Loops that are written once, and run as plain Python until compiling them pays.
 
-Loading Numba takes about a second, and a first compilation much longer, so a one-off question
-never waits for either; `jit_policy.py` says when to compile. Kernels are serial and release the
-GIL: Numba's own threads do not survive a fork.
+Loading Numba takes half a second, so a one-off question never does; `jit_policy.py` says when.
+Compiling takes seconds for each kernel that is not in Numba's cache, so a `patient` one stays
+plain until it has lost as much. Kernels are serial and release the GIL: Numba's own threads do not
+survive a fork.
 """
 
 import threading
+import time
 import zlib
 from collections.abc import Callable
 from functools import cached_property
@@ -25,14 +27,17 @@ PATIENCE = 0.4
 active = False
 """Whether this process uses compiled kernels. Once true, it stays true."""
 
+eager = False
+"""Whether it compiles even the patient ones at their first call. That too stays true."""
+
 _helpers: dict[Callable[..., Any], dict[str, Any]] = {}
 _registered: set[Callable[..., Any]] = set()
 _lock = threading.Lock()
 
 
-def activate() -> None:
-    global active
-    active = True
+def activate(eagerly: bool = False) -> None:
+    global active, eager
+    active, eager = True, eager or eagerly
 
 
 def helper(
@@ -50,7 +55,7 @@ def helper(
 
 
 class Kernel(Generic[P, R]):
-    """A function of numbers, arrays and named tuples of them. Calling it follows `active`."""
+    """A function of numbers, arrays and named tuples of them. Calling it follows `is_due`."""
 
     def __init__(
         self, function: Callable[P, R], allocates: bool = True, wrap: Callable[..., R] | None = None
@@ -58,14 +63,35 @@ class Kernel(Generic[P, R]):
         self._function: Any = function
         self._allocates = allocates
         self._wrap = wrap
+        self._twin: Callable[..., Any] | None = None
+        self._price = self._unpaid = 0.0  # seconds to compile it, and those less its plain work
 
     def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> R:
-        if active:
+        if self.is_due:
             return self.compiled(*arguments, **keywords)
-        return self._wrapped(self._function(*map(_unboxed, arguments)))
+        started, twin = time.perf_counter(), self._twin
+        result = twin(*arguments) if twin else self._function(*map(_unboxed, arguments))
+        self.charge(time.perf_counter() - started)
+        return self._wrapped(result)
+
+    @property
+    def is_due(self) -> bool:
+        """Whether a call runs the compiled function."""
+        return active and (eager or self._unpaid <= 0 or self._is_cached)
+
+    def charge(self, seconds: float) -> None:
+        """Count plain work that the compiled function would have saved."""
+        self._unpaid -= seconds
+
+    def expect(self, seconds: float) -> None:
+        """Compile without waiting if the plain work that lies ahead takes longer than that."""
+        if seconds > PATIENCE:
+            activate()
+        if seconds > self._price:
+            self.charge(seconds)
 
     def compiled(self, *arguments: P.args, **keywords: P.kwargs) -> R:
-        """Call the compiled function, whatever `active` says."""
+        """Call the compiled function, whether or not it is due."""
         try:
             return self._wrapped(_despite_cache(self._dispatcher, *arguments))
         except SystemError as error:  # how Ctrl-C looks if it strikes while an array is returned
@@ -76,6 +102,11 @@ class Kernel(Generic[P, R]):
 
     def _wrapped(self, result: Any) -> R:
         return self._wrap(*result) if self._wrap else cast(R, result)
+
+    @cached_property
+    def _is_cached(self) -> bool:
+        folder = self._dispatcher.stats.cache_path
+        return bool(folder) and any(Path(folder).glob(f"*.{self._function.__qualname__}-*.nbi"))
 
     @cached_property
     def _dispatcher(self) -> Any:
@@ -89,6 +120,7 @@ class Kernel(Generic[P, R]):
         # Planning must round just as plain Python does, so only passes in place fuse operations.
         fastmath = False if self._allocates else {"contract"}
         options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
+        options["no_cfunc_wrapper"] = True  # nothing calls one, and it is slow to compile
         options["_nrt"] = self._allocates  # counting references costs more than a small step
         try:
             return compile_(cache=True, **options)(function)
@@ -124,6 +156,21 @@ def returning(kind: Callable[..., R]) -> Callable[[Callable[P, tuple[Any, ...]]]
     return lambda function: Kernel(cast(Callable[P, R], function), wrap=kind)
 
 
+def patient(
+    seconds: float, twin: Callable[..., Any] | None = None
+) -> Callable[[Kernel[P, R]], Kernel[P, R]]:
+    """A kernel that takes about so long to compile. A `twin` in NumPy may do its plain work.
+
+    A caller that may bring far more work than that in one call says so first, with `expect`.
+    """
+
+    def declare(kernel: Kernel[P, R]) -> Kernel[P, R]:
+        kernel._price, kernel._unpaid, kernel._twin = seconds, seconds, twin
+        return kernel
+
+    return declare
+
+
 def ints(count: int) -> Any:
     """Zeros: a list in plain Python, where that is quickest to index, and an array in a kernel."""
     return [0] * count
@@ -136,6 +183,11 @@ def floats(count: int) -> Any:
 def packed(numbers: Any) -> Ints:
     """A list of integers, or the result of `ints`, as an array to return from a kernel."""
     return np.array(numbers, dtype=np.int64)
+
+
+def low_bits(number: int) -> int:
+    """The last 64 bits, which are all that a kernel's integers hold."""
+    return number & (2**64 - 1)
 
 
 def _unboxed(argument: object) -> object:
@@ -154,6 +206,7 @@ def _register_helpers() -> None:
     if not _registered:
         numba.overload(ints)(lambda count: lambda count: np.zeros(count, np.int64))
         numba.overload(floats)(lambda count: lambda count: np.zeros(count, np.float64))
+        numba.overload(low_bits)(lambda number: lambda number: number)
         as_it_is, as_array = lambda numbers: numbers, lambda numbers: np.array(numbers)
         numba.overload(packed)(
             lambda numbers: as_it_is if isinstance(numbers, types.Array) else as_array

@@ -4,6 +4,7 @@ import math
 import time
 
 from posteriori.engine import jit
+from posteriori.engine.sparse.circuit_passes import run
 
 PREPARE_AFTER_SECONDS = 0.25
 PREPARE_AFTER_QUESTIONS = 12
@@ -12,10 +13,10 @@ _DECAY = 0.1  # so compiling needs plain work to fill over a tenth of the time
 _plain_seconds = _last_charged = 0.0
 
 
-def expect(tables: int = 0, drawn_states: int = 0, products_in_logs: int = 0) -> None:
-    """Compile at once for a job that would take longer in plain Python than Numba takes to load."""
-    if tables > 5000 or drawn_states > 200_000 or products_in_logs > 3e7:
-        jit.activate()
+def expect(tables: int) -> None:
+    """Load Numba at once for a question that would take longer than that to plan in Python."""
+    if tables > 5000:
+        jit.activate(eagerly=tables > 200_000)
 
 
 def charge(seconds: float) -> None:
@@ -39,9 +40,10 @@ class Usage:
         self._questions += 1
         if self._questions < PREPARE_AFTER_QUESTIONS:
             return False
+        run.charge(seconds)
         if not jit.active:
             charge(seconds)
-        elif may_prepare and self._seconds > PREPARE_AFTER_SECONDS:
+        elif may_prepare and run.is_due and self._seconds > PREPARE_AFTER_SECONDS:
             self._seconds = -math.inf  # other threads go on answering meanwhile
             return True
         return False

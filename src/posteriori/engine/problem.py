@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
 from posteriori.engine.factors import Domain, Evidence, Factors
-from posteriori.engine.soft_findings import to_weights_kernel
+from posteriori.engine.soft_findings import to_weights
 
 
 class Product:
@@ -81,7 +81,7 @@ class Product:
             own = slice(first, first + len(logs))
             found[variable] = weighted[variable] = True
             weights[own] = logs
-            top, is_safe = to_weights_kernel(weights[own])
+            top, is_safe = to_weights(weights[own])
             log_scale, needs_logs = log_scale + top, needs_logs or not is_safe
             log_weights[own] = logs - top if len(possible) else logs
             if len(possible) and not self.is_likelihood[variable]:

@@ -2,14 +2,17 @@
 
 import math
 
+import numpy as np
+
 from posteriori.arrays import Floats
 from posteriori.engine.dense.arithmetic import LOWEST
-from posteriori.engine.jit import helper, in_place
+from posteriori.engine.jit import in_place, patient
 
 _LOG_LOWEST = math.log(LOWEST)
 
 
-@helper()
+@patient(0.5)
+@in_place
 def to_weights(logs: Floats) -> tuple[float, bool]:
     """Overwrite logs with weights, the largest being 1.
 
@@ -25,4 +28,10 @@ def to_weights(logs: Floats) -> tuple[float, bool]:
     return top, is_safe
 
 
-to_weights_kernel = in_place(to_weights)
+def rows_to_weights(logs: Floats) -> Floats:
+    """The same for each column. Returns the log of each scale, or NaN where that is not safe."""
+    tops: Floats = logs.max(axis=0)
+    logs -= np.where(tops > -math.inf, tops, 0)
+    tops[((logs > -math.inf) & (logs < _LOG_LOWEST)).any(axis=0)] = math.nan
+    np.exp(logs, out=logs)
+    return tops

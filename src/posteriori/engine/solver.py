@@ -22,6 +22,7 @@ from posteriori.engine.enumeration import enumerated, is_tiny
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.jit import packed
 from posteriori.engine.limits import Limits
+from posteriori.engine.planning import search
 from posteriori.engine.planning.planner import Start, make_plan
 from posteriori.engine.planning.plans import ContractionPlan
 from posteriori.engine.planning.pruning import consistent, relevant_tables
@@ -83,8 +84,11 @@ class Solver:
         return self._runner is not None
 
     def warm_up(self) -> None:
-        """Prepare, and load every kernel that a later question may need, on a small product."""
+        """Prepare, and load the kernels that plan. They are compiled if questions need plans."""
+        jit.activate()
+        jit.activate(eagerly=self._preparation.is_long)
         self.prepare()
+        jit.activate(eagerly=self._for_any is None)
         _load_kernels()
 
     def marginals(
@@ -120,7 +124,7 @@ class Solver:
             if not math.isnan(log_weight):
                 return log_weight, marginals, True
         start = start or self._quick_start(problem, tables, limits)
-        plans = self._plans(start, limits, thorough=jit.active, splits=True)
+        plans = self._plans(start, limits, thorough=search.is_compiled(), splits=True)
         answer = run_parts(plans, limits) if plans[1:] else run_plan(plans[0], question, limits)
         self._charge(started, limits)
         marginals = self.product.normalised(answer.marginals, question.variables)
@@ -176,13 +180,12 @@ class Solver:
         """Any question."""
         started, drawn_states = time.perf_counter(), question.draws * len(self.factors.sizes)
         limits.check_memory(16.0 * drawn_states, "That many draws")
-        jit_policy.expect(drawn_states=drawn_states)
         if question.draws and not question.maximised:  # another tree would give other draws
             plan = self.plan(evidence, question, limits)
         else:
             problem = self.product.given(evidence)
             start = self._quick_start(problem, _tables_for(problem, question), limits)
-            [plan] = self._plans(start, limits, thorough=jit.active)
+            [plan] = self._plans(start, limits, thorough=search.is_compiled())
         answer = run_plan(plan, question, limits)
         self._charge(started, limits)
         return answer
@@ -225,7 +228,7 @@ class Solver:
         if not len(tables) and not weighted.any():
             return True
         start = _start(problem._replace(weighted=weighted), tables)
-        [plan] = self._plans(start, limits, thorough=jit.active)
+        [plan] = self._plans(start, limits, thorough=search.is_compiled())
         return run_plan(plan, Question(), limits).log_weight > -math.inf
 
     def _plans(
@@ -274,7 +277,7 @@ class Solver:
 
 
 def _start(problem: Problem, tables: Ints) -> Start:
-    jit_policy.expect(tables=len(tables))
+    jit_policy.expect(len(tables))
     return Start.of(problem, tables)
 
 

@@ -197,6 +197,8 @@ class ExpectationMaximisation:
         tables = DirichletAverage(self._rows, self._prior + self._statistics.counts)
         measurements = {v: MeasurementAverage(n, values[v]) for v, n in self._measured.items()}
         turns = range(-sweeps // 10, sweeps)  # the first let the chain forget its start
+        steps = moves.steps if moves else 0
+        self._solver.expect(sweeps * steps * self._cases.rows, sweeps * copies.cases.rows)
         for turn in tracked(turns, len(turns), "Weighing gaps"):
             self._statistics = statistics = self._swept(copies, moves, turn < 0, rng)
             if turn >= 0 and turn * COMPLETIONS % sweeps < COMPLETIONS:  # evenly spaced

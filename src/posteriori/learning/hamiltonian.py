@@ -23,7 +23,7 @@ class Hamiltonian:
 
     def __init__(self, rows: DirichletRows, prior: Floats, counts: Floats, steps: int) -> None:
         self._rows, self._prior, self._masses = rows, prior, counts + 1
-        self._steps, self._step = steps, len(prior) ** -0.25
+        self.steps, self._step = steps, len(prior) ** -0.25
 
     def moved(
         self, chances: Floats, likelihood: Likelihood, rng: np.random.Generator, tunes: bool
@@ -33,7 +33,7 @@ class Hamiltonian:
         momenta = rng.standard_normal(len(chances)) * np.sqrt(self._masses)
         density, gradient = self._posterior(chances, likelihood)
         before, moved = density - momenta**2 @ (0.5 / self._masses), chances
-        for _ in range(self._steps):
+        for _ in range(self.steps):
             momenta += step / 2 * gradient
             moved = self._rows.tilted(moved, step * momenta / self._masses)
             density, gradient = self._posterior(moved, likelihood)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
-from posteriori.engine.jit import Kernel, floats, helper, ints, packed
+from posteriori.engine.jit import Kernel, floats, helper, ints, packed, patient
 from posteriori.learning.scores import FamilyScores, ParentSet
 from posteriori.learning.search import Rules, toggled
 from posteriori.model.graph import parents_first
@@ -90,6 +90,7 @@ class OrderChain:
         return reduce(operator.xor, map(self._codes.__getitem__, parents), 0)
 
 
+@patient(1.5)
 @Kernel
 def _sweep(sets: _Candidates, heat: float, uniforms: Floats, places: Ints, chosen: Ints) -> None:
     codes, first, keys, logs, member_start, members, linked = sets

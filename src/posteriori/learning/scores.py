@@ -7,12 +7,12 @@ from typing import cast
 
 import numpy as np
 from numpy import uint64
-from numpy.typing import NDArray
 
 from posteriori.arrays import Floats, Ints, joint_codes, weighted_counts
 from posteriori.data.cases import Cases
 from posteriori.engine import jit
-from posteriori.engine.jit import in_place
+from posteriori.engine.jit import in_place, patient
+from posteriori.engine.sparse.circuit import Indices
 from posteriori.learning.priors import Blueprint, CellPrior
 from posteriori.model.measurement import MOST_GROUPS, Measurement
 
@@ -153,11 +153,8 @@ class Scores(FamilyScores):
     def _counts(self, family: ParentSet, cells: int, slots: int) -> Floats:
         """How often each joint state of the family goes with each state of each variable."""
         starts = joint_codes(self._cases.codes, family, self.sizes) * slots
-        if not jit.active:
-            weights = self._cases.weights.repeat(len(self._widths))
-            return weighted_counts((starts[:, None] + self._slots).ravel(), weights, cells * slots)
         counts = np.zeros(cells * slots)
-        _count.compiled(starts, self._slots, self._cases.weights, counts)
+        _count(starts, self._slots, self._cases.weights, counts)
         return counts
 
 
@@ -178,8 +175,14 @@ def _log_evidence(counts: Floats, priors: Floats | float) -> Floats:
     return evidence
 
 
+def _count_by_arrays(starts: Ints, slots: Indices, weights: Floats, counts: Floats) -> None:
+    cells = (starts[:, None] + slots).ravel()
+    counts += weighted_counts(cells, weights.repeat(slots.shape[1]), len(counts))
+
+
+@patient(0.7, _count_by_arrays)
 @in_place
-def _count(starts: Ints, slots: NDArray[np.uint32], weights: Floats, counts: Floats) -> None:
+def _count(starts: Ints, slots: Indices, weights: Floats, counts: Floats) -> None:
     for row in range(uint64(len(starts))):
         start, weight = uint64(starts[row]), weights[row]
         for variable in range(uint64(slots.shape[1])):

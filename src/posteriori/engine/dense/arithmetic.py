@@ -38,7 +38,9 @@ def in_range(values: Floats) -> bool:
     bits = values.view(np.uint64)
     low, high = _HIGHEST_BITS, uint64(0)
     for i in range(uint64(len(bits))):
-        low, high = min(low, bits[i] - uint64(1)), max(high, bits[i])  # zero wraps round to the top
+        own, below = bits[i], bits[i] - uint64(1)  # zero wraps round to the top
+        # Numba compiles min and max apart for each type, which takes as long as all the rest.
+        low, high = below if below < low else low, own if own > high else high
     return bool(low >= _LOWEST_BITS and high <= _HIGHEST_BITS)
 
 
@@ -48,7 +50,7 @@ def rescale(values: Floats) -> float:
     low, high = math.inf, 0.0
     for value in values:
         if value > 0:
-            low, high = min(low, value), max(high, value)
+            low, high = value if value < low else low, value if value > high else high
     scale = scale_for(low, high)
     for i in range(len(values)):
         values[i] *= scale

@@ -2,19 +2,20 @@
 
 import itertools
 import math
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.engine import jit, jit_policy
+from posteriori.engine.costs import ARRAY_LOG_SECONDS, PLAIN_DRAW_SECONDS
 from posteriori.engine.dense.arithmetic import LOG_MAX, LOG_SUM, SUM
 from posteriori.engine.dense.array_passes import ArrayPasses
 from posteriori.engine.dense.large_steps import CompiledPasses
 from posteriori.engine.dense.layout import Layout, nodes_above
 from posteriori.engine.dense.moves import BLOCK
-from posteriori.engine.dense.passes import Run
+from posteriori.engine.dense.passes import Run, forward
 from posteriori.engine.dense.tracing import trace
 from posteriori.engine.problem import Problem
 
@@ -45,13 +46,22 @@ class Answer(NamedTuple):
 
 def contract(problem: Problem, layout: Layout, question: Question, threads: int) -> Answer:
     """In plain sums where they are safe, and otherwise in logs."""
+    if forward.is_due:
+        return _contracted(problem, layout, question, threads)
+    started = time.perf_counter()
+    answer = _contracted(problem, layout, question, threads)
+    forward.charge(time.perf_counter() - started)
+    return answer
+
+
+def _contracted(problem: Problem, layout: Layout, question: Question, threads: int) -> Answer:
     with np.errstate(over="ignore", invalid="ignore", under="ignore"):
         if not (question.logs or question.maximised or problem.needs_logs):
             answer = _attempt(problem, layout, question, threads, in_logs=False)
             if answer is not None:
                 return answer
-        if not jit.active:
-            jit_policy.expect(products_in_logs=layout.steps[:, 2:].prod(axis=1).sum())
+        if not forward.is_due:
+            forward.expect(ARRAY_LOG_SECONDS * layout.steps[:, 2:].prod(axis=1).sum())
         answer = _attempt(problem, layout, question, threads, in_logs=True)
         assert answer is not None
         if question.logs:
@@ -77,7 +87,7 @@ def _attempt(
     """None if plain sums would have lost something."""
     mode = LOG_MAX if question.maximised else LOG_SUM if in_logs else SUM
     run = start_run(problem, layout, mode)
-    passes = CompiledPasses(run, threads) if jit.active else ArrayPasses(run)
+    passes = CompiledPasses(run, threads) if forward.is_due else ArrayPasses(run)
     if not passes.forward(0, len(layout.entries)):
         return None
     root = float(run.arena[layout.offset[-2]])
@@ -123,6 +133,7 @@ def _stages_backwards(
 
 def _draw(run: Run, question: Question, stages: Iterator[tuple[int, int]]) -> Ints:
     count, leaves = len(run.factors.sizes), len(run.layout.inputs)
+    trace.expect(PLAIN_DRAW_SECONDS * question.draws * count)
     positions = np.zeros((question.draws, count), np.int64)  # among the states that are left
     rng = None if question.maximised else np.random.default_rng(question.seed)
     for first, end in stages:

@@ -8,7 +8,7 @@ whichever gives the longer loops. A result is used once, so it is stored as its 
 from typing import NamedTuple
 
 from posteriori.arrays import Ints
-from posteriori.engine.jit import Kernel, ints, packed, returning
+from posteriori.engine.jit import Kernel, ints, packed, patient, returning
 from posteriori.engine.planning.tree import Tree
 
 LONG_LOOP = 8
@@ -34,6 +34,7 @@ class Layout(NamedTuple):
     kept: Ints  # with several stages, 1 for each node that outlives its own
 
 
+@patient(1.5)
 @returning(Layout)
 def lay_out(tree: Tree, sizes: Ints) -> tuple[Ints, ...]:
     leaves, nodes, count = len(tree.inputs), len(tree.start) - 1, len(sizes)
@@ -126,6 +127,7 @@ def lay_out(tree: Tree, sizes: Ints) -> tuple[Ints, ...]:
     )
 
 
+@patient(0.5)
 @Kernel
 def nodes_above(layout: Layout, wanted: Ints) -> Ints:
     """1 for each node that the reverse pass must visit to reach the wanted inputs."""

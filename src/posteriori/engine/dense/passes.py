@@ -15,7 +15,7 @@ from posteriori.engine.dense.arithmetic import LOG_MAX, SUM, in_range, multiply,
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.dense.moves import arena_offsets, gather, scatter, table_offsets
 from posteriori.engine.factors import Domain, Factors
-from posteriori.engine.jit import helper, in_place
+from posteriori.engine.jit import helper, in_place, patient
 
 RESULT, SMALLER, LARGER = 0, 1, 2
 """The products of a step: its result, and the adjoint of each operand."""
@@ -35,6 +35,7 @@ class Run(NamedTuple):
     lists: Ints  # room for the offsets of `moves.py`
 
 
+@patient(10)  # with the reverse pass and the large steps; `array_passes.py` is the plain path
 @in_place
 def forward(run: Run, first: int, end: int) -> bool:
     """Make these nodes. False if plain sums would underflow."""
@@ -105,8 +106,9 @@ def multiply_for(run: Run, node: int, product: int, part: int, parts: int) -> No
 
 @helper(inline=True)
 def step_of(layout: Layout, step: int) -> tuple[int, int, int, int, int, int, int]:
-    row = layout.steps[step]
-    return row[0], row[1], row[2], row[3], row[4], row[5], row[6]
+    steps = layout.steps
+    a, b, outer, k = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
+    return a, b, outer, k, steps[step, 4], steps[step, 5], steps[step, 6]
 
 
 @helper(inline=True)

@@ -9,9 +9,10 @@ import numpy as np
 
 from posteriori import parallel
 from posteriori.arrays import Floats
-from posteriori.engine import jit
+from posteriori.engine.costs import ARRAY_STEP_SECONDS
 from posteriori.engine.dense.contraction import Answer, Question, contract
 from posteriori.engine.dense.layout import Layout
+from posteriori.engine.dense.passes import forward
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.plans import ContractionPlan, check_work
 
@@ -21,13 +22,15 @@ _IN_FLIGHT = 256
 
 def run_plan(plan: ContractionPlan, question: Question, limits: Limits) -> Answer:
     check_work([plan], limits)
+    if not forward.is_due:  # NumPy takes about twice as long over large steps
+        forward.expect(plan.seconds + ARRAY_STEP_SECONDS * plan.cost.steps * plan.slices)
     layout = plan.layout()
     if not plan.sliced:
         with limits.busy(plan.seconds):
             return contract(plan.problem, layout, question, parallel.cores())
 
     threads = 1 if limits.executor else parallel.cores()  # an executor has its own workers
-    run = partial(_run_chunk, plan, layout, question, threads, jit.active)
+    run = partial(_run_chunk, plan, layout, question, threads, forward.is_due)
     length = math.ceil(min(_CHUNK_SECONDS / plan.cost.seconds, plan.slices / 8))
     chunks = (range(at, min(at + length, plan.slices)) for at in range(0, plan.slices, length))
     # In a fixed order, so that the sum does not depend on who finishes first.
@@ -46,7 +49,7 @@ def _run_chunk(
     chunk: range,
 ) -> Answer:
     if compiled:  # this may be another process
-        jit.activate()
+        forward.expect(math.inf)
     problem, variables = plan.problem, np.array(plan.sliced)
 
     def run(number: int) -> Answer:

@@ -5,9 +5,10 @@ import math
 from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import LOG_MAX, SUM
 from posteriori.engine.dense.passes import Run
-from posteriori.engine.jit import Kernel, floats
+from posteriori.engine.jit import Kernel, floats, patient
 
 
+@patient(1.5)
 @Kernel
 def trace(run: Run, first_step: int, count: int, uniforms: Floats, positions: Ints) -> None:
     """Choose, for each row, the variables that `count` steps sum out, given those chosen above.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from posteriori.arrays import Codes, Flags, Floats, Ints
-from posteriori.engine.jit import Kernel, floats, helper, ints
+from posteriori.engine.jit import Kernel, floats, helper, ints, patient
 
 Unsigned = NDArray[np.uint32]  # as an index, it needs no test for a negative value
 
@@ -52,6 +52,7 @@ class Solution(NamedTuple):
     variances: Floats
 
 
+@patient(2)
 @Kernel
 def solve(
     equations: Equations,

@@ -5,10 +5,11 @@ import math
 
 from posteriori.arrays import Floats, Ints
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import Kernel, floats, helper, ints, packed
+from posteriori.engine.jit import Kernel, floats, helper, ints, packed, patient
 from posteriori.engine.planning.tree import HOPELESS
 
 
+@patient(3)
 @Kernel
 def least_fill(
     factors: Factors, inputs: Ints, sizes: Ints, weights: Floats, jitter: Floats, by_size: float

@@ -3,10 +3,12 @@
 import numpy as np
 
 from posteriori.arrays import Flags, Ints
+from posteriori.engine.costs import PLAIN_ENTRY_SECONDS
 from posteriori.engine.factors import Domain, Factors
-from posteriori.engine.jit import Kernel, ints, packed
+from posteriori.engine.jit import Kernel, ints, packed, patient
 
 
+@patient(0.5)
 @Kernel
 def relevant_tables(factors: Factors, asked: Flags) -> Ints:
     """The factors that bear on the asked variables: in a network, the tables of their ancestors.
@@ -28,6 +30,7 @@ def relevant_tables(factors: Factors, asked: Flags) -> Ints:
     return packed([count + t for t in tables if not factors.directed or t >= count or reached[t]])
 
 
+@patient(0.5)
 @Kernel
 def with_findings(factors: Factors, tables: Ints, sizes: Ints, weighted: Flags) -> Ints:
     """The tables, and the finding factors that must join them.
@@ -60,17 +63,19 @@ def consistent(factors: Factors, tables: Ints, domain: Domain) -> Domain:
     Where a variable would have no state left, it keeps one, and the contraction finds zero.
     """
     narrowed = Domain(domain.sizes.copy(), domain.states.copy())
-    _drop_unsupported.compiled(factors, tables, narrowed)
+    _drop_unsupported.expect(PLAIN_ENTRY_SECONDS * np.diff(factors.value_start)[tables].sum())
+    _drop_unsupported(factors, tables, narrowed)
     return narrowed
 
 
+@patient(1)
 @Kernel
 def _drop_unsupported(factors: Factors, tables: Ints, domain: Domain) -> None:
     sizes, states, first_slot = domain.sizes, domain.states, factors.value_start
-    supported = np.zeros(len(states), np.int64)  # stamped with the visit that found support
-    changed_at = np.zeros(len(sizes), np.int64)
-    visited_at = np.zeros(len(tables), np.int64)
-    position = np.zeros(64, np.int64)
+    supported = ints(len(states))  # stamped with the visit that found support
+    changed_at = ints(len(sizes))
+    visited_at = ints(len(tables))
+    position = ints(64)
     visit, settled = 0, False
     for sweep in range(8):  # later sweeps find little, and a long chain would need thousands
         if settled:

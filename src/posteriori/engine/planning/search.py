@@ -8,7 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.arrays import Ints
-from posteriori.engine.costs import ENTRY_SECONDS, GREEDY_SECONDS, PRODUCT_SECONDS
+from posteriori.engine.costs import (
+    ENTRY_SECONDS,
+    GREEDY_SECONDS,
+    PLAIN_SEARCH_SLOWDOWN,
+    PRODUCT_SECONDS,
+)
 from posteriori.engine.factors import Factors
 from posteriori.engine.planning.annealing import anneal, sweep_seconds
 from posteriori.engine.planning.ordering import least_fill
@@ -31,6 +36,11 @@ class Candidate(NamedTuple):
     @classmethod
     def of(cls, tree: Tree, sizes: Ints) -> "Candidate":
         return cls(tree, cost_of(tree, sizes, _NO_SHARES))
+
+
+def is_compiled() -> bool:
+    """Whether a search takes no longer than the cost model says."""
+    return anneal.is_due and least_fill.is_due
 
 
 def cheapest(candidates: list[Candidate | None]) -> Candidate | None:
@@ -57,7 +67,8 @@ def annealed(
     start: Candidate, sizes: Ints, sweeps: int, seed: int, entry_cost: float = ENTRY_COST
 ) -> Candidate:
     heat = (0.25 if sweeps > 30 else 0.1) * (1.01 - np.arange(1, sweeps + 1) / sweeps)
-    return Candidate.of(anneal.compiled(start.tree, sizes, entry_cost, heat, seed), sizes)
+    anneal.expect(PLAIN_SEARCH_SLOWDOWN * sweeps * sweep_seconds(start.tree))
+    return Candidate.of(anneal(start.tree, sizes, entry_cost, heat, seed), sizes)
 
 
 def improved(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from posteriori.arrays import Floats, Ints
 from posteriori.engine import costs
 from posteriori.engine.factors import Factors
-from posteriori.engine.jit import floats, ints, packed, returning
+from posteriori.engine.jit import floats, ints, packed, patient, returning
 
 HOPELESS = 2.0**80
 """A table with more entries ends the search: nothing that wide can be solved."""
@@ -49,6 +49,7 @@ class Cost(NamedTuple):
         return 8 * (self.entries + 2 * self.largest)
 
 
+@patient(1.5)
 @returning(Tree)
 def from_order(factors: Factors, inputs: Ints, sizes: Ints, order: Ints) -> tuple[Ints, ...]:
     """Bucket elimination, which takes each bucket's smallest table first.
@@ -119,6 +120,7 @@ def from_order(factors: Factors, inputs: Ints, sizes: Ints, order: Ints) -> tupl
     return packed(inputs), packed(left), packed(right), packed(start), packed(axes)
 
 
+@patient(0.5)
 @returning(Cost)
 def cost_of(tree: Tree, sizes: Ints, shares: Floats) -> tuple[int, float, float, float, float]:
     """The cost with so many states. Unless empty, `shares` gets each variable's entries."""

@@ -8,14 +8,17 @@ import numpy as np
 
 from posteriori.arrays import Codes, Flags, Floats, Ints, joint_codes
 from posteriori.engine import jit
+from posteriori.engine.costs import ARRAY_ROW_SECONDS
 from posteriori.engine.dense.contraction import NOTHING, Question
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning import search
+from posteriori.engine.soft_findings import rows_to_weights
 from posteriori.engine.solver import Solver
 from posteriori.engine.sparse import batch_kernels
 from posteriori.engine.sparse.adjoints import with_adjoints
-from posteriori.engine.sparse.batch_kernels import LANES, BatchRun, Counting
+from posteriori.engine.sparse.batch_arrays import BatchRun, Counting
+from posteriori.engine.sparse.batch_kernels import LANES
 from posteriori.engine.sparse.circuit import Circuit
 from posteriori.engine.sparse.unrolling import unroll
 from posteriori.parallel import cores, in_parallel
@@ -84,6 +87,14 @@ class BatchSolver:
             extended, self._places = with_adjoints(factors, circuit, asked)
             self.circuit = extended  # last, as other threads may be looking
 
+    def expect(self, posteriors: float, completions: float) -> None:
+        """Say how many rows of each are about to come, so that a long job compiles at once."""
+        if self.circuit and self._forward:
+            batch_kernels.posteriors.expect(ARRAY_ROW_SECONDS * posteriors * self.circuit.products)
+            batch_kernels.completions.expect(
+                ARRAY_ROW_SECONDS * completions * self._forward.products
+            )
+
     def posteriors(
         self,
         batch: Batch,
@@ -100,10 +111,12 @@ class BatchSolver:
 
         def share(run: BatchRun) -> Floats:
             own = Counting(weights, counted, np.zeros(len(counts)))
-            batch_kernels.posteriors.compiled(run, self._places, marginals, own)
+            batch_kernels.posteriors(run, self._places, marginals, own)
             return own.counts
 
-        log_weights, shares = self._run(self.circuit, values, batch, share)
+        log_weights, shares = self._run(
+            batch_kernels.posteriors, self.circuit, values, batch, share
+        )
         counts = sum(shares, counts)
         for row, solver, evidence in self._rows_left(batch, values, log_weights):
             if len(self._tables):
@@ -125,24 +138,31 @@ class BatchSolver:
 
         def share(run: BatchRun) -> None:
             stack = np.empty(len(run.circuit.segments) + 2, np.int64)
-            batch_kernels.completions.compiled(run, self._starts, np.uint64(seed), stack, entries)
+            batch_kernels.completions(run, self._starts, np.uint64(seed), stack, entries)
 
-        log_weights, _ = self._run(self._forward, values, batch, share)
+        log_weights, _ = self._run(batch_kernels.completions, self._forward, values, batch, share)
         for row, solver, evidence in self._rows_left(batch, values, log_weights):
             states = solver.answer(evidence, Question(draws=1, seed=(seed, row)), _LIMITS).states
             entries[:, row] = [entries_used(factors, t, states.T)[0] for t in range(factors.tables)]
         return entries
 
     def _run(
-        self, circuit: Circuit | None, values: Floats, batch: Batch, share: Callable[[BatchRun], T]
+        self,
+        kernel: jit.Kernel[..., None],
+        circuit: Circuit | None,
+        values: Floats,
+        batch: Batch,
+        share: Callable[[BatchRun], T],
     ) -> tuple[Floats, list[T]]:
         """Each row's log weight, or NaN if the circuit cannot run it, and each thread's result."""
         if not circuit or (inputs := circuit.inputs(values)) is None:
             return np.full(batch.rows, math.nan), []
+        kernel.expect(ARRAY_ROW_SECONDS * batch.rows * circuit.products)
         rows, soft_at = batch.rows, np.full(len(batch.codes), -1)
         soft_at[list(batch.soft)] = np.cumsum([0, *map(len, batch.soft.values())])[:-1]
         soft = np.ascontiguousarray(np.vstack([np.empty((0, rows)), *batch.soft.values()]))
-        findings = np.ascontiguousarray(batch.codes), soft_at, soft, np.zeros(rows)
+        scales = (rows_to_weights(soft[soft_at[v] :][: len(own)]) for v, own in batch.soft.items())
+        findings = np.ascontiguousarray(batch.codes), soft_at, soft, sum(scales, np.zeros(rows))
 
         def run(part: int, parts: int) -> T:
             memory = np.empty((circuit.cells + 2) * LANES)

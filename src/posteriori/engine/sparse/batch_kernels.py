@@ -1,39 +1,20 @@
 """The batched circuit: each cell is a vector, with one SIMD lane for each row of findings."""
 
 import math
-from typing import NamedTuple
 
 from numpy import uint64
 
-from posteriori.arrays import Codes, Flags, Floats, Ints
+from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import in_range, rescale
-from posteriori.engine.jit import helper, in_place
-from posteriori.engine.soft_findings import to_weights
-from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Circuit, Indices
+from posteriori.engine.jit import helper, in_place, patient
+from posteriori.engine.sparse import batch_arrays
+from posteriori.engine.sparse.batch_arrays import BatchRun, Counting, mixed
+from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Indices
 
 LANES = 64
 
 
-class BatchRun(NamedTuple):
-    """One thread's share of a batch. The last axis of the findings runs over all its rows."""
-
-    circuit: Circuit
-    total: int  # the cell of the total weight
-    cells: Floats  # with one to spare
-    first_row: int
-    end_row: int
-    codes: Codes  # the state of each of the first variables, or -1
-    soft_at: Ints  # where each variable's slots start in `soft`, or -1
-    soft: Floats  # log likelihoods
-    log_weights: Floats  # gains each row's log weight, or becomes NaN if that would underflow
-
-
-class Counting(NamedTuple):
-    weights: Floats  # of the rows
-    counted: Flags  # whether each table that is asked for counts each row
-    counts: Floats  # laid out as `factors.values`
-
-
+@patient(2.5, batch_arrays.posteriors)
 @in_place
 def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Counting) -> None:
     """Fill in the marginals and add to the counts. `places` comes from `with_adjoints`."""
@@ -68,6 +49,7 @@ def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Countin
             table += 1
 
 
+@patient(1.5, batch_arrays.completions)
 @in_place
 def completions(run: BatchRun, starts: Indices, seed: uint64, stack: Ints, entries: Ints) -> None:
     """For each row, draw one entry of each table: walk down from the total, a term at a time.
@@ -80,7 +62,7 @@ def completions(run: BatchRun, starts: Indices, seed: uint64, stack: Ints, entri
         rows = min(LANES, end - start)
         _evaluate(run, start, uint64(rows))
         for row in range(start, start + rows):
-            lane, state = uint64(row - start), _mixed(seed + uint64(row))
+            lane, state = uint64(row - start), mixed(seed + uint64(row))
             stack[0], waiting = total, int(run.log_weights[row] > -math.inf)
             while waiting:
                 waiting -= 1
@@ -95,22 +77,13 @@ def completions(run: BatchRun, starts: Indices, seed: uint64, stack: Ints, entri
                     mass = 0.0
                     for j in range(at, stop, two):
                         mass += cells[terms[j], lane] * cells[terms[j + uint64(1)], lane]
-                    state = _mixed(state)
+                    state = mixed(state)
                     left = mass * ((state >> uint64(11)) * 2.0**-53)
                     while at != stop and left >= 0:
                         term = cells[terms[at], lane] * cells[terms[at + uint64(1)], lane]
                         chosen, left, at = at if term else chosen, left - term, at + two
                 stack[waiting], stack[waiting + 1] = terms[chosen], terms[chosen + uint64(1)]
                 waiting += 2
-
-
-@helper(inline=True)
-def _mixed(state: uint64) -> uint64:
-    """The next random bits, by SplitMix64's mixing. Each row has a stream of its own."""
-    state += uint64(0x9E3779B97F4A7C15)
-    state = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return state ^ (state >> uint64(31))
 
 
 @helper(reorder=True)
@@ -124,9 +97,24 @@ def _dot(one: Floats, other: Floats, length: uint64) -> float:
 @helper()
 def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
     circuit, total, cells = run[:3]
-    _enter(run, start, rows)
-    log_weights, segments = run.log_weights[start:], circuit.segments
-    cell, at = circuit.first_slots[-1] + len(circuit.constants), 0
+    first_slots, segments, log_weights = (
+        circuit.first_slots,
+        circuit.segments,
+        run.log_weights[start:],
+    )
+    for variable in range(len(run.codes)):
+        codes, soft_at = run.codes[variable, start:], run.soft_at[variable]
+        for state in range(first_slots[variable + 1] - first_slots[variable]):
+            own = cells[first_slots[variable] + state]
+            if soft_at >= 0:
+                weights = run.soft[soft_at + state, start:]
+                for lane in range(rows):
+                    own[lane] = weights[lane]
+            else:
+                for lane in range(rows):
+                    own[lane] = (codes[lane] < 0) | (codes[lane] == state)
+
+    cell, at = first_slots[-1] + len(circuit.constants), 0
     for segment in range(len(segments)):
         first, length = segments[segment, GROUP_START], 2 * segments[segment, TERMS]
         while cell < segments[segment, END]:
@@ -141,27 +129,6 @@ def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
                     log_weights[lane] -= math.log(scale)
     for lane in range(rows):
         log_weights[lane] += math.log(cells[total, lane])
-
-
-@helper(inline=True)
-def _enter(run: BatchRun, start: int, rows: uint64) -> None:
-    first_slots, log_weights = run.circuit.first_slots, run.log_weights[start:]
-    for variable in range(len(run.codes)):
-        own = run.cells[first_slots[variable] : first_slots[variable + 1]]
-        codes, soft_at = run.codes[variable, start:], run.soft_at[variable]
-        for state in range(len(own)):
-            cell = own[state]
-            if soft_at >= 0:
-                logs = run.soft[soft_at + state, start:]
-                for lane in range(rows):
-                    cell[lane] = logs[lane]
-            else:
-                for lane in range(rows):
-                    cell[lane] = (codes[lane] < 0) | (codes[lane] == state)
-        if soft_at >= 0:
-            for lane in range(rows):
-                log_scale, is_safe = to_weights(own[:, lane])
-                log_weights[lane] += log_scale if is_safe else math.nan
 
 
 @helper(inline=True)

@@ -7,7 +7,7 @@ from numpy import uint64
 
 from posteriori.arrays import Floats
 from posteriori.engine.dense.arithmetic import LOWEST, in_range, rescale
-from posteriori.engine.jit import helper, in_place
+from posteriori.engine.jit import helper, in_place, patient
 from posteriori.engine.sparse.circuit import CONSTANT_FIRST, END, GROUP_START, TERMS, Indices
 
 MARGINALS, ENTRIES, MAXIMA = 0, 1, 2
@@ -37,6 +37,7 @@ _Span = tuple[uint64, uint64, uint64]
 """Of a segment: where its terms start, its first cell, and the cell after its last."""
 
 
+@patient(4)
 @in_place
 def run(code: Indices, memory: Floats, hard: bytes, out: Floats, wanted: int) -> float:
     """The log weight, or NaN if plain numbers would underflow. See `Runner` for the arrays."""

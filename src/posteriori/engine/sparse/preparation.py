@@ -24,6 +24,7 @@ from posteriori.engine.sparse.unrolling import unroll
 MOST_PRODUCTS = 2**22
 """The longest circuit. Beyond it, planning each question for its own findings is quicker."""
 
+_MOST_PLAIN_PRODUCTS = 20_000
 _EXPECTED_RUNS = 10_000
 _SEARCH_SECONDS, _TRIAL_SECONDS = 0.4, 1.0
 _MOST_TRIALS, _SWEEPS = 48, 30
@@ -43,6 +44,11 @@ class Preparation:
     @cached_property
     def _greedy(self) -> Candidate | None:
         return greedy(self.factors, np.arange(len(self.product.has_zeros)), self.factors.sizes)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether preparing would take longer in plain Python than compiling for it does."""
+        return not self._greedy or self._greedy.cost.products > _MOST_PLAIN_PRODUCTS
 
     @cached_property
     def _domain(self) -> Domain:

@@ -9,7 +9,7 @@ import numpy as np
 from posteriori.arrays import Floats
 from posteriori.engine.costs import CIRCUIT_PRODUCT_SECONDS
 from posteriori.engine.factors import NO_SOFT
-from posteriori.engine.soft_findings import to_weights_kernel
+from posteriori.engine.soft_findings import to_weights
 from posteriori.engine.sparse.circuit import Circuit
 from posteriori.engine.sparse.circuit_passes import MARGINALS, run
 
@@ -39,7 +39,7 @@ class Runner:
         self._inputs = np.zeros(0)
         self._idle: list[Floats] = []
         self._run = run.entry_point(self._code, self._inputs, b"", self._inputs, MARGINALS)
-        self._to_weights = to_weights_kernel.entry_point(self._inputs)
+        self._to_weights = to_weights.entry_point(self._inputs)
 
     def with_values(self, values: Floats) -> "Runner | None":
         """The same circuit for these values of the factors, or None if it cannot run them."""

@@ -3,11 +3,12 @@
 import numpy as np
 
 from posteriori.arrays import Flags, Ints
+from posteriori.engine.costs import PLAIN_UNROLL_SLOWDOWN, UNROLL_SECONDS
 from posteriori.engine.dense.contraction import start_run
 from posteriori.engine.dense.layout import lay_out
 from posteriori.engine.dense.passes import Run, as_made, load, step_of, store, stored
 from posteriori.engine.factors import Domain, Evidence
-from posteriori.engine.jit import Kernel, helper
+from posteriori.engine.jit import Kernel, helper, low_bits, patient
 from posteriori.engine.planning.search import Candidate
 from posteriori.engine.problem import Product
 from posteriori.engine.sparse.circuit import CONSTANT_FIRST, END, Circuit, Indices, segments_of
@@ -43,16 +44,15 @@ def unroll(
     run = start_run(product.given(Evidence()), layout)
     run = run._replace(factors=factors._replace(values=cells), weights=cells, domain=domain)
     given = slots + len(constants)
-    terms, ends, steps = _list_sums.compiled(
-        run, given, int(min(found.cost.products, most_products))
-    )
+    _list_sums.expect(PLAIN_UNROLL_SLOWDOWN * UNROLL_SECONDS * found.cost.products)
+    terms, ends, steps = _list_sums(run, given, int(min(found.cost.products, most_products)))
     if not len(ends) or run.arena[layout.offset[-2]] < 0:
         return None
 
     # Steps of equal height do not wait for each other, so the processor can overlap them.
     counts = np.diff(ends, prepend=0)
-    live = np.flatnonzero(_reaches_total.compiled(terms, ends, given))
-    heights = _heights.compiled(layout.steps) * (len(terms) < 2**16)
+    live = np.flatnonzero(_reaches_total(terms, ends, given))
+    heights = _heights(layout.steps) * (len(terms) < 2**16)
     order = live[np.lexsort((counts[live], steps[live], heights[steps[live]]))]
     renumbered = np.arange(given + len(ends), dtype=np.uint32)
     renumbered[given + order] = given + np.arange(len(order))
@@ -67,6 +67,7 @@ def unroll(
     return Circuit(first_slots, constants, sources, terms.ravel(), segments)
 
 
+@patient(3)
 @Kernel
 def _list_sums(run: Run, given: int, most: int) -> tuple[Indices, Ints, Ints]:
     """Run the tree on cell numbers. Returns the terms, and each sum's end and step.
@@ -94,14 +95,14 @@ def _list_sums(run: Run, given: int, most: int) -> tuple[Indices, Ints, Ints]:
             a_row, b_row = row // n * k * m, row // n * k * n + row % n
             for column in range(m):
                 for i in range(inner):
-                    first, end, digest = ends[count], ends[count], np.int64(0)
+                    first, end, digest = ends[count], ends[count], 0
                     for r in range(k):
                         one = larger[(a_row + r * m + column) * inner + i]
                         other = smaller[(b_row + r * n) * inner + i]
                         if one >= 0 and other >= 0:
                             terms[end, side], terms[end, 1 - side] = one, other
-                            digest = (digest + np.int64(one)) * 1000003 + np.int64(other)
-                            digest *= 2654435761
+                            digest = (digest + int(one)) * 1000003 + int(other)
+                            digest = low_bits(digest * 2654435761)
                             digest ^= digest >> 29
                             end += 1
                     if end > most:
@@ -131,6 +132,7 @@ def _repeats(terms: Indices, first: int, end: int, other_first: int, other_end: 
     return is_same
 
 
+@patient(0.5)
 @Kernel
 def _reaches_total(terms: Indices, ends: Ints, given: int) -> Flags:
     """A sum that is only ever multiplied by zeros need not be computed."""
@@ -143,6 +145,7 @@ def _reaches_total(terms: Indices, ends: Ints, given: int) -> Flags:
     return live[given:]
 
 
+@patient(0.5)
 @Kernel
 def _heights(steps: Ints) -> Ints:
     leaves = len(steps) + 1
