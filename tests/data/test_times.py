@@ -98,9 +98,9 @@ def test_each_series_counts_from_its_own_first_time():
 
 
 def test_uneven_times_are_rounded_to_steps_or_else_taken_in_order():
-    rounded, ordered = timeline([0, 360, 735, 1460, 1830]), timeline([0, 101, 460, 830, 1500])
+    rounded, ordered = timeline([0, 360, 736, 1460, 1830]), timeline([0, 101, 460, 830, 1500])
     assert rounded.steps.tolist() == [0, 1, 2, 4, 5]
-    assert rounded.times(2) == [735]
+    assert rounded.times([2, 6]) == [736, 2198]
     assert "rounded" in rounded.notes[0]
     assert ordered.steps.tolist() == [0, 1, 2, 3, 4]
     assert "in order" in ordered.notes[0]

@@ -10,7 +10,7 @@ from posteriori.cli.forecast_options import Question
 from posteriori.cli.forecast_sample import Sample
 from posteriori.data.columns import MISSING, fault
 from posteriori.data.times import read_times
-from posteriori.distributions.rules import quietly
+from posteriori.distributions.rules import BadObservation, quietly
 from posteriori.errors import DataError
 from posteriori.forecasting.series.model import SeriesModel, each_series
 from posteriori.printing.progress import tracked
@@ -24,8 +24,10 @@ def fitted(sample: Sample, season: float | None) -> list[SeriesModel]:
         cause = "the series is missing. Fill it in, or drop the row."
         raise fault(sample.by, int(blank.argmax()), cause)
     timeline = read_times(sample.predictors[0], sample.codes)
-    with sample.placing_faults():
+    try:
         models = list(tracked(each_series(sample.values, timeline, season), len(sample.labels)))
+    except BadObservation as error:
+        raise fault(sample.column, error.position[0], error.fault) from None
     if not any(model.ready for model in models):
         raise DataError(
             f"There is too little in {sample.column.name!r} for a forecast in time: a series "

@@ -40,6 +40,8 @@ class Timeline:
     axis: Axis
     spacing: float
     """The length of a step, in the units of the `axis`."""
+    grain: float
+    """What all distances are multiples of, such as a day; 0 if they are not whole."""
     notes: tuple[str, ...]
     """What had to be assumed, for the user to read."""
 
@@ -63,8 +65,9 @@ class Timeline:
         rows = np.flatnonzero(self.series == series)
         rows = rows[np.argsort(self.steps[rows])]
         before = rows[np.searchsorted(self.steps[rows][1:], np.ravel(steps), "right")]
-        beyond = np.ravel(steps) - self.steps[before]
-        return self.axis.times(self.positions[before] + beyond * self.spacing)
+        beyond = (np.ravel(steps) - self.steps[before]) * self.spacing
+        beyond = np.rint(beyond / self.grain) * self.grain if self.grain else beyond
+        return self.axis.times(self.positions[before] + beyond)
 
 
 def read_times(column: Column, series: ArrayLike | None = None) -> Timeline:
@@ -118,7 +121,8 @@ def read_times(column: Column, series: ArrayLike | None = None) -> Timeline:
     total = np.cumsum(moves).astype(np.int64)
     steps = np.empty_like(total)
     steps[order] = total - np.maximum.accumulate(np.where(moves == 0, total, 0))
-    return Timeline(steps, codes, positions, axis, spacing, notes)
+    grain = _grain(positions[later] - positions[earlier])
+    return Timeline(steps, codes, positions, axis, spacing, grain, notes)
 
 
 def _cell(column: Column, row: int) -> str:
@@ -129,17 +133,21 @@ def _spelt(label: pa.Scalar) -> str:
     return str(label.as_py()).removesuffix(".0")
 
 
+def _grain(distances: Floats) -> float:
+    are_whole = ((distances % 1 == 0) & (distances < 2**62)).all()
+    return float(np.gcd.reduce(distances.astype(np.int64))) if are_whole else 0.0
+
+
 def _grid(distances: Floats) -> float | None:
     """The step of which all distances are multiples, unless it would leave most steps empty."""
     if not len(distances):
         return 1.0
-    are_whole = (distances % 1 == 0).all() and distances.max() < 2**62
-    step = np.gcd.reduce(distances.astype(np.int64)) if are_whole else distances.min()
+    step = (grain := _grain(distances)) or distances.min()
     if not (distances.min() > 0 and np.quantile(distances, 0.25, method="lower") <= 2 * step):
         return None
     strides = np.rint(distances / step)
     # Decimals may have been rounded, as twelfths of a year are.
-    step = step if are_whole else distances.sum() / strides.sum()
+    step = grain or distances.sum() / strides.sum()
     return float(step) if np.abs(distances / step - strides).max() < 0.02 else None
 
 

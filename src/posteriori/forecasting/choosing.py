@@ -106,7 +106,8 @@ def _in_time(values: Any, time: Any, season: Any, groups: Any = None, **others: 
     if len(set(shapes.values())) > 1 or len(shapes["time"]) != 1:
         raise DataError(f"A series needs flat columns of one length, but has the shapes {shapes}.")
     codes, labels = (None, ()) if groups is None else coded(data["groups"], ())
-    timeline = read_times(_column("time", np.asarray(data["time"]), "Position {}".format), codes)
+    cells = time if hasattr(time, "to_arrow") else np.asarray(data["time"])  # Polars keeps its zone
+    timeline = read_times(_column("time", cells, "Position {}".format), codes)
     models = each_series(as_floats("values", data["values"]), timeline, season)
     return dict(zip(labels, models, strict=True)) if labels else next(models)
 

@@ -222,7 +222,7 @@ def each_series(values: Numbers, timeline: Timeline, season: Any) -> Iterator[Se
     """A model for each of the timeline's series, from 0 on. A value that is NaN is a gap."""
     if np.isinf(values).any():
         at = int(np.isinf(values).argmax())
-        raise BadObservation((at,), f"a value must be finite, but is {values[at]}.")
+        raise BadObservation((at,), f"a value must be finite, but is {values[at]}. Correct it.")
     season = None if season is None else float(checked("season", season, _SEASON, DataError))
     rows = np.lexsort((timeline.steps, timeline.series))
     rows = rows[~np.isnan(values[rows])]

@@ -12,7 +12,7 @@ from posteriori.forecasting.series.filtering import SIZES, Filtered, advance, fi
 from posteriori.forecasting.series.grid import Grid, grid_for, likely_period, loadings
 from posteriori.forecasting.series.scales import Scales
 
-_RUNS, _TRIAL_RUNS, _TRIAL_VALUES = 8, 3, 400
+_RUNS, _TRIAL_RUNS, _TRIAL_VALUES = 8, 3, (400, 1000)
 _WORK, _FEWEST_NODES = 5_000_000, 16  # the work is about nodes × values × parts²
 _MOST_CASES = 300
 _FOUND_SEASON_ODDS = 0.05  # a season that was picked from many must earn more
@@ -49,7 +49,7 @@ class Posterior:
         prior = np.where(grid.is_seasonal, np.log(odds), 0)
         affordable = max(_WORK // (len(y) * (len(grid.first) + 4) ** 2), _FEWEST_NODES)
         if affordable < len(prior):  # keep the nodes that do best in a trial on the latest values
-            late = slice(-max(_TRIAL_VALUES, round(2.5 * (self.period or 0))), None)
+            late = slice(-int(np.clip(2.5 * (self.period or 0), *_TRIAL_VALUES)), None)
             trial = filtered(grid, y[late], steps[late], reads[late], least, _TRIAL_RUNS)
             best = np.argsort(-log_sum(trial.log_weights) - prior)[:affordable]
             grid, prior = grid[best], prior[best]
