@@ -1,5 +1,7 @@
 """Networks whose names and nodes are hard to draw."""
 
+import math
+
 import posteriori as po
 
 MARKUP = '<img src=x onerror="window.ran=1"> & </text></svg><script>window.ran=1</script>'
@@ -22,4 +24,30 @@ def awkward():
             MARKUP: po.Table(["<b>bold</b>", "\x1b[31mred"], rows, ["風邪"], description=MARKUP),
         },
         title=MARKUP,
+    )
+
+
+ALIKE = [
+    *[
+        f"the patient says that pain is {w} during any kind of exercise"
+        for w in ("present", "absent")
+    ],
+    *["現在も毎日二十本以上喫煙している", "現在も毎日二十本未満喫煙している"],
+]
+
+
+def assorted():
+    """Bins, numbers, a noisy node, a rare state, labels that look alike, and too many states."""
+    ages = po.Bins([0, 18, 65, math.inf], seen=[1, 90])
+    causes = {"fault": {"broken": 0.9}, "age": {"65 or more": 0.2}}
+    return po.Network(
+        {
+            "age": po.Table(ages, [0.2, 0.6, 0.2]),
+            "fault": po.Table(["fine", "broken"], [1 - 6e-8, 6e-8], title="Pump\nfault"),
+            "alarm": po.NoisyOr(causes, states=["off", "on"], title="The alarm"),
+            "weight": po.Gaussian([40, 75, 70], [15, 12, 11], parents=["age"]),
+            "dose": po.Gaussian(5, 2, slopes={"weight": 0.5}),
+            "history": po.Table(ALIKE, [0.1, 0.2, 0.3, 0.4]),
+            "town": po.Table([f"town {at}" for at in range(120)], [1 / 120] * 120),
+        }
     )

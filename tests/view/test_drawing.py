@@ -169,14 +169,14 @@ def test_layers_put_parents_first_and_are_the_same_in_any_thread(direction, axis
     rng = np.random.default_rng(0)
     graphs = [random_graph(count, rng) for count in range(2, 18)]
     graphs += [(sizes, arcs[::4]) for sizes, arcs in graphs]  # in several parts
-    layouts = [layout._layered(*graph, direction) for graph in graphs]
+    layouts = [layout.layered(*graph, direction) for graph in graphs]
     for (sizes, arcs), (corners, routes, _) in zip(graphs, layouts, strict=True):
         assert overlaps(corners, sizes) == 0
         assert all(corners[parent][axis] < corners[child][axis] for parent, child in arcs)
         centres = np.add(corners, np.divide(sizes, 2))
         assert_arcs_join_their_boxes_and_pass_under_none(sizes, arcs, centres, routes, 2)
     with ThreadPoolExecutor(4) as threads:
-        again = threads.map(lambda graph: layout._layered(*graph, direction), graphs[::-1])
+        again = threads.map(lambda graph: layout.layered(*graph, direction), graphs[::-1])
         assert list(again) == layouts[::-1]
 
 
@@ -193,9 +193,22 @@ def test_no_cards_of_a_public_network_overlap(shared, path):
 
 
 def test_only_certainty_reads_as_0_or_100_percent():
-    chances = 0, 1e-300, 0.00049, 0.0005, 0.25, 100 / 199, 0.9994, 0.9995, 1 - 1e-16, 1
+    chances = (
+        0,
+        1e-300,
+        6e-8,
+        9.6e-6,
+        0.00049,
+        0.00096,
+        0.25,
+        100 / 199,
+        0.9994,
+        0.9995,
+        1 - 1e-16,
+        1,
+    )
     assert " ".join(map(percent, chances)) == (
-        "0% <0.1% <0.1% 0.1% 25% 50.3% 99.9% >99.9% >99.9% 100%"
+        "0% 1e-300 6e-8 0.001% 0.05% 0.1% 25% 50.3% 99.9% >99.9% >99.9% 100%"
     )
 
 
@@ -238,3 +251,18 @@ def test_no_two_states_of_a_card_look_the_same(states, shown):
     first, second = told_apart(states, 12, 170)
     assert shown in second
     assert shown not in first
+
+
+def test_a_value_off_the_axis_is_an_arrow_and_one_near_it_widens_the_axis():
+    net = po.Network({"x": po.Gaussian(0, 1)})
+    for value, mark, other in (4, "measured", "beyond"), (-40, "beyond", "measured"):
+        card = cards(net.given({"x": value}))["x"]
+        assert of_class(card, mark)
+        assert not of_class(card, other)
+
+
+def test_a_learnt_arc_shows_its_probability_and_that_of_a_likely_reverse():
+    net = po.learn({"a": ["x", "y"] * 30, "b": ["x", "y"] * 30})
+    [arc], chances = net.arcs, net.arc_probabilities
+    [text] = of_class(ElementTree.fromstring(net.given().to_svg()), "chance")
+    assert text.text == f"{chances[arc]:.0%}+{chances[arc[::-1]]:.0%}"

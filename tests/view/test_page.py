@@ -1,4 +1,4 @@
-"""The page in a real browser. Each step ends in `settle`, after which the page holds still."""
+"""The page in a real browser."""
 
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
@@ -8,7 +8,23 @@ import pytest
 import posteriori as po
 from posteriori.display.lettering import percent
 from tests.view.driving import settle, viewing
-from tests.view.networks import LONG, MARKUP, VACCINE, awkward
+from tests.view.networks import ALIKE, LONG, MARKUP, VACCINE, assorted, awkward
+from tests.view.steps import (
+    cells,
+    chips,
+    choose,
+    click,
+    hold,
+    marked,
+    node,
+    numbers,
+    open_table,
+    press,
+    ranking,
+    saved,
+    travel,
+    visit,
+)
 
 
 @pytest.fixture(scope="module")
@@ -40,63 +56,12 @@ def ages(browser, tmp_path_factory):
         yield url
 
 
-def visit(page, url):
-    page.goto(url)
-    settle(page)
-
-
-def travel(page, steps):
-    """Back or forward. The page hears of it only after the browser's own call has returned."""
-    page.evaluate(
-        """(steps) => new Promise((done) => {
-            addEventListener("hashchange", () => done(), { once: true });
-            history.go(steps);
-        })""",
-        steps,
-    )
-    settle(page)
-
-
-def hold(page, question, part=""):
-    """The page gets no answer to this question about any address that holds `part`."""
-    page.route(
-        f"**/{question}",
-        lambda route: None if part in (route.request.post_data or "") else route.continue_(),
-    )
-
-
-def node(page, name):
-    names = page.eval_on_selector_all(".node", "all => all.map((each) => each.dataset.name)")
-    return page.locator(".node").nth(names.index(name))
-
-
-def click(page, name, row, **how):
-    node(page, name).locator(".state").nth(row).click(**how)
-    settle(page)
-
-
-def open_table(page, name):
-    node(page, name).locator(".head").click()
-    settle(page)
-
-
-def numbers(page, name):
-    return node(page, name).locator(".number").all_text_contents()
-
-
-def marked(page, kind):
-    return page.eval_on_selector_all(f".node.{kind}", "all => all.map((each) => each.dataset.name)")
-
-
-def ranking(page, section):
-    rows = page.locator(f"#{section} li").all_inner_texts()
-    return [row.replace("\xa0", " ").split("\n") for row in rows]
-
-
-def choose(page, box, text):
-    page.fill(box, text)
-    page.press(box, "Enter")
-    settle(page)
+@pytest.fixture(scope="module")
+def pump(browser, tmp_path_factory):
+    path = tmp_path_factory.mktemp("view") / "pump.json"
+    po.write(assorted(), path)
+    with viewing(path) as url:
+        yield url
 
 
 def test_a_click_takes_the_cold_from_10_to_25_percent_and_another_takes_it_back(page, cold):
@@ -131,7 +96,7 @@ def test_quick_clicks_all_count_and_shift_allows_several_states(page, circuit):
         .dispatchEvent(new MouseEvent("click", { bubbles: true })))""")
     settle(page)
     click(page, "a", 1, modifiers=["Shift"])
-    assert page.locator("#findings .link").all_inner_texts() == ["b = 0", "a = 0 or 1"]
+    assert chips(page, "findings") == ["b = 0", "a = 0 or 1"]
     assert numbers(page, "a") == ["50%", "50%"]
     page.click("#clear")
     settle(page)
@@ -159,7 +124,7 @@ def test_a_conflict_is_shown_and_the_last_good_state_is_kept(page, circuit):
     visit(page, circuit + "#given.a=1&given.g3=normal&given.d=1")
     before = page.url, page.locator(".number").all_text_contents()
     click(page, "e", 1)
-    assert "impossible together: g3='normal', d=1, e=1" in page.inner_text("#alert")
+    assert "impossible together: g3 = normal, d = 1, e = 1" in page.inner_text("#alert")
     assert marked(page, "conflict") == ["d", "g3", "e"]
     assert (page.url, page.locator(".number").all_text_contents()) == before
 
@@ -207,7 +172,7 @@ def test_the_case_outlasts_a_server_that_is_down(page, circuit):
         click(page, wire, 1)
     page.route("**/beliefs", lambda route: route.abort())
     travel(page, -1)
-    assert page.locator("#findings .link").all_inner_texts() == ["a = 1"]
+    assert chips(page, "findings") == ["a = 1"]
     assert numbers(page, "b") == []
     click(page, "e", 1)
     page.unroute("**/beliefs")
@@ -222,9 +187,7 @@ def test_export_and_back_count_a_click_that_is_not_yet_answered(page, cold):
     click(page, "sore throat", 0)
     hold(page, "beliefs", "=no")
     node(page, "sore throat").locator(".state").nth(1).click()
-    with page.expect_download() as download:
-        page.click("#export")
-    assert "5.3%" in download.value.path().read_text("utf-8")
+    assert "5.3%" in saved(page, "#export").path().read_text("utf-8")
     travel(page, -1)
     assert page.url == cold + "#given.sore+throat=yes"
     assert numbers(page, "cold")[0] == "25%"
@@ -237,20 +200,15 @@ def test_the_second_half_of_a_double_click_observes_nothing_new(page, cold):
     assert page.url == cold
 
 
-def test_the_keyboard_observes_no_state_that_is_not_drawn(page, tmp_path):
-    po.write(
-        po.Network({f"x{i}": po.Table(["a", "b"], [0.5, 0.5]) for i in range(400)}),
-        tmp_path / "n.json",
-    )
-    with viewing(tmp_path / "n.json") as url:
-        visit(page, url)
-        page.focus("#export")
-        for key in "Tab", "ArrowDown", *"0---":
-            page.keyboard.press(key)
-        assert page.is_visible("#graph.far")
-        page.focus("#graph [tabindex='0']")
-        page.keyboard.press("Enter")
-        assert page.url == url
+def test_the_keyboard_observes_no_state_that_is_not_drawn(page, pump):
+    visit(page, pump)
+    page.focus("#export")
+    for key in "Tab", "ArrowDown", *"0---":
+        page.keyboard.press(key)
+    assert page.is_visible("#graph.far")
+    page.focus("#graph .state[tabindex='0']")
+    page.keyboard.press("Enter")
+    assert page.url == pump
 
 
 def test_numbers_are_entered_as_meant_and_flagged_when_far_out(page, ages):
@@ -264,17 +222,19 @@ def test_numbers_are_entered_as_meant_and_flagged_when_far_out(page, ages):
     page.wait_for_selector(f"#graph > g:not([transform='{view}'])")
     page.keyboard.type("0\n")
     settle(page)
-    assert page.locator("#findings .link").all_inner_texts() == ["age = 40"]
+    assert chips(page, "findings") == ["age = 40"]
 
     node(page, "age").locator(".field").click()
     page.keyboard.type("forty")
     click(page, "group", 0, delay=300)  # the refusal may come before the click ends, or after
     assert "needs a number" in page.inner_text("#alert")
-    assert page.locator("#findings .link").all_inner_texts() == ["age = 40", "group = old"]
+    assert chips(page, "findings") == ["age = 40", "group = old"]
 
     node(page, "age").locator(".field").click()
     choose(page, "#measure", "999")
     assert "age=999 lies far outside" in page.inner_text("#alert")
+    assert node(page, "age").locator(".value").text_content() == "999 (off the axis)"
+    assert node(page, "age").locator(".beyond").is_visible()
 
 
 def test_quick_edits_end_as_slow_ones_would(page, circuit):
@@ -297,28 +257,38 @@ def test_a_panel_that_never_answers_delays_no_repaint(page, cold):
     assert page.get_attribute("#explanations", "aria-busy") == "true"
 
 
+def test_the_page_says_what_it_is_waiting_for(page, clinic):
+    for question in "intervals", "export":
+        hold(page, question)
+    page.goto(clinic)
+    settle(page, busy="#graph[aria-busy=true]")
+    page.click("#export")
+    assert page.inner_text("#intervals") == "Finding the intervals…"
+    assert page.is_visible("#export[aria-busy=true]")
+
+
 def test_the_keyboard_does_everything(page, cold):
-    def press(*keys):
+    def strike(*keys):
         for key in keys:
             page.keyboard.press(key)
         settle(page)
 
     visit(page, cold)
     page.focus("#export")
-    press("Tab", "t", *["ArrowDown"] * 4, "Enter")
+    strike("Tab", "t", *["ArrowDown"] * 4, "Enter")
     assert page.url == cold + "#given.sore+throat=yes&target=cold"
     focused = page.locator(":focus")
     assert focused.get_attribute("aria-label") == "sore throat = yes: 100%"
     assert focused.get_attribute("aria-pressed") == "true"
 
-    press("/", *"THRO", "Enter", "Enter")
-    rows = page.locator("#details tr")
+    strike("/", *"THRO", "Enter", "Enter")
+    rows = page.locator("#details-table tr")
     assert [row.split() for row in rows.all_inner_texts()] == [
         ["cold", "P(yes)", "P(no)"],
-        ["yes", "0.6000", "0.4000"],
-        ["no", "0.2000", "0.8000"],
+        ["Change", "yes", "0.6000", "0.4000"],
+        ["Change", "no", "0.2000", "0.8000"],
     ]
-    press("Escape")
+    strike("Escape")
     assert page.is_hidden("#details")
 
 
@@ -341,9 +311,7 @@ def test_a_drag_pans_without_observing_and_the_wheel_zooms(page, cold):
 
 def test_the_export_is_the_library_s_drawing(page, cold):
     visit(page, cold + "#given.sore+throat=yes")
-    with page.expect_download() as started:
-        page.click("#export")
-    svg = started.value.path().read_text("utf-8")
+    svg = saved(page, "#export").path().read_text("utf-8")
     assert svg == po.examples.cold().given({"sore throat": "yes"}).to_svg()
     assert "25%" in ElementTree.fromstring(svg).itertext()
 
@@ -362,7 +330,7 @@ def test_markup_in_a_label_is_shown_as_text(page, clinic):
     ]
     for place in "h1", "#details-title", "#details-body", "#findings", "#search-list":
         assert MARKUP in page.inner_text(place)
-    assert "P(<b>bold</b>)" in page.inner_text("#details table")
+    assert "P(<b>bold</b>)" in page.inner_text("#details-table")
     assert page.locator("body img, body b, body script").count() == 0
     assert page.evaluate("() => window.ran") is None
 
@@ -429,16 +397,156 @@ def test_a_large_network_opens_readable_and_search_reaches_every_part(page, shar
         for each in name, *net.nodes[parent].parents, next(iter(net.variables)):
             choose(page, "#search", each)
             assert node(page, each).is_visible()
+            assert marked(page, "found") == [each]
             assert numbers(page, each) == list(map(percent, net.given({parent: 2})[each].values()))
+        open_table(page, each)
+        assert page.is_hidden("#overview")
 
 
 def test_a_diagram_follows_its_best_strategy(page):
     with viewing("example:oil") as url:
         visit(page, url)
         assert page.inner_text("#status") == "Expected utility 22.5. Best test: yes"
+        options, policy = ranking(page, "policies")[:2], ranking(page, "policies")[2:]
+        assert options == [["yes (best)", "22.5"], ["no", "20"]]
+        assert policy[0] == ["reading = closed", "yes", "yes: 87.5, no: 0"]
+        assert ranking(page, "tests") == [["site", "32.5"]]
         click(page, "reading", 2)
         assert "depends on the decision 'test'" in page.inner_text("body")
         click(page, "test", 0)
         click(page, "reading", 2)
         assert page.inner_text("#status") == "Expected utility -10. Best drill: no"
         assert numbers(page, "drill") == ["0%", "100%"]
+        assert ranking(page, "policies") == [["yes", "-40.4878"], ["no (best)", "-10"]]
+        open_table(page, "drill")
+        assert cells(page, "#details-table") == [["best", "yes", "no"], ["no", "-30.4878", "0"]]
+
+
+def test_a_dynamic_network_takes_findings_by_step_and_shows_beliefs_over_time(page, tmp_path):
+    with viewing("example:umbrella", "--steps", "3") as url:
+        visit(page, url)
+        click(page, "umbrella[0]", 0)
+        page.locator("#timeline tr", has_text="umbrella = yes").locator("td").nth(1).click()
+        settle(page)
+        assert cells(page, "#timeline")[1] == ["rain = yes", "88.3%", "88.3%", "65.3%"]
+        open_table(page, "rain[2]")
+        press(page, "Change rain[2], if rain[1] = yes")
+        choose(page, "form input >> nth=0", "1")
+        assert cells(page, "#timeline")[1] == ["rain = yes", "90.8%", "96.9%", "97.8%"]
+        saved(page, "#download").save_as(tmp_path / "changed.json")
+    assert po.read(tmp_path / "changed.json").nodes["rain"].rows.tolist() == [[1, 0], [0.3, 0.7]]
+
+
+def test_no_two_states_of_a_card_look_the_same(page, pump):
+    visit(page, pump)
+    states = node(page, "history").locator(".state")
+    shown = states.locator("text").all_text_contents()
+    for word in "present", "absent", "以上", "未満":
+        assert [word in text for text in shown] == [word in state for state in ALIKE]
+    assert states.locator("title").all_text_contents() == ALIKE
+
+
+def test_search_brings_a_card_near_and_marks_it(page, pump):
+    visit(page, pump)
+    page.click("#fit")
+    page.click("#zoom-in")
+    choose(page, "#search", "pump fault")
+    assert marked(page, "found") == ["fault"]
+    assert node(page, "fault").locator(".number").first.bounding_box()["height"] > 10
+    assert numbers(page, "fault") == [">99.9%", "6e-8"]
+
+
+def test_a_number_finds_its_bin_and_any_state_can_be_typed(page, pump):
+    visit(page, pump)
+    page.click("#fit")
+    node(page, "town").locator(".rest").click()
+    settle(page)
+    press(page, "Type a state")
+    choose(page, "form input", "town 117")
+    choose(page, "#search", "age")
+    press(page, "Type a number")
+    choose(page, "form input", "400")
+    assert chips(page, "findings") == ["town = town 117", "age = 400"]
+    assert "age=400 lies far outside" in page.inner_text("#alert")
+    assert numbers(page, "age") == ["0%", "0%", "100%"]
+    assert numbers(page, "town")[-1] == "100%"
+    assert page.inner_text("#status") == "P(findings) = 0.0017"
+    assert node(page, "dose").locator(".value").text_content() == "median 40"
+
+
+def test_a_conflict_and_a_likelihood_read_as_the_cards_do(page, pump):
+    visit(page, pump + "#given.age=30&likelihood.fault=0.5,0&given.alarm=on")
+    said = "age = 30, Pump fault, likelihood (fine: 0.5, broken: 0), The alarm = on."
+    assert said in page.inner_text("#alert")
+
+
+def test_a_likelihood_is_entered(page, cold):
+    visit(page, cold)
+    open_table(page, "cold")
+    press(page, "Enter a likelihood")
+    choose(page, "form input >> nth=0", "9")
+    assert page.url == cold + "#likelihood.cold=9%2C1"
+    assert numbers(page, "cold") == ["50%", "50%"]
+    assert cells(page, "#details-belief")[1] == ["yes", "0.5000", "0.1000"]
+
+
+def test_a_changed_row_shows_what_follows_and_is_saved_or_undone(page, cold, tmp_path):
+    visit(page, cold + "#given.sore+throat=yes")
+    open_table(page, "sore throat")
+    press(page, "Change sore throat, if cold = no")
+    page.fill("form input >> nth=0", "0.1")
+    assert page.input_value("form input >> nth=1") == "0.9"
+    choose(page, "form input >> nth=1", "0.5")
+    assert "must sum to 1" in page.inner_text("#alert")
+    choose(page, "form input >> nth=1", "0.9")
+    assert cells(page, "#details-table")[2] == ["Change", "no", "0.1000", "0.9000"]
+
+    page.reload()
+    settle(page)
+    assert chips(page, "rows") == ["sore throat, if cold = no (yes: 0.1, no: 0.9)"]
+    assert (numbers(page, "cold")[0], marked(page, "edited")) == ("40%", ["sore throat"])
+    saved(page, "#download").save_as(tmp_path / "changed.json")
+    changed = po.read(tmp_path / "changed.json")
+    assert changed.given({"sore throat": "yes"})["cold"]["yes"] == pytest.approx(0.4)
+    page.click("#undo")
+    settle(page)
+    assert (page.url, numbers(page, "cold")[0]) == (cold + "#given.sore+throat=yes", "25%")
+
+
+def test_a_cause_of_a_noisy_node_is_changed(page, pump):
+    visit(page, pump + "#given.fault=broken&given.age=30")
+    choose(page, "#search", "alarm")
+    open_table(page, "alarm")
+    press(page, "Change The alarm, if Pump fault = broken")
+    choose(page, "form input", "0.25")
+    assert numbers(page, "alarm") == ["75%", "25%"]
+
+
+def test_a_pattern_is_one_chip_for_many_targets(page, circuit):
+    visit(page, circuit)
+    choose(page, "#add-target", "g*")
+    assert (chips(page, "targets"), marked(page, "target")) == (["g* (3)"], ["g1", "g2", "g3"])
+    open_table(page, "g2")
+    press(page, "Remove the target", within="#details")
+    assert page.url == circuit + "#target=g1&target=g3"
+
+
+def test_the_findings_that_mattered_tell_of_a_fault_that_rose_but_is_still_unlikely(page, circuit):
+    visit(page, circuit + "#likelihood.g3=1,10&target=g3")
+    assert ranking(page, "impact")[0][1:] == [
+        "+8.2 points",
+        "abnormal: 1% without it, 9.2% with it",
+    ]
+
+
+def test_a_narrow_page_shows_the_status_and_the_numbers_of_tables_and_intervals(page, clinic):
+    page.set_viewport_size({"width": 420, "height": 800})
+    visit(page, clinic + "#given.喉の痛み=あり")
+    choose(page, "#search", "風邪")
+    open_table(page, "風邪")
+    low, high = awkward().given({"喉の痛み": "あり"}).interval("風邪", "ひいている")
+    assert cells(page, "#details-belief")[1][-1] == f"{low:.4f} to {high:.4f}"
+    for part in page.locator("#status, #details td").all():
+        box = part.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= 420
+        assert part.evaluate("(part) => part.scrollWidth <= part.clientWidth")

@@ -85,6 +85,12 @@ def test_no_other_file_is_served(port, path):
         ("/beliefs", "given.cold=yes&likelihood.cold=1,1", "Keep one"),
         ("/beliefs", b"\xff{[", "An address holds"),
         ("/variable", "flu", "no variable 'flu'"),
+        ("/beliefs", "target=x*", "no variable 'x*'"),
+        ("/beliefs", "row=[1", "A row is written"),
+        ("/beliefs", 'row=["cold",{},["a",1]]', "A row is written"),
+        ("/beliefs", 'row=["cold",{},[0.5,0.1]]', "must sum to 1"),
+        ("/beliefs", 'row=["sore throat",{"cold":"maybe"},[1,0]]', "has no state 'maybe'"),
+        ("/download", 'row=["sore throat",{},[1,0]]', "a state of each of its parents"),
         ("/tests", "", "one or more targets"),
     ],
 )
@@ -116,6 +122,7 @@ def test_a_question_past_the_work_limit_is_refused(shared):
             status, text, _ = send(urlsplit(url).port, path, "target=CNON_12_45")
             assert status == 422
             assert "limit" in text
+            assert json.loads(text)["error"].endswith("restart with a higher --work-limit.")
 
 
 def test_the_worker_stops_what_overruns_and_then_goes_on():

@@ -13,12 +13,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from posteriori.cli.arguments import Given, Model, Names, open_model, parse_findings
+from posteriori.cli.arguments import Given, Model, Names, open_any_model, parse_findings
 from posteriori.errors import MissingExtra
 from posteriori.printing.text import printable
 from posteriori.queries.drawing import GLANCE_WORK
+from posteriori.temporal.network import DynamicNetwork
 from posteriori.view import address
 from posteriori.view.scene import Scene
+from posteriori.view.timeline import Unrolled
 
 _WORTH_PREPARING = 100  # variables
 
@@ -29,6 +31,7 @@ def view(
     *,
     given: Given = (),
     target: Names = (),
+    steps: int = 12,
     port: int = 0,
     browser: Annotated[bool, Parameter(show_default=False)] = True,
     work_limit: float = GLANCE_WORK,
@@ -38,7 +41,9 @@ def view(
     Parameters
     ----------
     target
-        A variable for the side panel to explain; repeat for more.
+        What the side panel explains: a name, or a pattern such as `'g*'`; repeat for more.
+    steps
+        How many steps of a dynamic network to show. Their variables are named as `rain[0]` is.
     port
         The port on 127.0.0.1; 0 is any free one.
     browser
@@ -48,7 +53,8 @@ def view(
     """
     if find_spec("aiohttp") is None:
         raise MissingExtra.named("view", "The page")
-    net = open_model(model)
+    opened = open_any_model(model)
+    net = Unrolled(opened, steps) if isinstance(opened, DynamicNetwork) else opened
     scene = Scene(net, getattr(net, "title", "") or Path(model).name.partition(".")[0], work_limit)
     start = address.render(
         address.Address(parse_findings(given, net.variables), target), net.variables

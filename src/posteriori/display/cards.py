@@ -4,7 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from posteriori.display.lettering import amount, length, percent, told_apart, wrapped
+from posteriori.display.lettering import (
+    amount,
+    figure,
+    length,
+    one_line,
+    percent,
+    told_apart,
+    wrapped,
+)
 from posteriori.printing.html import escaped
 
 MOST_STATES = 100
@@ -39,6 +47,7 @@ class Curve(NamedTuple):
     prior: Sequence[float] | None
     discrete: bool
     value: float | None
+    median: float
 
 
 Reading = Bars | Curve | float | None
@@ -105,9 +114,8 @@ class Card:
         lines = "".join(
             _text("name", x, _LINE * (i + 1) + 1, line) for i, line in enumerate(self._lines)
         )
-        return (
-            f'<g class="head"><title>{escaped(self.full_name)}</title><path d="{band}"/>{lines}</g>'
-        )
+        tip = escaped(one_line(self.full_name))
+        return f'<g class="head"><title>{tip}</title><path d="{band}"/>{lines}</g>'
 
     def _rows(self) -> str:
         rows = []
@@ -116,7 +124,7 @@ class Card:
             cut = is_state and "…" in label
             rows.append(
                 f'<g class="{"state" if is_state else "rest"}">'
-                f"{f'<title>{escaped(self.states[i])}</title>' if cut else ''}"
+                f"{f'<title>{escaped(one_line(self.states[i]))}</title>' if cut else ''}"
                 f'<rect x="2" y="{y}" width="{self.width - 4}" height="{_ROW}" rx="3"/>'
                 f'<text x="{_PAD}" y="{y + 13}">{escaped(label)}</text></g>'
             )
@@ -139,7 +147,7 @@ class Card:
 
         posterior, parts = _lumped(bars.posterior), []
         if bars.allowed is not None:
-            chosen = zip(middles, bars.allowed, strict=False)
+            chosen = zip(middles, _lumped(bars.allowed), strict=True)
             parts.append(
                 _path("given", "".join(f"M1 {y}H{self.width - 1}" for y, a in chosen if a))
             )
@@ -188,16 +196,22 @@ class Card:
             if free_from <= x - half and x + half <= self.width - 2:
                 parts.append(_text("tick", round(x, 1), floor + 13, words))
                 free_from = x + half + _GAP
-        kind, value = "value unknown", "not measured"
+        kind, value = "value unknown", f"median {figure(curve.median)}"
         if curve.value is not None:
             kind, value = "value", f"{curve.value:.15g}"
             parts.append(_path("given", f"M{_PAD} {self.height - 7 - _ROW / 2}h{inner}"))
-            parts.append(_path("measured", f"M{across(curve.value):.1f} {floor}v-{_CURVE_HEIGHT}"))
+            x, beyond = across(curve.value), (curve.value > high) - (curve.value < low)
+            if beyond:  # a line at the axis's end would claim that value
+                arrow = f"M{x - 22 * beyond} {floor - 30}H{x}m{-6 * beyond} -5l{6 * beyond} 5l"
+                parts.append(_path("beyond", f"{arrow}{-6 * beyond} 5"))
+                value += " (off the axis)" * (len(value) < 12)
+            else:
+                parts.append(_path("measured", f"M{x:.1f} {floor}v-{_CURVE_HEIGHT}"))
         parts.append(_text(kind, self.width / 2, self.height - 12, value))
         return "".join(parts)
 
 
-def key(readings: Sequence[Reading], remark: str = "") -> tuple[str, float]:
+def key(readings: Sequence[Reading], *remarks: str) -> tuple[str, float]:
     """A line that says what the marks of these readings mean, and its width."""
     bars = [reading for reading in readings if isinstance(reading, Bars)]
     priors = any(each.prior is not None for each in bars)
@@ -208,15 +222,15 @@ def key(readings: Sequence[Reading], remark: str = "") -> tuple[str, float]:
         (priors, "prior", _path("track", "M0 0h22") + _path("prior", _prior_mark(11, 0))),
         (intervals, "95% credible interval", _path("interval", _whisker(1, 21, 0))),
         (findings, "observed", _path("bar seen", "M0 0h22")),
-        (bool(remark), escaped(remark), ""),
+        *[(bool(remark), escaped(remark), "") for remark in remarks],
     ]
     parts, x = [], 0.0
     for shown, words, mark in entries:
         if shown:
-            parts.append(
-                f'<g transform="translate({x:.0f})">{mark}<text x="28" y="4">{words}</text></g>'
-            )
-            x += 44 + length(words, _LABEL_SIZE)
+            left = 28 if mark else 0
+            text = f'<text x="{left}" y="4">{words}</text>'
+            parts.append(f'<g transform="translate({x:.0f})">{mark}{text}</g>')
+            x += left + length(words, _LABEL_SIZE) + 16
     return "".join(parts), x - 16
 
 

@@ -16,7 +16,7 @@ MOST_ARCS = 10_000
 
 _SCREEN = 1100, 800  # the shape that a layout should suit
 _GAP = 18
-_MOST_LAYERED = 100  # boxes, or arcs: more hardly ever fit in layers, and dot grows slow
+MOST_LAYERED = 100  # boxes, or arcs: more hardly ever fit in layers, and dot grows slow
 _MOST_SCREENS = 2  # layers read best, unless they must be shrunk further than this
 _INCH = 72  # Graphviz takes sizes in inches, and gives places in points
 _GRAPHVIZ = threading.Lock()  # it keeps its state in global variables
@@ -38,8 +38,8 @@ def arranged(sizes: Sequence[Point], arcs: Sequence[Arc], wishes: Sequence[Point
     if None not in wishes and len(set(wishes)) > max(len(wishes) / 2, 1):
         return _straight(sizes, arcs, _spread(np.array(wishes), np.array(sizes)).tolist())
     layouts = []
-    if max(len(sizes), len(arcs)) <= _MOST_LAYERED:
-        layouts = [_layered(sizes, arcs, direction) for direction in ("TB", "LR")]
+    if max(len(sizes), len(arcs)) <= MOST_LAYERED:
+        layouts = [layered(sizes, arcs, direction) for direction in ("TB", "LR")]
     if all(_screens(layout) > _MOST_SCREENS for layout in layouts):
         layouts.append(_from_origin(sizes, *packed(sizes, arcs)))
     return min(layouts, key=_screens)
@@ -50,7 +50,7 @@ def _screens(layout: Layout) -> float:
     return max(1, layout.size[0] / _SCREEN[0], layout.size[1] / _SCREEN[1])
 
 
-def _layered(sizes: Sequence[Point], arcs: Sequence[Arc], direction: str) -> Layout:
+def layered(sizes: Sequence[Point], arcs: Sequence[Arc], direction: str) -> Layout:
     """The layout of Graphviz's dot, which is given only numbers and never the user's text."""
     from pygraphviz import AGraph
 

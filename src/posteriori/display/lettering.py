@@ -24,6 +24,7 @@ _GROUPS = {
 _EMS = {letter: ems for ems, letters in _GROUPS.items() for letter in letters}
 _CONTEXT = 5  # letters kept before the first that differs
 _LONGEST = 400  # letters that are looked at; no line holds more
+_LINE_BREAK = re.compile(r" ?[\t\r\n][ \t\r\n]*")
 _BREAK = re.compile(r"(?<=[ _/-])(?! )|(?<=[a-z])(?=[A-Z])|(?=[\u3041-\u9fff])")
 
 
@@ -45,9 +46,14 @@ def length(text: str, size: float) -> float:
     return size * sum(map(_ems, text))
 
 
+def one_line(value: object) -> str:
+    """Someone's text, with a space for each line break or tab."""
+    return printable(_LINE_BREAK.sub(" ", str(value)))
+
+
 def shortened(value: object, size: float, room: float) -> str:
     """The text on one line, without its middle if it must be: labels often differ at the end."""
-    text = printable(value)
+    text = one_line(value)
     if len(text) <= _LONGEST and length(text, size) <= room:
         return text
     room -= length("…", size)
@@ -58,7 +64,7 @@ def shortened(value: object, size: float, room: float) -> str:
 
 def told_apart(values: Sequence[object], size: float, room: float) -> list[str]:
     """Each text shortened. Those that would look alike start where they differ, or are numbered."""
-    texts, labels = map(printable, values), [shortened(value, size, room) for value in values]
+    texts, labels = map(one_line, values), [shortened(value, size, room) for value in values]
     if len(set(labels)) == len(labels):
         return labels
     pairs = list(zip(labels, texts, strict=True))
@@ -75,7 +81,7 @@ def told_apart(values: Sequence[object], size: float, room: float) -> list[str]:
 
 def wrapped(value: str, size: float, room: float, most_lines: int) -> list[str]:
     """The text in lines, broken between words where there are any."""
-    rest, lines = printable(re.sub(r"[ \t\r\n]+", " ", value).strip()), list[str]()
+    rest, lines = one_line(re.sub(" +", " ", value).strip()), list[str]()
     while len(lines) < most_lines - 1 and (end := _fitting(rest, size, room)) < len(rest):
         breaks = [found.start() for found in _BREAK.finditer(rest[: end + 1])]
         end = max((at for at in breaks if end / 3 < at <= end), default=end)
@@ -85,12 +91,19 @@ def wrapped(value: str, size: float, room: float, most_lines: int) -> list[str]:
 
 
 def percent(p: float) -> str:
-    """To a tenth, but never a rounded 0% or 100% for what is neither impossible nor certain."""
-    if 0 < p < 0.0005:
-        return "<0.1%"
+    """To a tenth, or to one digit. Only the impossible is 0%, and only the certain 100%."""
+    if 0 < p < 0.0000095:
+        return f"{p:.0e}".replace("e-0", "e-")
+    if 0 < p < 0.00095:
+        return f"{100 * p:.1g}%"
     if 0.9995 <= p < 1:
         return ">99.9%"
     return f"{100 * p:.1f}".removesuffix(".0") + "%"
+
+
+def figure(x: float) -> str:
+    """A number to four digits."""
+    return amount(float(f"{x:.4g}"))
 
 
 def _fitting(text: str, size: float, room: float) -> int:

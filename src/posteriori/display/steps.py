@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from posteriori.display.cards import Reading
 from posteriori.display.drawing import Drawing, Subject
-from posteriori.display.layout import _MOST_LAYERED, Layout, _layered
+from posteriori.display.layout import MOST_LAYERED, Layout, layered
 from posteriori.display.packing import Arc, Point
 from posteriori.printing.html import escaped
 
@@ -24,7 +24,7 @@ class BandedDrawing(Drawing):
     ) -> None:
         super().__init__(subjects, arcs, directed=True)
         self._bands, self._captions = bands, list[str]()
-        if len(arcs) <= 2 * _MOST_LAYERED and len(subjects) <= _MOST_LAYERED:
+        if len(arcs) <= 2 * MOST_LAYERED and len(subjects) <= MOST_LAYERED:
             self.layout, self._captions = self._banded(len(captions)), list(captions)
 
     def _banded(self, count: int) -> Layout:
@@ -36,7 +36,7 @@ class BandedDrawing(Drawing):
         fences = range(len(sizes), len(sizes) + count + 1)
         unseen = [(fences[own], at) for at, own in enumerate(bands) if at not in children]
         unseen += [(at, fences[own + 1]) for at, own in enumerate(bands) if at not in parents]
-        layout = _layered(sizes + [(1, 1)] * len(fences), rightward + unseen, "LR")
+        layout = layered(sizes + [(1, 1)] * len(fences), rightward + unseen, "LR")
 
         def lowered(points: Sequence[Point]) -> list[Point]:
             return [(x, y + _PAD + _CAPTION) for x, y in points]

@@ -19,6 +19,7 @@ from posteriori.model.decision import Decision, DecisionRule
 from posteriori.model.findings import Finding, SoftFinding, heading
 from posteriori.model.utility import Utility
 from posteriori.printing.html import paragraph
+from posteriori.queries.ensemble import Ensemble
 from posteriori.queries.intervals import all_intervals
 from posteriori.variables import Variable
 
@@ -81,6 +82,11 @@ def drawing_of(model: CompiledModel) -> Drawing:
     return model.derived(_drawing)
 
 
+def arc_chances(model: CompiledModel) -> Mapping[tuple[str, str], float]:
+    """As `net.arc_probabilities`, but empty where the arcs were not learnt."""
+    return cast(Any, model._structures).probabilities if isinstance(model, Ensemble) else {}
+
+
 def prior_of(case: Case) -> Marginals | None:
     """None if it would take long: findings can make easy a network that is not so without them."""
     try:
@@ -121,6 +127,8 @@ def _curve(name: str, case: Case, prior: Marginals | None) -> Curve:
     shown = [belief.distribution for belief in beliefs]
     lows, highs = zip(*map(_span, shown), strict=True)
     low, high = min(lows), max(highs)
+    if value is not None and 2 * low - high <= value <= 2 * high - low:
+        low, high = min(low, value), max(high, value)
     if now.discrete:
         x = np.arange(
             low, max(high, low + 1) + 1, np.ceil(max(high - low, 1) / (_CURVE_POINTS - 1))
@@ -130,7 +138,7 @@ def _curve(name: str, case: Case, prior: Marginals | None) -> Curve:
         x = np.linspace(low - margin, high + margin, _CURVE_POINTS)
     heights = [_heights(each, x, now.discrete) for each in shown]
     before = heights[1].tolist() if prior is not None else None
-    return Curve(x.tolist(), heights[0].tolist(), before, now.discrete, value)
+    return Curve(x.tolist(), heights[0].tolist(), before, now.discrete, value, now.median())
 
 
 def _heights(distribution: Any, x: Floats, discrete: bool) -> Floats:
@@ -174,7 +182,8 @@ def _drawing(model: CompiledModel) -> Drawing:
             model.variables, _titles(model), places, _kinds(model), strict=True
         )
     ]
-    return Drawing(subjects, arcs, directed=network is not None)
+    chances = {(model.number(a), model.number(b)): p for (a, b), p in arc_chances(model).items()}
+    return Drawing(subjects, arcs, network is not None, chances)
 
 
 def _kinds(model: CompiledModel) -> list[Kind]:

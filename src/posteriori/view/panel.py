@@ -1,29 +1,44 @@
-"""The words and numbers of the side panel, and of the drawer that shows one variable."""
+"""The words and numbers of the side panel."""
 
+import itertools
 from collections.abc import Iterable
+from dataclasses import replace
 
 from posteriori.decisions.strategy import Strategy
-from posteriori.display.lettering import amount, percent
-from posteriori.printing.html import paragraph
-from posteriori.printing.text import printable
-from posteriori.queries.beliefs import Beliefs
+from posteriori.display.lettering import amount, one_line, percent
+from posteriori.queries.impact import FindingImpact
 from posteriori.variables import Label
-from posteriori.view.scene import Json, Scene, stated
+from posteriori.view import wording
+from posteriori.view.scene import Answer, Json, Scene
 
 _MOST_RANKED = 5
 _MOST_SPELT_OUT = 2  # targets in an explanation; of more, only the unusual states are shown
 _MOST_WEIGHED = 3  # targets for which the findings are ranked
-_MOST_TABLE_CELLS = 10_000
+_MOST_CASES = 8  # of a policy
 _NO_EFFECT = 1e-12
 
 
+def sections(answer: Answer) -> list[str]:
+    """The questions that this case raises, the quickest first."""
+    deciding = ["policies", "tests"] * bool(answer.strategy and answer.strategy.decisions)
+    return list(
+        dict.fromkeys(deciding + ["explanations", "impact", "tests"] * bool(answer.targets))
+    )
+
+
+def policies(scene: Scene, address: str) -> Json:
+    if not (strategy := scene.read(address).strategy):
+        return {"parts": []}
+    return {"parts": [_policy(scene, strategy, own) for own in strategy.decisions[:_MOST_RANKED]]}
+
+
 def explanations(scene: Scene, address: str) -> Json:
-    asked, beliefs = scene.read(address)
-    best = beliefs.most_probable(_MOST_RANKED, over=asked.targets)
+    answer = scene.read(address)
+    best = answer.beliefs.most_probable(_MOST_RANKED, over=answer.targets)
     remark = "The likeliest states of the targets together."
-    usual: dict[str, Label] = {}
-    if len(asked.targets) > _MOST_SPELT_OUT and (prior := scene.prior):
-        usual = {name: max(prior[name], key=prior[name].__getitem__) for name in asked.targets}
+    usual = {}
+    if len(answer.targets) > _MOST_SPELT_OUT and answer.prior:
+        usual = {name: _usual(answer, name) for name in answer.targets}
         remark += " Any not named is in its usual state."
     if best.tied:
         remark += " More are as likely as the last."
@@ -38,10 +53,10 @@ def explanations(scene: Scene, address: str) -> Json:
 
 
 def next_tests(scene: Scene, address: str) -> Json:
-    asked, beliefs = scene.read(address)
-    if scene.is_diagram and (strategy := scene.strategy(asked.findings)).decisions:
-        return _worth_knowing(scene, strategy)
-    tests = beliefs.next_tests(asked.targets)
+    answer = scene.read(address)
+    if answer.strategy and answer.strategy.decisions:
+        return _worth_knowing(scene, answer.strategy)
+    tests = answer.beliefs.next_tests(answer.targets)
     rows = [
         _row(
             scene.titles[test.name],
@@ -59,28 +74,15 @@ def next_tests(scene: Scene, address: str) -> Json:
 
 
 def impact(scene: Scene, address: str) -> Json:
-    asked, beliefs = scene.read(address)
-    if not asked.findings:
+    answer = scene.read(address)
+    if not (beliefs := answer.beliefs).findings:
         return {"parts": [_part("There are no findings yet.", [])]}
-    targets, parts = list(asked.targets), []
-    if prior := scene.prior:
+    targets, parts = list(answer.targets), []
+    if prior := answer.prior:
         targets.sort(key=lambda name: -round(abs(beliefs[name].array - prior[name].array).sum(), 9))
     if len(targets) > _MOST_WEIGHED:
         parts.append(_part(f"Only the {_MOST_WEIGHED} targets that moved most are shown.", []))
-    return {"parts": parts + [_impact_on(scene, beliefs, t) for t in targets[:_MOST_WEIGHED]]}
-
-
-def variable(scene: Scene, name: str) -> Json:
-    model = scene.model._model
-    number = model.number(name)
-    if not model.network:
-        return {}
-    node = model.nodes[number]
-    if number in model.decisions:
-        table = paragraph("Before any finding:") + scene.strategy({}).policy(name)._repr_html_()
-        return {"description": node.description, "table": table}
-    titles = [scene.titles[parent] for parent in node.parents]
-    return {"description": node.description, "table": node.table_html(titles, _MOST_TABLE_CELLS)}
+    return {"parts": parts + [_impact_on(scene, answer, t) for t in targets[:_MOST_WEIGHED]]}
 
 
 def _worth_knowing(scene: Scene, strategy: Strategy) -> Json:
@@ -91,26 +93,44 @@ def _worth_knowing(scene: Scene, strategy: Strategy) -> Json:
         for test in tests[:_MOST_RANKED]
         if test.value
     ]
-    remark = f"{tests.caption()}." if rows else "No one finding would change the decision."
-    return {"parts": [_part(remark, rows)]}
+    remark = f"{replace(tests, before=scene.titles[tests.before]).caption()}."
+    return {"parts": [_part(remark if rows else "No one finding would change the decision.", rows)]}
 
 
-def _impact_on(scene: Scene, beliefs: Beliefs, target: str) -> Json:
-    found = beliefs.impact(target)
-    rows = [
-        _row(
-            f"{scene.titles[each.name]} = {stated(each.finding)}",
-            _points(each.change),
-            each.distance,
-            each.name,
-            f"{each.label}: {percent(each.without[each.label])} without it, "
-            f"{percent(found.belief[each.label])} with it",
-        )
-        for each in found[:_MOST_RANKED]
-        if each.distance > _NO_EFFECT
-    ]
+def _policy(scene: Scene, strategy: Strategy, name: str) -> Json:
+    policy, title = strategy.policy(name), scene.titles[name]
+    if not policy.parents:
+        best, options = policy.rule().best, strategy.options(name).items()
+        rows = [_row(f"{own}{' (best)' * (own in best)}", amount(u)) for own, u in options]
+        return _part(f"{title}: each option's expected utility.", rows)
+    rows = []
+    for given, best, utilities in map(policy.rule, itertools.islice(policy, _MOST_CASES)):
+        each = ", ".join(f"{option}: {amount(u)}" for option, u in utilities.items())
+        rows.append(_row(wording.case(scene, given), " or ".join(map(str, best)), detail=each))
+    some = f" These are {len(rows)} of {len(policy):,} cases." * (len(policy) > len(rows))
+    return _part(f"{title}: the best option, and what each is worth from there on.{some}", rows)
+
+
+def _impact_on(scene: Scene, answer: Answer, target: str) -> Json:
+    found, usual = answer.beliefs.impact(target), _usual(answer, target)
+
+    def row(each: FindingImpact) -> Json:
+        """It tells of the fault that rose, and not of the usual state that fell."""
+        changes = {own: p - each.without[own] for own, p in found.belief.items() if own != usual}
+        label = max(changes, key=lambda own: abs(changes[own]))
+        chances = percent(each.without[label]), percent(found.belief[label])
+        detail = "{}: {} without it, {} with it".format(label, *chances)
+        text = wording.finding(scene, each.name, each.finding)
+        return _row(text, _points(changes[label]), each.distance, each.name, detail)
+
+    rows = [row(each) for each in found[:_MOST_RANKED] if each.distance > _NO_EFFECT]
     title = scene.titles[target]
     return _part(f"For {title}:" if rows else f"For {title}, no single finding matters.", rows)
+
+
+def _usual(answer: Answer, name: str) -> Label | None:
+    """The likeliest state before any finding."""
+    return max(answer.prior[name], key=answer.prior[name].__getitem__) if answer.prior else None
 
 
 def _points(change: float) -> str:
@@ -119,10 +139,12 @@ def _points(change: float) -> str:
 
 
 def _part(remark: str, rows: Iterable[Json]) -> Json:
-    return {"remark": printable(remark), "rows": list(rows)}
+    return {"remark": one_line(remark), "rows": list(rows)}
 
 
-def _row(text: str, amount: str, share: float, name: str | None = None, detail: str = "") -> Json:
+def _row(
+    text: str, amount: str, share: float | None = None, name: str | None = None, detail: str = ""
+) -> Json:
     """A line with a bar that is `share` full. With a `name`, it links to that variable."""
-    texts = {"text": printable(text), "amount": amount, "detail": printable(detail)}
+    texts = {"text": one_line(text), "amount": one_line(amount), "detail": one_line(detail)}
     return {**texts, "share": share, "name": name}

@@ -7,6 +7,7 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -15,7 +16,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from posteriori.display.drawing import style
 from posteriori.errors import DataError, Error, ImpossibleFindings
-from posteriori.view import panel
+from posteriori.view import drawer, panel, stage, wording
 from posteriori.view.scene import Json, Scene
 from posteriori.view.worker import Worker
 
@@ -36,12 +37,23 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_SLOW_QUESTIONS: dict[str, Callable[[Scene, str], Json]] = {
-    "intervals": Scene.intervals,
+
+Question = Callable[[Scene, str], Json]
+
+_QUICK: dict[str, Question] = {
+    "readable": stage.readable,
+    "beliefs": stage.beliefs,
+    "variable": drawer.variable,
+}
+_SLOW: dict[str, Question] = {
+    "intervals": stage.intervals,
+    "variable-intervals": drawer.belief_with_intervals,
+    "policies": panel.policies,
     "explanations": panel.explanations,
     "tests": panel.next_tests,
     "impact": panel.impact,
 }
+_FILES: dict[str, Question] = {"export": stage.svg_file, "download": stage.model_file}
 
 
 @asynccontextmanager
@@ -73,14 +85,10 @@ async def serving(scene: Scene, port: int) -> AsyncIterator[str]:
 def _application(
     scene: Scene, worker: Worker, exporter: Worker, thread: ThreadPoolExecutor
 ) -> web.Application:
-    def at_once(question: Callable[[Scene, str], Json]) -> Handler:
-        loop = asyncio.get_running_loop()
-        return _answering(lambda text: loop.run_in_executor(thread, question, scene, text))
+    def at_once(question: Question, text: str) -> Awaitable[Json]:
+        return asyncio.get_running_loop().run_in_executor(thread, question, scene, text)
 
-    def in_turn(worker: Worker, question: Callable[[Scene, str], Json]) -> Handler:
-        return _answering(lambda text: worker.call(question, text))
-
-    outline = scene.outline()
+    outline = stage.outline(scene)
     guards = [_own_pages_only, _same_drawing_only(outline)]
     app = web.Application(middlewares=guards, client_max_size=MOST_BYTES)
     for file in files(__package__).joinpath("page").iterdir():
@@ -88,13 +96,10 @@ def _application(
             path = "/" if file.name == "index.html" else f"/{file.name}"
             app.router.add_get(path, _fixed(file.read_text("utf-8"), kind))
     app.router.add_get("/drawing.css", _fixed(style(), "text/css"))
-    app.router.add_post("/outline", at_once(lambda *_: outline))
-    app.router.add_post("/readable", at_once(Scene.readable))
-    app.router.add_post("/beliefs", at_once(Scene.beliefs))
-    app.router.add_post("/variable", at_once(panel.variable))
-    for name, question in _SLOW_QUESTIONS.items():
-        app.router.add_post(f"/{name}", in_turn(worker, question))
-    app.router.add_post("/export", in_turn(exporter, Scene.export))
+    quick = {"outline": lambda *_: outline, **_QUICK}
+    for questions, ask in (quick, at_once), (_SLOW, worker.call), (_FILES, exporter.call):
+        for name, question in questions.items():
+            app.router.add_post(f"/{name}", _answering(scene, partial(ask, question)))
     return app
 
 
@@ -133,7 +138,7 @@ def _fixed(text: str, kind: str) -> Handler:
     return handle
 
 
-def _answering(answer: Callable[[str], Awaitable[Any]]) -> Handler:
+def _answering(scene: Scene, answer: Callable[[str], Awaitable[Any]]) -> Handler:
     """A request's body is the page's address. The reply is JSON, for a refusal too."""
 
     async def handle(request: web.Request) -> web.Response:
@@ -141,11 +146,11 @@ def _answering(answer: Callable[[str], Awaitable[Any]]) -> Handler:
             body = await asyncio.wait_for(request.read(), _READING_SECONDS)
         except TimeoutError:
             raise web.HTTPRequestTimeout() from None
+        address = body.decode(errors="replace")
         try:
-            return web.json_response(await answer(body.decode(errors="replace")))
-        except ImpossibleFindings as error:
-            return web.json_response({"error": str(error), "conflict": error.conflict}, status=409)
+            return web.json_response(await answer(address))
         except Error as error:
-            return web.json_response({"error": str(error)}, status=422)
+            status = 409 if isinstance(error, ImpossibleFindings) else 422
+            return web.json_response(wording.refusal(scene, address, error), status=status)
 
     return handle

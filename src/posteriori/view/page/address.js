@@ -1,4 +1,4 @@
-// Edits of the findings and targets, which are the fields of the URL after "#". See address.py.
+// Edits of the findings, targets and rows, which are the fields of the URL after "#". See address.py.
 
 export const given = (fields, name) => fields.getAll(`given.${name}`);
 
@@ -11,7 +11,7 @@ export const retract = (name) => (fields) => {
 };
 
 export const retractAll = (fields) => {
-  for (const field of [...fields.keys()]) if (field !== "target") fields.delete(field);
+  for (const field of [...fields.keys()]) if (field.includes(".")) fields.delete(field);
 };
 
 export const observe =
@@ -29,7 +29,36 @@ export const toggleState = (name, state, alongside) => (fields) => {
   observe(name, ...kept, ...(goes ? [] : [state]))(fields);
 };
 
-export const toggleTarget = (name) => (fields) => {
-  if (fields.has("target", name)) fields.delete("target", name);
-  else fields.append("target", name);
+export const weigh = (name, weights) => (fields) => {
+  retract(name)(fields);
+  fields.append(`likelihood.${name}`, weights.join());
+};
+
+export const addTargets =
+  (...patterns) =>
+  (fields) => {
+    for (const each of patterns) if (!fields.has("target", each)) fields.append("target", each);
+  };
+
+export const removeTarget = (pattern) => (fields) => fields.delete("target", pattern);
+
+/** `groups` pairs patterns with their names. A pattern that loses a name gives way to the others. */
+export const toggleTarget = (name, groups) => (fields) => {
+  const holding = groups.filter(([, names]) => names.includes(name));
+  if (fields.has("target", name)) removeTarget(name)(fields);
+  else if (!holding.some(([pattern]) => fields.has("target", pattern))) addTargets(name)(fields);
+  for (const [pattern, names] of holding.filter(([own]) => own !== name)) {
+    removeTarget(pattern)(fields);
+    addTargets(...names.filter((each) => each !== name))(fields);
+  }
+};
+
+export const changeRow = (name, given, row) => (fields) =>
+  fields.append("row", JSON.stringify([name, given, row]));
+
+/** Takes back one of the changes of rows. That at -1 is the last. */
+export const undoRow = (place) => (fields) => {
+  const kept = fields.getAll("row").toSpliced(place, 1);
+  fields.delete("row");
+  for (const row of kept) fields.append("row", row);
 };

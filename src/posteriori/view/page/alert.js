@@ -8,6 +8,7 @@ export function showAlert(message, choices, onclose) {
   const text = element("div", {}, element("div", {}, message), ...buttons);
   byId("alert").replaceChildren(text, remover("Close the message", onclose));
   byId("alert").hidden = false;
+  byId("alert").scrollIntoView({ block: "nearest" }); // a narrow page scrolls
 }
 
 export function hideAlert() {

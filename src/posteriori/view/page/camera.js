@@ -53,22 +53,25 @@ export class Camera extends EventTarget {
     this.fitted = true;
   }
 
+  /** As near the middle as wastes no room above or to the left. */
   centre([x, y, width, height], scale = this.scale) {
+    const offset = (middle, room, whole) =>
+      Math.min(room / 2 - middle * scale, Math.max(MARGIN, (room - whole * scale) / 2));
     this.#set(
-      this.width / 2 - (x + width / 2) * scale,
-      this.height / 2 - (y + height / 2) * scale,
+      offset(x + width / 2, this.width, this.size[0]),
+      offset(y + height / 2, this.height, this.size[1]),
       scale,
     );
   }
 
   /** Brings the box near enough to read, and away from the edges unless all is in view. */
-  approach(box) {
+  approach(box, isSought = false) {
     const [left, top, across, down] = this.view;
     const [x, y, width, height] = box;
     const isAside =
       Math.abs(x + width / 2 - left - across / 2) > 0.25 * across ||
       Math.abs(y + height / 2 - top - down / 2) > 0.25 * down;
-    if (this.scale < SMALLEST_READABLE) this.centre(box, READABLE);
+    if (this.scale < (isSought ? READABLE : SMALLEST_READABLE)) this.centre(box, READABLE);
     else if (isAside && this.scale > this.fittingScale) this.centre(box);
     this.reveal(box);
   }

@@ -12,7 +12,8 @@ const folded = (text) =>
     .replaceAll("_", " ")
     .trim();
 
-export function finder(input, nodes, choose) {
+/** `other(typed)` lists what to offer where no variable is found. */
+export function finder(input, nodes, choose, other = () => []) {
   const list = element("ul", { id: `${input.id}-list`, role: "listbox", hidden: true });
   const texts = nodes.map((node) => [folded(node.title), folded(node.name)]);
   let [found, active] = [[], 0];
@@ -28,6 +29,7 @@ export function finder(input, nodes, choose) {
       (text) => text.includes(typed),
     ];
     found = [...new Set(tests.flatMap((test) => nodes.filter((_, i) => texts[i].some(test))))];
+    if (!found.length) found = other(input.value.trim());
     activate(0);
   }
 

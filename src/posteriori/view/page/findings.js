@@ -20,12 +20,16 @@ export class Findings {
     return new URLSearchParams(location.hash.slice(1));
   }
 
-  /** An edit is in the URL at once, so the next click, Back and Export all start from it. */
+  /**
+   * An edit is in the URL at once, so the next click, Back and Export all start from it.
+   * The promise says whether it was refused.
+   */
   change(edit) {
     const [before, attempt] = [this.fields, edited(this.fields, edit)];
     this.#edits.push(edit);
-    this.#answer(attempt); // first, so that the server works while the browser does
+    const isRefused = this.#answer(attempt); // first, so that the server works while the browser does
     if (String(attempt) !== String(before)) history.pushState(null, "", urlOf(attempt));
+    return isRefused;
   }
 
   /** Answers the URL, wherever it came from. */
@@ -48,7 +52,7 @@ export class Findings {
       [kept, refusal] = await (this.#answered ? this.#possible(replyTo) : readable(attempt, signal));
     }
     const reply = await replyTo(kept);
-    if (signal.aborted) return;
+    if (signal.aborted) return false;
     const address = reply.address ?? String(kept);
     if (address !== location.hash.slice(1)) history.replaceState(null, "", urlOf(address));
     [this.#answered, this.#edits] = [reply.error ? null : this.fields, []];
@@ -56,6 +60,7 @@ export class Findings {
     else this.listeners.accepted(reply);
     if (refusal) this.listeners.refused(...refusal);
     this.listeners.busy(false);
+    return Boolean(refusal);
   }
 
   /** Tries the edits one by one, so that quick ones end as slow ones would. */

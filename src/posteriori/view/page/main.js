@@ -1,6 +1,7 @@
 // Puts the page together.
 
 import {
+  addTargets,
   given,
   observe,
   retract,
@@ -8,6 +9,7 @@ import {
   stated,
   toggleState,
   toggleTarget,
+  undoRow,
 } from "./address.js";
 import { hideAlert, showAlert } from "./alert.js";
 import { Camera } from "./camera.js";
@@ -21,6 +23,7 @@ import { typeNumber } from "./measure.js";
 import { overview } from "./overview.js";
 import { Panel } from "./panel.js";
 import { ask, latestOnly } from "./server.js";
+import { showTimeline } from "./timeline.js";
 
 const ZOOM_STEP = 1.4;
 
@@ -38,10 +41,11 @@ const graph = new Graph(svg, outline, camera);
 const findings = new Findings({ accepted, unanswered, refused, busy });
 const change = (edit) => findings.change(edit);
 const panel = new Panel(graph, change, visit);
-const details = new Details(graph, outline.directed, change, visit);
+const details = new Details(graph, outline, findings, toggleTargetOf, visit);
 const drawOverview = overview(byId("overview"), graph, camera);
 const cursor = new Cursor(graph, openingNode(), describe);
 const slowSignal = latestOnly();
+let targets = []; // each pattern in the address, with the names that it stands for
 let keepsAlert = false; // leaving a field enters its number, and that click must not hide a refusal
 
 /** The first that the URL names, or else the one with the most arcs. */
@@ -69,47 +73,59 @@ function accepted(reply) {
   if (!keepsAlert) dismiss();
   if (reply.warning) showAlert(reply.warning, [], dismiss);
   if (outline.uncertain) addIntervals(fields, signal);
-  panel.answer(fields, signal);
+  panel.answer(reply.sections, fields, signal);
 }
 
 /** The case stays, without numbers, so that it can be tried again or changed. */
 function unanswered(reply) {
   const { fields } = findings;
-  const listed = graph.nodes.map(({ name }) => [name, stated(fields, name)]);
-  const readings = graph.nodes.map(() => "");
-  show({ readings, key: ["", 0], status: "No answer", findings: listed.filter(([, text]) => text) });
-  panel.answer(new URLSearchParams(), slowSignal());
+  const found = graph.nodes.filter(({ name }) => stated(fields, name));
+  show({
+    readings: graph.nodes.map(() => ""),
+    key: ["", 0],
+    status: "No answer",
+    findings: found.map(({ name, title }) => [name, `${title} = ${stated(fields, name)}`]),
+    rows: fields.getAll("row").map((text) => [null, text]),
+    targets: fields.getAll("target").map((own) => [own, graph.named.has(own) ? [own] : []]),
+  });
+  panel.answer([], fields, slowSignal());
   refused(reply, fields);
 }
 
 function show(reply) {
-  const targets = findings.fields.getAll("target").filter((name) => graph.named.has(name));
+  const namesIn = (pairs) => pairs.map(([name]) => name).filter(Boolean);
+  targets = reply.targets;
+  const names = targets.flatMap(([, own]) => own);
   paint(reply);
-  byId("intervals").ariaBusy = false;
+  sayOfIntervals("");
   byId("status").textContent = reply.status;
-  graph.mark(
-    "observed",
-    reply.findings.map(([name]) => name),
-  );
-  graph.mark("target", targets);
-  panel.list(reply.findings, targets);
-  details.targets = targets;
+  graph.mark("observed", namesIn(reply.findings));
+  graph.mark("edited", namesIn(reply.rows));
+  graph.mark("target", names);
+  showTimeline(byId("timeline").firstChild, reply.timeline ?? [], graph, activateFromAfar);
+  panel.list(reply);
+  details.follow(names);
 }
 
 function paint({ readings, key: [marks, width] }) {
+  const room = Math.max(width, 0) + 2;
   graph.paint(readings);
   byId("key").innerHTML = marks;
-  byId("key").parentElement.setAttribute("width", Math.max(width, 0) + 2);
+  byId("key").parentElement.setAttribute("width", room);
+  byId("key").parentElement.setAttribute("viewBox", `0 0 ${room} 16`);
   cursor.refresh();
 }
 
 async function addIntervals(fields, signal) {
-  byId("intervals").ariaBusy = true;
+  sayOfIntervals("Finding the intervals…", true);
   const reply = await ask("intervals", fields, signal);
   if (signal.aborted) return;
-  byId("intervals").ariaBusy = false;
-  if (reply.error) byId("status").textContent = `No intervals. ${reply.error}`;
-  else paint(reply);
+  sayOfIntervals(reply.error ? `No intervals. ${reply.error}` : "");
+  if (!reply.error) paint(reply);
+}
+
+function sayOfIntervals(textContent, ariaBusy = false) {
+  Object.assign(byId("intervals"), { textContent, ariaBusy });
 }
 
 function refused({ error, isDown, conflict = [] }, attempt) {
@@ -153,11 +169,20 @@ function describe(node, part) {
 }
 
 function visit(node) {
+  graph.current = node;
+  camera.approach(node.box, true);
   cursor.go(node, 0);
+  graph.mark("found", [node.name]);
+  svg.scrollIntoView({ block: "nearest" }); // a narrow page scrolls
   if (details.node) details.select(node);
 }
 
+function toggleTargetOf(node) {
+  change(toggleTarget(node.name, targets));
+}
+
 function activate({ node, part }, alongside) {
+  graph.mark("found", []);
   if (part && graph.isFar) return camera.approach(node.box); // its rows are not drawn
   if (!part) return details.select(details.node === node ? null : node);
   if (node.states.length) return change(toggleState(node.name, node.states[part - 1], alongside));
@@ -169,18 +194,27 @@ function activate({ node, part }, alongside) {
   });
 }
 
-async function exportDrawing() {
-  Object.assign(byId("export"), { ariaBusy: true, disabled: true });
-  const reply = await ask("export", findings.fields);
-  Object.assign(byId("export"), { ariaBusy: false, disabled: false });
+/** A state needs no card in view, but a number is typed on one. */
+function activateFromAfar({ node, part }, alongside) {
+  if (node.states.length) return change(toggleState(node.name, node.states[part - 1], alongside));
+  visit(node);
+  if (node.parts[part]) activate({ node, part });
+}
+
+/** The button has the name of the question that makes the file. */
+async function save(question, name, type) {
+  Object.assign(byId(question), { ariaBusy: true, disabled: true });
+  const reply = await ask(question, findings.fields);
+  Object.assign(byId(question), { ariaBusy: false, disabled: false });
   if (reply.error) showAlert(reply.error, [], dismiss);
-  else download(`${outline.title}.svg`, "image/svg+xml", reply.svg);
+  else download(name, type, reply.text);
 }
 
 svg.addEventListener("click", (event) => {
   const hit = graph.at(event.target);
   if (!hit || (event.detail && camera.dragged)) return;
   if (graph.isFar) return cursor.go(hit.node, 0);
+  if (event.target.closest(".rest")) return details.select(hit.node);
   // The drawing can move between the two clicks of a double click.
   if (hit.part < 0 || (event.detail > 1 && hit.node.parts[hit.part] !== cursor.element)) return;
   cursor.place(hit.node, hit.part);
@@ -191,8 +225,7 @@ svg.addEventListener("click", (event) => {
 svg.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "Enter" || event.key === " ") activate(cursor, event.shiftKey);
-  else if (/^t$/i.test(event.key) && cursor.node.states.length)
-    change(toggleTarget(cursor.node.name));
+  else if (/^t$/i.test(event.key) && cursor.node.states.length) toggleTargetOf(cursor.node);
   else return;
   event.preventDefault();
 });
@@ -200,15 +233,16 @@ svg.addEventListener("keydown", (event) => {
 const zoomIn = (byId("zoom-in").onclick = () => camera.zoom(ZOOM_STEP));
 const zoomOut = (byId("zoom-out").onclick = () => camera.zoom(1 / ZOOM_STEP));
 const fit = (byId("fit").onclick = () => camera.fit());
-byId("export").onclick = exportDrawing;
+byId("export").onclick = () => save("export", `${outline.title}.svg`, "image/svg+xml");
+byId("download").onclick = () => save("download", `${outline.title}.json`, "application/json");
+byId("undo").onclick = () => change(undoRow(-1));
 byId("clear").onclick = () => change(retractAll);
 finder(byId("search"), graph.nodes, visit);
 finder(
   byId("add-target"),
   graph.nodes.filter((node) => node.states.length),
-  (node) => {
-    if (!findings.fields.has("target", node.name)) change(toggleTarget(node.name));
-  },
+  ({ name }) => change(addTargets(name)),
+  (name) => (/[*?[]/.test(name) ? [{ name, fullName: `All whose names fit ${name}` }] : []),
 );
 
 const shortcuts = {
@@ -217,6 +251,7 @@ const shortcuts = {
   "-": zoomOut,
   0: fit,
   "/": () => byId("search").focus(),
+  u: () => change(undoRow(-1)),
   Escape: () => (byId("alert").hidden ? details.select(null) : dismiss()),
 };
 addEventListener("keydown", (event) => {

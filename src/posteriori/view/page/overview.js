@@ -1,6 +1,6 @@
 // A small map of the whole drawing, for when only a part is in view. A press on it goes there.
 
-const SIDE = 170;
+const SIDE = Math.min(170, innerWidth / 4);
 
 export function overview(canvas, graph, camera) {
   const [width, height] = camera.size;

@@ -1,10 +1,8 @@
-// The side panel: the findings, the targets, and the slower answers about them.
+// The side panel: the findings, the changed rows, the targets, and the slower answers about them.
 
-import { retract, toggleTarget } from "./address.js";
+import { removeTarget, retract, undoRow } from "./address.js";
 import { byId, element, link, remover } from "./dom.js";
 import { ask } from "./server.js";
-
-const QUESTIONS = ["explanations", "tests", "impact"];
 
 export class Panel {
   /** `change(edit)` edits the address, and `visit(node)` goes to a node. */
@@ -12,15 +10,21 @@ export class Panel {
     Object.assign(this, { graph, change, visit });
   }
 
-  list(findings, targets) {
-    const hadFocus = document.activeElement.closest(".chips, #clear");
+  list({ findings, rows, targets }) {
+    const hadFocus = document.activeElement.closest(".chips, #clear, #changes");
+    const target = ([pattern, names]) => {
+      const words = this.graph.named.get(pattern)?.title ?? `${pattern} (${names.length})`;
+      return this.#chip(names[0], words, "Remove the target", removeTarget(pattern));
+    };
     byId("findings").replaceChildren(
-      ...findings.map(([name, text]) => this.#chip(name, ` = ${text}`, "Retract", retract(name))),
+      ...findings.map(([name, words]) => this.#chip(name, words, "Retract", retract(name))),
     );
-    byId("targets").replaceChildren(
-      ...targets.map((name) => this.#chip(name, "", "Remove the target", toggleTarget(name))),
+    byId("rows").replaceChildren(
+      ...rows.map(([name, words], i) => this.#chip(name, words, "Undo", undoRow(i))),
     );
+    byId("targets").replaceChildren(...targets.map(target));
     byId("clear").hidden = !findings.length;
+    byId("changes").hidden = !rows.length;
     if (hadFocus) (hadFocus.querySelector(".remove") ?? byId("add-target")).focus();
   }
 
@@ -31,15 +35,15 @@ export class Panel {
   }
 
   /** Old answers fade until the new ones come, which they do one by one. */
-  async answer(fields, signal) {
-    const sections = QUESTIONS.map(byId);
-    for (const section of sections) {
-      Object.assign(section, { hidden: !fields.has("target"), ariaBusy: fields.has("target") });
+  async answer(questions, fields, signal) {
+    for (const section of document.querySelectorAll(".answers")) {
+      const isAsked = questions.includes(section.id);
+      Object.assign(section, { hidden: !isAsked, ariaBusy: isAsked });
       const body = section.lastChild;
       if (section.hidden || !body.querySelector("ol"))
         body.replaceChildren(element("p", {}, "Working…"));
     }
-    for (const section of sections.filter((each) => !each.hidden)) {
+    for (const section of questions.map(byId)) {
       const reply = await ask(section.id, fields, signal);
       if (signal.aborted) return;
       const parts = reply.parts ?? [{ remark: reply.error, rows: [] }];
@@ -48,13 +52,13 @@ export class Panel {
     }
   }
 
-  #chip(name, rest, verb, edit) {
+  #chip(name, words, verb, edit) {
     const node = this.graph.named.get(name);
     const chip = element(
       "li",
       {},
-      link(node.title + rest, () => this.visit(node)),
-      remover(`${verb} ${node.title}`, () => this.change(edit)),
+      node ? link(words, () => this.visit(node)) : words,
+      remover(`${verb} ${words}`, () => this.change(edit)),
     );
     chip.dataset.name = name;
     return chip;
@@ -69,8 +73,8 @@ export class Panel {
           ? element("span", {}, text)
           : link(text, () => this.visit(this.graph.named.get(name))),
         element("span", { className: "amount" }, amount),
-        element("span", { className: "share", style: `--share: ${100 * share}%` }),
-        ...(detail ? [element("small", {}, detail)] : []),
+        share === null ? "" : element("span", { className: "share", style: `--share: ${share}` }),
+        detail && element("small", {}, detail),
       );
     return [element("p", {}, remark), element("ol", { className: "ranking" }, ...rows.map(item))];
   }
