@@ -1,6 +1,7 @@
 """The peers, each run at its best, in a process of its own with limits on time and memory."""
 
 import importlib.util
+import itertools
 import math
 import multiprocessing
 import resource
@@ -14,6 +15,7 @@ import pyagrum as gum
 
 WRONG = "wrong"
 TOLERANCE = 1e-6
+ROUNDS = 3  # over the cases, where they are brief
 _BRIEF_SECONDS = 0.002
 
 
@@ -57,26 +59,25 @@ def agrum_network(net):
     return built
 
 
+def positions(net):
+    return {(name, s): at for name, states in net.variables.items() for at, s in enumerate(states)}
+
+
 class Agrum:
+    """Each peer's `ask` goes from findings by label to a list of floats for each target."""
+
     def __init__(self, net, engine, threads, targeted=False):
-        self.net, self.targeted = net, targeted
+        self.positions, self.targeted = positions(net), targeted
         self.built = agrum_network(net)
         self.engine = getattr(gum, engine)(self.built)
         self.engine.setNumberOfThreads(threads)
 
-    def question(self, findings, targets):
-        """In the peer's own terms. This is not timed."""
-        return {name: self.net.variables[name].index(s) for name, s in findings.items()}, targets
-
     def ask(self, findings, targets):
-        self.engine.setEvidence(findings)
+        self.engine.setEvidence({item[0]: self.positions[item] for item in findings.items()})
         if self.targeted:
             self.engine.setTargets(set(targets))
         self.engine.makeInference()
-        return [self.engine.posterior(name) for name in targets]
-
-    def read(self, answer, targets):
-        return np.concatenate([posterior.toarray() for posterior in answer])
+        return [self.engine.posterior(name).toarray().tolist() for name in targets]
 
 
 class CompiledKnowledge:
@@ -85,22 +86,22 @@ class CompiledKnowledge:
         from ck.pgm_circuit.marginals_program import MarginalsProgram
         from ck.pgm_compiler import NamedPGMCompiler
 
-        self.net, model = net, PGM()
+        model = PGM()
         self.variables = {name: model.new_rv(name, len(s)) for name, s in net.variables.items()}
         for name, node in net.nodes.items():
             factor = model.new_factor(*[self.variables[n] for n in (name, *node.parents)])
             factor.set_dense().set_flat(*np.moveaxis(node.rows, -1, 0).ravel().tolist())
         self.program = MarginalsProgram(NamedPGMCompiler[compiler](model))
+        self.indicators = {key: self.variables[key[0]][at] for key, at in positions(net).items()}
+        ends = itertools.accumulate(map(len, net.variables.values()), initial=0)
+        self.spans = dict(
+            zip(net.variables, itertools.starmap(slice, itertools.pairwise(ends)), strict=True)
+        )
 
-    def question(self, findings, targets):
-        return [self.variables[n][self.net.variables[n].index(s)] for n, s in findings.items()]
-
-    def ask(self, *indicators):
-        self.program.set_condition(*indicators)
-        return self.program.compute()
-
-    def read(self, answer, targets):
-        return np.concatenate([self.program.result_for_rv(self.variables[n]) for n in targets])
+    def ask(self, findings, targets):
+        self.program.set_condition(*map(self.indicators.__getitem__, findings.items()))
+        results = self.program.compute().tolist()  # quicker than `result_for_rv` for each
+        return [results[self.spans[name]] for name in targets]
 
 
 def has_compiled_knowledge():
@@ -114,24 +115,22 @@ def median_time(peer, cases, to_beat, patience):
     """
     times = []
     for findings, targets, expected in [cases[-1], *cases]:  # one more, to warm up
-        question = peer.question(findings, targets)
         signal.alarm(patience)
         started = time.perf_counter()
-        answer = peer.ask(*question)
+        answer = peer.ask(findings, targets)
         times.append(time.perf_counter() - started)
-        if not np.allclose(peer.read(answer, targets), expected, rtol=0, atol=TOLERANCE):
+        if not np.allclose(np.concatenate(answer), expected, rtol=0, atol=TOLERANCE):
             return WRONG
         if 2 * sum(elapsed > max(to_beat, _BRIEF_SECONDS) for elapsed in times[1:]) > len(cases):
             return math.inf
     if statistics.median(times) < _BRIEF_SECONDS:  # again, with no checks to cool its caches
-        questions = [peer.question(findings, targets) for findings, targets, _ in cases]
-        return statistics.median(_timed(peer, question) for question in questions)
+        return statistics.median(timed(peer.ask, *case[:2]) for case in cases * ROUNDS)
     return statistics.median(times[1:])
 
 
-def _timed(peer, question):
+def timed(ask, findings, targets):
     started = time.perf_counter()
-    peer.ask(*question)
+    ask(findings, targets)
     return time.perf_counter() - started
 
 

@@ -1,11 +1,13 @@
 """New findings to all marginals, and to one target, beside pyAgrum and compiled-knowledge.
 
+Every clock runs from findings by label to the posteriors as Python floats. Ours also labels them,
+with `to_dict()`, and gives those of the observed variables too.
+
 Run as `python -m benchmarks.revision [NETWORK ...]`. compiled-knowledge needs Python 3.12.
 """
 
 import argparse
 import statistics
-import time
 from functools import partial
 
 import numpy as np
@@ -20,26 +22,30 @@ CK_COMPILERS = ("FE_MIN_FILL", "FE_BEST_JOINTREE")
 
 def our_run(net, pattern, count):
     """Our median time, and the cases with our answers for the peers to agree with."""
-    rng, times, cases = np.random.default_rng(1), [], []
+    rng, cases = np.random.default_rng(1), []
     questions = [
         (findings, [name for name in net.variables if name not in findings])
         for findings in workloads.cases(net, pattern, count)
     ]
     if pattern == "five":
         questions = [(findings, [free[rng.integers(len(free))]]) for findings, free in questions]
-    for findings, targets in [questions[-1], *questions]:  # one more, to warm up
-        started = time.perf_counter()
-        answer = (
-            net.given(findings)[targets[0]]
-            if pattern == "five"
-            else net.given(findings).marginals()
+
+    def all_marginals(findings, _):
+        return net.given(findings).marginals().to_dict()
+
+    def one_target(findings, targets):
+        return net.given(findings)[targets[0]].array.tolist()
+
+    ask = one_target if pattern == "five" else all_marginals
+    for findings, targets in questions:
+        answer = ask(findings, targets)
+        found = (
+            answer if pattern == "five" else [p for name in targets for p in answer[name].values()]
         )
-        times.append(time.perf_counter() - started)
-        cases.append((findings, targets, answer))
-    return statistics.median(times[1:]), [
-        (f, t, a.array if pattern == "five" else np.concatenate([a[name].array for name in t]))
-        for f, t, a in cases[1:]
-    ]
+        cases.append((findings, targets, np.array(found)))
+    return statistics.median(
+        peers.timed(ask, *question) for question in questions * peers.ROUNDS
+    ), cases
 
 
 def race(name, patterns, options):

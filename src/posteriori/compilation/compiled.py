@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from posteriori.arrays import Flags, Floats
+from posteriori.compilation.literal import Labeller, labeller
 from posteriori.data.bins import Bins
 from posteriori.engine.factors import NO_SOFT, Evidence, Factor, Factors
 from posteriori.engine.solver import Solver
@@ -25,6 +26,7 @@ Names = str | Iterable[str]
 Scope = tuple[int, ...]
 
 _VARIANTS_KEPT = 32
+_READS_TO_REPAY, _MOST_LABELLED = 100, 20_000  # the making of a `labeller`; its slots
 
 
 class CompiledModel:
@@ -58,6 +60,8 @@ class CompiledModel:
         self._known_slot = self._known.__getitem__
         self._derived: dict[object, Any] = {}
         self._earlier: Solver | None = None
+        self.labeller: Labeller | None = None
+        self._reads = 0
 
     @classmethod
     def of(cls, nodes: Mapping[str, Node], like: "CompiledModel | None" = None) -> "CompiledModel":
@@ -227,6 +231,14 @@ class CompiledModel:
         for number, variable in enumerate(self.variables):
             for position in range(len(variable.states)):
                 self._remember(number, position)
+        self.count_reads(_READS_TO_REPAY)
+
+    def count_reads(self, reads: int) -> None:
+        """Of all marginals as dictionaries. So many that they repay it bring on a `labeller`."""
+        self._reads += reads
+        is_due = self._reads >= _READS_TO_REPAY and not (self.labeller or self.numeric)
+        if is_due and self.first_slots[-1] <= _MOST_LABELLED:
+            self.labeller = labeller(self.variables)
 
     def _remember(self, number: int, position: int) -> bytes:
         name, label = self.variables[number].name, self.variables[number].states[position]

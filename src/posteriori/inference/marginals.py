@@ -15,6 +15,7 @@ from posteriori.inference.numbers import Numbers
 from posteriori.model.findings import Findings
 from posteriori.model.numeric import MeasuredVariable, NumericVariable
 from posteriori.printing import html
+from posteriori.printing.frames import frame_of
 from posteriori.printing.text import MOST_ROWS, bar, columns, more, probability
 from posteriori.variables import Label, Variable
 
@@ -223,13 +224,43 @@ class Marginals(Mapping[str, Belief]):
 
     def to_dict(self) -> dict[str, dict[Any, float]]:
         """Plain dictionaries, as `json.dumps` wants them. A number gives its `summary`."""
-        values = self.by_slot.tolist()
+        values, labeller = self.by_slot.tolist(), self.model.labeller
+        if labeller is not None:
+            return labeller(values)
+        self.model.count_reads(1)
         return {
             v.name: dict(zip(v.states, values[first : first + v.size], strict=True))
             if v.states
             else cast(NumericBelief, self[v.name]).summary()
             for v, first in zip(self.model.variables, self.model.first_slots, strict=False)
         }
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """A row for each state, with the columns "variable", "state" and "probability".
+
+        A number has one row, with the further columns "median", "low" and "high" of its central 95%
+        interval. If it was observed, all three are its value.
+
+        Parameters
+        ----------
+        library
+            "pandas", "polars" or "pyarrow".
+
+        Raises
+        ------
+        DataError
+            If the library is none of these.
+        MissingExtra
+            If it is not installed.
+        """
+        rows: list[dict[str, Any]] = []
+        for name, own in self.to_dict().items():
+            if self.model.variable(name).states:
+                rows += [{"variable": name, "state": s, "probability": p} for s, p in own.items()]
+            else:
+                ends = {key: own.get(key, own.get("value")) for key in ("median", "low", "high")}
+                rows.append({"variable": name, "state": None, "probability": None, **ends})
+        return frame_of(rows, library)
 
     def _repr_html_(self) -> str:
         return _html_bars(self.values(), self.model.printed_lines)
