@@ -120,6 +120,7 @@ from .queries.sensitivity import Sensitivity as Sensitivity
 from .queries.worked import Solution as Solution
 from .temporal.network import DynamicNetwork as DynamicNetwork
 from .temporal.previous import Previous as Previous
+from .temporal.track import Track as Track
 from .undirected import FactorGraph as FactorGraph
 from .undirected import Joint as Joint
 from .validation import cross_validate as cross_validate

@@ -36,6 +36,8 @@ def learn(
     measurements: Iterable[str] | Mapping[str, Any] = (),
     bins: Mapping[str, Iterable[float]] | None = None,
     hidden: Mapping[str, int | range] | None = None,
+    time: str | bool | None = None,
+    series: str | None = None,
     pseudo_count: float | None = None,
     equivalent_sample_size: float | None = None,
     weights: Any = None,
@@ -46,7 +48,7 @@ def learn(
     max_parents: int | None = None,
     rng: Seed = 0,
     executor: Executor | None = None,
-) -> Network:
+) -> Any:
     """A network whose tables are posteriors. It takes any ordinary table, gaps and all.
 
     Identifiers, dates and free text are left out, and `net.notes` says what became of each column.
@@ -69,6 +71,10 @@ def learn(
     hidden
         Variables that no row shows, each with its number of states, or a range to choose from.
         Without `parents`, the one such variable is the only parent of every column.
+    time, series
+        Either one asks for a `DynamicNetwork`: the column of times, or True if the rows are in
+        order, and the column that tells several series apart. `po.Previous` may then name parents,
+        and a hidden variable lasts from step to step.
     pseudo_count, equivalent_sample_size
         The prior: so many cases in each cell, or spread over each table (BDeu). By default a
         table's rows are shrunk towards what its parents predict one at a time, and arcs are scored
@@ -87,6 +93,10 @@ def learn(
     executor
         Where the batches of a file or a frame are counted.
 
+    Returns
+    -------
+    Network or DynamicNetwork
+
     Raises
     ------
     DataError
@@ -97,6 +107,14 @@ def learn(
         If the tables, or the rows with gaps, would not fit in memory.
     """
     rows, generator = open_dataset(data, executor), np.random.default_rng(rng)
+    keys: Any = ()
+    if is_dynamic := not (time is None or time is False) or series is not None:
+        from posteriori.temporal.learning import learn_dynamic, without_lags
+        from posteriori.temporal.reading import keyed
+
+        if target is not None or weights is not None:
+            raise ModelError("With time or series, leave out the target and the weights.")
+        rows, *keys = keyed(rows, (time, series))
     target, weights = as_name(target), weight_column(rows, weights)
     required, forbidden, tiers = list(required), list(forbidden), list(tiers)
     if not isinstance(hidden := hidden or {}, Mapping):
@@ -114,13 +132,43 @@ def learn(
     )
     declared = declared_states(states, bins)
     names = chosen_names(
-        rows, parents, columns, [*declared, *measured, *filter(None, [target])], weights
+        rows,
+        without_lags(parents) if is_dynamic else parents,
+        columns,
+        [*declared, *measured, *filter(None, [target])],
+        weights,
     )
-    names = [name for name in names if name not in hidden]
+    names = [
+        name
+        for name in names
+        if name not in hidden and not (keys and rows.find(name) in filter(None, keys))
+    ]
     needed = [target] if parents is None else names
     # In the order of their names, so that the order of the columns changes nothing.
     found = found_variables(rows, sorted(names), declared, measured, weights, target, needed)
     blueprint = Blueprint.of(found.variables, measured, prior or CellPrior())
+    rules_of = partial(
+        checked_rules,
+        required=required,
+        forbidden=forbidden,
+        tiers=tiers,
+        max_parents=max_parents,
+        target=target,
+    )
+    if is_dynamic:
+        return learn_dynamic(
+            rows,
+            keys,
+            names,
+            found,
+            blueprint,
+            prior,
+            parents,
+            hidden,
+            required,
+            rules_of,
+            generator,
+        )
     if hidden:
         from posteriori.learning.hidden import hidden_fitted
 
@@ -132,8 +180,7 @@ def learn(
     )
     sample = partial(sampled_cases, blueprint, rows, weights, share, generator)
     if parents is None:
-        rules = checked_rules(blueprint, required, forbidden, tiers, max_parents, target)
-        start, others = searched_model(blueprint, prior, rules, sample(), generator)
+        start, others = searched_model(blueprint, prior, rules_of(blueprint), sample(), generator)
     else:
         arcs = [(p, child) for child, own in parents.items() for p in checked_parents(own)]
         start, others = model_with(blueprint, arcs, sample, generator), None

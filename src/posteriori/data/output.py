@@ -26,7 +26,10 @@ def arrow_table(
         name: column.distinct.take(_array(column.codes, column.codes >= 0))
         for name, column in (kept or {}).items()
     }
-    columns |= {name: _array(own, own == own) for name, own in numbers.items()}
+    columns |= {
+        name: _array(own, own == own) if own.dtype == float else pa.array(own)
+        for name, own in numbers.items()
+    }
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 

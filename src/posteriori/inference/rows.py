@@ -76,12 +76,12 @@ class RowAnswers:
                 groups = np.tile(np.arange(model.measured[v].size), count)
                 moments = each.mean()[groups], each.var()[groups]
                 weights, source = by_target[v].T.ravel(), np.arange(count).repeat(len(by_target[v]))
-                lines.append(_Mixtures(each[groups], *moments, weights, source).lines(self._level))
+                lines.append(Mixtures(each[groups], *moments, weights, source).lines(self._level))
             elif expansion and v in model.linear:
                 from posteriori.inference.predictive import Component, rescaled_moments
 
                 own, scale = Component.unchecked(*expansion.components(v)), model.linear[v].scale
-                mixtures = _Mixtures(own, *rescaled_moments(own, scale), shares, expansion.source)
+                mixtures = Mixtures(own, *rescaled_moments(own, scale), shares, expansion.source)
                 lines.append(mixtures.lines(self._level, scale))
             else:
                 lines.append(by_target[v])
@@ -101,7 +101,7 @@ class RowAnswers:
             return [math.nan] * (self._lines - 1) + [-math.inf]
 
 
-class _Mixtures(NamedTuple):
+class Mixtures(NamedTuple):
     """One for each row. The components of all lie along one axis, and `source` gives their rows."""
 
     each: "Univariate"

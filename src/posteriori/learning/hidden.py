@@ -49,7 +49,7 @@ def hidden_fitted(
     rng: np.random.Generator,
 ) -> tuple[dict[str, Node], Training]:
     """As `fitted`, for the columns of the blueprint and the hidden variables."""
-    sizes, seen = _checked_sizes(hidden, rows), len(blueprint.variables)
+    sizes, seen = checked_sizes(hidden, rows), len(blueprint.variables)
     families = _families([variable.name for variable in blueprint.variables], [*sizes], parents)
     blueprint, cases = _binned(blueprint, families, sampled_cases(blueprint, rows, weights, 1, rng))
     plans = list(_blueprints(blueprint, sizes))
@@ -58,7 +58,7 @@ def hidden_fitted(
         for plan in tracked(plans, len(plans), "Finding classes")
     )
     best = max(candidates, key=_Candidate.score) if len(plans) > 1 else next(candidates)
-    entries = sum(map(_parameters, best.model.nodes))
+    entries = sum(map(free_parameters, best.model.nodes))
     if families != [[seen]] * seen + [[]] or entries > _MOST_WEIGHED:
         return fitted(best.model, rows, weights, rng, best.start)
     iterations, converged = best.em.maximise()
@@ -108,7 +108,7 @@ class _Candidate:
         self.em.maximise(_SCORING_ITERATIONS)
         model, weights = CompiledModel.of(self.em.estimate(), self.start), self._cases.weights
         fit = CaseBatch(model, NOTHING).marginals(self._cases)[-1] @ weights
-        return float(fit - sum(map(_parameters, model.nodes)) / 2 * math.log(weights.sum() + 1))
+        return float(fit - sum(map(free_parameters, model.nodes)) / 2 * math.log(weights.sum() + 1))
 
     def discounted(self) -> dict[str, Node]:
         """EM's estimate of a latent class model, with each row as sure as the data make it."""
@@ -124,7 +124,7 @@ class _Candidate:
         return nodes
 
 
-def _checked_sizes(hidden: Mapping[str, Any], rows: Dataset) -> dict[str, range]:
+def checked_sizes(hidden: Mapping[str, Any], rows: Dataset) -> dict[str, range]:
     """The numbers of states that each hidden variable may have."""
     sizes = {}
     for name, given in hidden.items():
@@ -194,7 +194,7 @@ def _near_normal(node: Any, values: Floats) -> Floats:
     return np.log(values) if isinstance(node.model, LogNormalModel) else values
 
 
-def _parameters(node: Any) -> int:
+def free_parameters(node: Any) -> int:
     """How many of the node's are free."""
     if isinstance(node, Measurement):
         return int(node.group_count * len(node.model.draw_parameters(1, np.random.default_rng(0))))

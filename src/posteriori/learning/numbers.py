@@ -31,6 +31,8 @@ def with_scales_and_bins(
     A number gets bins if it has a spike and needs no numeric parent, or if one of the `arcs`
     leads from it to anything but a regression.
     """
+    if all(math.isfinite(scale.low) for scale in blueprint.scales.values()):
+        return blueprint, cases  # they are settled already
     seen = {v: cases.values[v] == cases.values[v] for v in blueprint.scales}
     rows = {v: (cases.values[v][own], cases.weights[own]) for v, own in seen.items() if own.any()}
     with_numeric_parent = {child for parent, child in arcs if parent in rows}

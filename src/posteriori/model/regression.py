@@ -221,7 +221,7 @@ class Regression(LinearNode):
 
     def _on_its_scale(self) -> Node:
         intercept, slopes, sd = (
-            a.reshape(*self.group_shape, *a.shape[1:]) for a in self.linear_form()
+            a.reshape((*self.group_shape, *a.shape[1:])) for a in self.linear_form()
         )
         by_name = dict(zip(self.numeric_parents, np.moveaxis(slopes, -1, 0), strict=True))
         return Gaussian(intercept, sd, by_name, self.discrete_parents).replace(

@@ -36,7 +36,9 @@ class Predictor:
         if not asked:
             raise DataError("Name at least one target to predict.")
         self._level = None if level is None else checked_level(level)
-        self.headings = [h for name in asked for h in _headings(model.variable(name), self._level)]
+        self.headings = [
+            h for name in asked for h in headings_of(model.variable(name), self._level)
+        ]
         if len(set(self.headings)) < len(self.headings):
             raise DataError(f"The columns {listing(self.headings)} would not all differ in name.")
         matched = table.matching(model.numbers)
@@ -83,7 +85,7 @@ class Predictor:
         ]
 
 
-def _headings(variable: Variable, level: float | None) -> list[str]:
+def headings_of(variable: Variable, level: float | None) -> list[str]:
     name, ends = variable.name, ["", " low", " high"] if level else [""]
     states = [f"{name}={label}{end}" for label in variable.states for end in ends]
     return states or [name + figure for figure in (" mean", " sd", *ends[1:])]

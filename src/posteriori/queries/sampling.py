@@ -72,12 +72,12 @@ def _labelled(
     numbers = drawn_numbers(model, states, values, rng)
     numbers |= {v: np.full(count, value) for v, value in found.items()}
     return {
-        variable.name: numbers[v] if v in numbers else _labels(variable)[states[v]]
+        variable.name: numbers[v] if v in numbers else labels_of(variable)[states[v]]
         for v, variable in enumerate(model.variables)
     }
 
 
-def _labels(variable: Variable) -> NDArray[Any]:
+def labels_of(variable: Variable) -> NDArray[Any]:
     """Integers and booleans keep a plain array. Text is shared, not copied into each row."""
     kinds = set(map(type, variable.states))
     return np.array(variable.states, dtype=None if kinds in ({int}, {bool}) else object)

@@ -3,13 +3,23 @@
 import itertools
 from collections.abc import Mapping
 from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from posteriori.arrays import Seed
+from posteriori.errors import DataError, ModelError
 from posteriori.model.node import Immutable, Node, checked_annotations
 from posteriori.model.training import Training
 from posteriori.network import Network, outline
 from posteriori.printing.text import count, printable
+from posteriori.queries.sampling import Columns, checked_count
 from posteriori.temporal.template import First, Template
 from posteriori.temporal.unrolling import unrolled
+
+if TYPE_CHECKING:
+    from posteriori.temporal.reading import Rows
+    from posteriori.temporal.track import Track
 
 
 class DynamicNetwork(Immutable):
@@ -94,7 +104,7 @@ class DynamicNetwork(Immutable):
     @property
     def is_uncertain(self) -> bool:
         """Whether the parameters of some node have a distribution."""
-        return any(family.node.is_uncertain for family in self._template.families)
+        return any(node.is_uncertain for node in self._template.nodes)
 
     @property
     def notes(self) -> list[str]:
@@ -102,6 +112,105 @@ class DynamicNetwork(Immutable):
         arcs = "The arcs were learnt: they need not be causes, and intervals take them as given."
         are_learnt = any(node.learnt_arcs for node in self.nodes.values())
         return (self.training.notes() if self.training else []) + [arcs] * are_learnt
+
+    def given(
+        self,
+        data: Any = None,
+        *,
+        time: str | bool | None = None,
+        series: str | None = None,
+        samples: int | None = None,
+        rng: Seed = 0,
+    ) -> "Track":
+        """The beliefs about some series, given their findings.
+
+        Parameters
+        ----------
+        data
+            Any table, as for `po.learn`, with a row for each step. Any cell may be a gap.
+        time
+            The column of times. Rows may then come in any order, and a skipped step is a gap.
+            Without it, or with True, the rows are in order.
+        series
+            The column that tells several series apart.
+        samples, rng
+            Asks for estimates from so many particles, with this seed, in place of exact answers.
+
+        Raises
+        ------
+        DataError
+            If a cell does not fit, or a time is missing or repeated.
+        """
+        from posteriori.temporal.answering import Request
+        from posteriori.temporal.exact import Memory
+        from posteriori.temporal.frames import FrameKind
+        from posteriori.temporal.history import History
+        from posteriori.temporal.track import Track
+
+        seed = rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
+        request = Request(samples=samples and checked_count(samples, "samples"), seed=seed)
+        history = History(self._template, request, self._read(data, time, series), Memory())
+        return Track(self, history, FrameKind.of(data))
+
+    def update(
+        self, data: Any, *, time: str | bool | None = None, series: str | None = None, rng: Seed = 0
+    ) -> "DynamicNetwork":
+        """The network after these series too. Only tables with a strength, and learnt numbers, learn.
+
+        Parameters
+        ----------
+        data, time, series
+            As for `given`.
+        rng
+            The seed of the draws that weigh gaps.
+
+        Raises
+        ------
+        DataError
+            As `given` does.
+        ImpossibleFindings
+            If the tables rule out some step.
+        ModelError
+            If every table is certain.
+        """
+        from posteriori.temporal.fitting import fitted
+
+        if not self.is_uncertain:
+            raise ModelError(
+                "Every table of this network is certain, so data cannot change it. Say how many "
+                "observations each row is worth, as in dynamic.with_strength(10)."
+            )
+        template, training = fitted(
+            self._template, self._read(data, time, series), np.random.default_rng(rng)
+        )
+        return self.replace(
+            _template=template, training=(self.training or Training()).then(training)
+        )
+
+    def sample(self, steps: int, series: int | None = None, rng: Seed = None) -> Columns:
+        """Simulated rows, as an array for each variable.
+
+        Parameters
+        ----------
+        steps
+            The length of a series. More than fit in memory raise `TooLarge`.
+        series
+            How many series, each under its own draw of uncertain parameters. The columns "series"
+            and "step" then come first.
+        rng
+            A seed or a generator. Without one, each call gives other rows.
+        """
+        from posteriori.temporal.simulation import simulated
+
+        columns = simulated(self._template, steps, 1 if series is None else series, rng)
+        if series is None:
+            return columns
+        keys = dict(
+            zip(("series", "step"), np.indices((series, steps)).reshape(2, -1), strict=True)
+        )
+        for name in keys.keys() & columns.keys():
+            raise DataError(f"A variable is named {name!r}, so draw one series at a time.")
+        return keys | columns
 
     def unroll(self, steps: int) -> Network:
         """An ordinary network of so many steps, whose copies of a table are still one table.
@@ -113,11 +222,31 @@ class DynamicNetwork(Immutable):
 
     def with_strength(self, strength: float) -> "DynamicNetwork":
         """The network with each row of each certain table worth so many observations."""
-        nodes = [family.node.with_strength(strength) for family in self._template.families]
+        nodes = [node.with_strength(strength) for node in self._template.nodes]
         return self.replace(_template=Template(*self._template.parts(nodes)))
 
+    def to_svg(self) -> str:
+        """A drawing of one step, beside what it looks back at and the static variables."""
+        from posteriori.temporal.drawing import steps_svg
+
+        return steps_svg(self._template, self.title)
+
+    def _repr_html_(self) -> str:
+        from posteriori.temporal.drawing import steps_html
+
+        return steps_html(self._template, self.title)
+
+    def _read(self, data: Any, time: Any, series: Any) -> "Rows":
+        from posteriori.temporal import reading
+
+        template, data = self._template, {} if data is None else data
+        if not (time or series) and (steps := reading.few_rows(template, data)):
+            return reading.settled(template, reading.Rows(steps, None, reading.Index()))
+        table, *keys = reading.keyed(data, (time, series), (self.time, self.series))
+        return reading.settled(template, reading.read_rows(table, template.variables, *keys))
+
     def _parts(self) -> tuple[dict[str, Node], dict[str, tuple[Node, ...]], dict[str, Node]]:
-        return self._template.parts([family.node for family in self._template.families])
+        return self._template.parts(self._template.nodes)
 
     def __repr__(self) -> str:
         size = f"{count(len(self.nodes), 'variable')} a step, {count(len(self.arcs), 'arc')}"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from posteriori.compilation.compiled import Names
 from posteriori.errors import DataError, ModelError, UnknownName
 from posteriori.model.bound import check_numeric_parent
+from posteriori.model.decision import Decision
 from posteriori.model.graph import parents_first
 from posteriori.model.node import Node, checked_parents
 from posteriori.temporal.previous import Previous, name_and_lag
@@ -55,10 +56,16 @@ class Template:
         self._orders: dict[tuple[int, ...], list[int]] = {}
         self.stages = [self._in_order(stage) for stage in range(self.last_stage + 1)]
         """For each stage, the positions of its families, each after those of its parents."""
+        self.nodes = [family.node for family in self.families]
+        self.numeric = [v for v, variable in enumerate(self.variables) if not variable.states]
+        self.decisions = [f.variable for f in self.families if isinstance(f.node, Decision)]
+        self.scales: dict[int, Any] = {
+            f.variable: scale for f in self.families if (scale := getattr(f.node, "scale", None))
+        }
         self._derived: dict[object, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Template, self.parts([family.node for family in self.families])
+        return Template, self.parts(self.nodes)
 
     def parts(
         self, nodes: Sequence[Node]
@@ -121,6 +128,8 @@ class Template:
             if not parents[-1].states:
                 source = self._latest[self.variables[place[0]].name]
                 check_numeric_parent(name, node, parent, source)
+        if isinstance(node, Decision):  # it is given, and tells nothing of what it saw
+            places = []
         discrete = tuple([place for place in places if self.variables[place[0]].states])
         numeric = tuple([place for place in places if place not in discrete])
         return Family(number, node.bound(node.variable(name), parents), discrete, numeric, stages)

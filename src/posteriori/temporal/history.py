@@ -1,0 +1,189 @@
+"""The stretches of rows that a track has seen, and what it remembers between them."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from posteriori.engine.chains.frontier import TINY
+from posteriori.errors import DataError, ImpossibleFindings
+from posteriori.model.findings import describe
+from posteriori.temporal.answering import Answerer, Request
+from posteriori.temporal.exact import Memory
+from posteriori.temporal.frames import times_at
+from posteriori.temporal.parameters import Parameters
+from posteriori.temporal.reading import Rows
+from posteriori.temporal.states import ImpossibleRow, Message, States
+from posteriori.temporal.steps import Steps
+from posteriori.temporal.template import Template
+
+
+class History:
+    """The latest `rows`, with the `memory` and the log evidence from before them.
+
+    `earlier` is a linked list of the other rows that are kept, and `origin` is the memory from
+    before those. So one more stretch costs the same however many there are.
+    """
+
+    def __init__(
+        self,
+        template: Template,
+        request: Request,
+        rows: Rows,
+        memory: Memory,
+        log_evidence: float = 0.0,
+        earlier: tuple[Rows, Any] | None = None,
+        origin: Memory | None = None,
+    ) -> None:
+        self.template, self.request, self.rows, self.memory = template, request, rows, memory
+        self._log_evidence, self._earlier, self.origin = log_evidence, earlier, origin or memory
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        forgotten = self._log_evidence
+        if self._earlier:  # a long list is too deep for pickle
+            forgotten = (
+                self.end[1] - History(self.template, self.request, self.whole, self.origin).end[1]
+            )
+        return History, (self.template, self.request, self.whole, self.origin, forgotten)
+
+    def stretches(self) -> list[Rows]:
+        """Those that are kept, in order."""
+        parts, link = [self.rows], self._earlier
+        while link:
+            rows, link = link
+            parts.append(rows)
+        return parts[::-1]
+
+    @cached_property
+    def whole(self) -> Rows:
+        parts = self.stretches()
+        times = [part.positions for part in parts if part.positions is not None]
+        steps = Steps.joined([part.steps for part in parts])
+        return Rows(steps, np.concatenate(times) if times else None, self.rows.index)
+
+    @cached_property
+    def end(self) -> tuple[Memory, float]:
+        """The memory and the log evidence after the last row."""
+        mean = self.template.derived(Parameters)
+        with naming_steps(self.template, self.rows):
+            _, evidence, memory = Answerer(self.request, mean, mean, self.memory)(self.rows.steps)
+        return memory, self._log_evidence + float(evidence.sum())
+
+    def then(self, later: Rows, keep: bool, end: tuple[Memory, float] | None = None) -> "History":
+        """`later` has its context. The `end` is worked out at once, unless it is known."""
+        earlier, origin = ((self.rows, self._earlier), self.origin) if keep else (None, None)
+        history = History(self.template, self.request, later, *self.end, earlier, origin)
+        vars(history)["end"] = end or history.end
+        return history
+
+    def with_context(self, later: Rows) -> Rows:
+        steps = self.rows.steps.followed_by(later.steps, self.template.lag)
+        for v in range(self.template.static if steps.bounds[0] else 0):
+            column = steps.values.get(v, steps.codes[v])
+            if (steps.seen((v, 0)) & (column != column[0])).any():
+                raise DataError(
+                    f"{self.template.variables[v].name!r} is static, so later rows can only repeat "
+                    "what the first rows said of it. Give it with those."
+                )
+            column[:] = column[0]
+        return Rows(steps, later.positions, later.index)
+
+
+@contextmanager
+def naming_steps(template: Template, rows: Rows) -> Iterator[None]:
+    """Turn an impossible row into an error that names its step and its findings."""
+    try:
+        yield
+    except ImpossibleRow as error:
+        (steps, positions, index), row = rows, int(error.args[0])
+        place = f"step {steps.ages()[row]:,} (counting from 0)"
+        if positions is not None:
+            place += f", at {index.time} {times_at(rows, positions[[row - steps.bounds[0]]])[0]}"
+        if index.series:
+            place += f", of series {index.labels.item(int(np.searchsorted(steps.bounds, row, 'right')) - 1)!r}"
+        findings = {
+            own.name: own.states[steps.codes[v, row]] if own.states else steps.values[v].item(row)
+            for v, own in enumerate(template.variables)
+            if steps.seen((v, 0))[row]
+        }
+        raise ImpossibleFindings(
+            f"The findings of {place} are impossible, given those before them: "
+            f"{describe(findings)}. Correct a finding, or allow for it in a table."
+        ) from None
+
+
+class Moves:
+    """A matrix for each single row that small models of states have been given more than once."""
+
+    _MOST, _MOST_STATES = 4096, 64
+
+    def __init__(self, template: Template) -> None:
+        self._template, self._known = template, dict[object, Any]()
+
+    def then(self, history: History, data: Any, keep: bool) -> History | None:
+        """The history after a row that is known, or else None."""
+        if not (key := self._key(history, data)) or not (known := self._known.get(key)):
+            return None
+        (steps, matrix), (memory, log_evidence), before = known, history.end, history.rows.steps
+        if memory.message.is_log:
+            return None
+        product = memory.message.entries.dot(matrix)
+        *entries, total = product.tolist()
+        if min(filter(None, entries), default=0) < TINY:
+            return None
+        age = before.age + before.rows - before.bounds.item(0)
+        rows = Rows(Steps(steps.codes, steps.values, steps.bounds, age), None, history.rows.index)
+        end = Memory(Message(product[:-1] / total)), log_evidence + math.log(total)
+        return history.then(rows, keep, end)
+
+    def note(self, history: History, data: Any, later: Steps) -> None:
+        """Remember a row that had to be worked out. The second time, work out its matrix."""
+        size = len(history.end[0].message.entries)
+        if (
+            size > self._MOST_STATES
+            or len(self._known) >= self._MOST
+            or not (key := self._key(history, data))
+        ):
+            return
+        if self._known.setdefault(key, False) is False:
+            self._known[key] = None
+        elif not self._known[key]:
+            self._known[key] = self._move(later, size)
+
+    def _key(self, history: History, data: Any) -> object:
+        template, steps = self._template, history.rows.steps
+        if (
+            type(data) is not dict
+            or template.numeric
+            or template.decisions
+            or history.request.samples
+            or history.rows.index.time
+        ):
+            return None
+        if steps.age + steps.rows - steps.bounds.item(0) < template.last_stage:
+            return None
+        key: list[object] = [steps.codes[:, -(template.lag or 1) :].tobytes()]
+        for name, cell in data.items():
+            cell = cell[0] if type(cell) is list and len(cell) == 1 else cell
+            if type(cell) not in (str, int, bool, type(None)):
+                return None
+            key += name, cell, type(cell)
+        return tuple(key)
+
+    def _move(self, steps: Steps, size: int) -> tuple[Steps, Any] | None:
+        """From each entry of a message to those of the next, and last to their sum."""
+        states, mean, rows = self._template.derived(States), self._template.derived(Parameters), {}
+        for entry, unit in enumerate(np.eye(size)):
+            try:
+                evidence, *_, last = states.run(mean, steps, Message(unit))
+            except ImpossibleRow:
+                continue
+            if last.is_log or evidence.sum() < math.log(TINY) / 2:
+                return None
+            rows[entry] = np.append(last.entries, 1) * math.exp(evidence.sum())
+        matrix = np.zeros((size, len(next(iter(rows.values())))))
+        matrix[list(rows)] = list(rows.values())
+        return steps, matrix

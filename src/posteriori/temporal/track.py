@@ -1,0 +1,237 @@
+"""What a dynamic network believes about some series."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from posteriori.compilation.compiled import Names
+from posteriori.engine.chains.frontier import FILTER, SMOOTH
+from posteriori.errors import DataError
+from posteriori.model.node import Immutable
+from posteriori.printing.text import count
+from posteriori.queries.intervals import checked_level
+from posteriori.queries.prediction import headings_of
+from posteriori.queries.sampling import checked_count, labels_of
+from posteriori.temporal.answering import Answerer, best_path
+from posteriori.temporal.exact import Memory
+from posteriori.temporal.frames import FrameKind
+from posteriori.temporal.history import History, Moves, naming_steps
+from posteriori.temporal.parameters import Parameters
+from posteriori.temporal.reading import Rows, few_rows, keyed, read_rows, settled
+from posteriori.temporal.steps import Steps
+from posteriori.temporal.uncertainty import posterior_parameters
+from posteriori.variables import Variable
+
+
+class Track(Immutable):
+    """The beliefs of a dynamic network about one series, or about many.
+
+    Each answer is a frame of the kind that the findings came in, with a row for each step, in the
+    order of the series and then of time. Any series and time columns come first, and then those of
+    `Network.predict`. Answers are worked out when they are asked for, and raise:
+
+    - `ImpossibleFindings`, which names the step;
+    - `TooLarge`, if no exact answer is affordable, and the track has no `samples`.
+
+    Attributes
+    ----------
+    network
+        The `DynamicNetwork`.
+    """
+
+    network: Any
+    _history: History
+    _kind: FrameKind
+
+    def __init__(self, network: Any, history: History, kind: FrameKind) -> None:
+        vars(self).update(network=network, _history=history, _kind=kind)
+
+    def filtered(self, names: Names | None = None, level: float | None = None) -> Any:
+        """The beliefs about each step, given the findings up to it.
+
+        Parameters
+        ----------
+        names
+            The variables; by default, all.
+        level
+            Adds the columns " low" and " high". The answers then average over uncertain tables,
+            where otherwise they use the tables' means.
+
+        Returns
+        -------
+        frame
+            Its "log_evidence" is that of each step's findings, given the earlier ones.
+        """
+        return self._answer(FILTER, names, level)
+
+    def smoothed(self, names: Names | None = None, level: float | None = None) -> Any:
+        """The beliefs about each step, given all the findings. It is otherwise like `filtered`."""
+        return self._answer(SMOOTH, names, level)
+
+    def forecast(
+        self, names: Names | None = None, steps: int = 1, level: float | None = None
+    ) -> Any:
+        """The beliefs about the next steps of each series, averaged over uncertain parameters.
+
+        Parameters
+        ----------
+        names
+            The variables; by default, all.
+        steps
+            How many steps ahead.
+        level
+            Adds the columns " low" and " high": the interval of a probability, or of a number.
+        """
+        if not (steps := checked_count(steps, "steps")):
+            raise DataError("A forecast needs at least one step, not 0.")
+        return self._answer(FILTER, names, level, steps)
+
+    @property
+    def log_evidence(self) -> float:
+        """The log of the probability, or the density, of all the findings."""
+        return self._history.end[1]
+
+    def most_probable(self) -> Any:
+        """The best path: a frame with the likeliest joint states of the variables that have gaps.
+
+        A number is then given its mean. A track that forgot some steps raises `DataError`.
+        """
+        template, rows = self._history.template, self._history.whole
+        if rows.steps.age:
+            raise DataError("The best path needs every step. Leave keep=False out of `then`.")
+        asked = [v for v in range(len(template.variables)) if not rows.steps.seen((v, 0)).all()]
+        with naming_steps(template, rows):
+            return self._findings(
+                best_path(template, rows.steps, asked), asked or template.each(None)
+            )
+
+    def observed(self, names: Names | None = None) -> Any:
+        """The findings themselves, as such a frame. A gap is an empty cell."""
+        return self._findings(self._history.whole.steps, self._history.template.each(names))
+
+    def then(self, rows: Any, keep: bool = True) -> "Track":
+        """The track after more steps of its one series, at the cost of those steps alone.
+
+        Parameters
+        ----------
+        rows
+            Any table, or a mapping from names to the findings of one step.
+        keep
+            Whether its frames go on showing the earlier steps. If not, its memory does not grow.
+
+        Raises
+        ------
+        DataError
+            If a finding does not fit, a time is not a later one, or there are several series.
+        """
+        history, kind = self._history, self._kind
+        moves = history.template.derived(Moves)
+        if not (later := moves.then(history, rows, keep)):
+            if (read := self._later(rows)) is None:
+                return self
+            later = history.then(read, keep)
+            moves.note(history, rows, read.steps)
+        return Track(self.network, later, kind if kind.index is None else FrameKind(kind.backend))
+
+    @property
+    def time(self) -> str | None:
+        """The column that ordered the rows, if any."""
+        return self._history.rows.index.time
+
+    @property
+    def series(self) -> str | None:
+        """The column that told the series apart, if any."""
+        return self._history.rows.index.series
+
+    @property
+    def labels(self) -> list[Any]:
+        """Those of the series, in order."""
+        return list(self._history.rows.index.labels.tolist()) if self.series else []
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what was assumed about the times, and on what rests on draws."""
+        timeline, samples = self._history.rows.index.timeline, self._history.request.samples
+        notes = [f"A step is {timeline.step}.", *timeline.notes] if timeline else []
+        if samples:
+            notes.append(f"The answers are estimates, from {samples:,} seeded samples.")
+        if self.network.is_uncertain:
+            notes.append("Forecasts and intervals rest on seeded draws of what is uncertain.")
+        return notes
+
+    def __getitem__(self, label: Any) -> "Track":
+        """The track of one of its series. An unknown label raises `DataError`."""
+        history, (steps, positions, index) = self._history, self._history.whole
+        if not index.series:
+            raise DataError(f"This track has no series, so none is {label!r}. Ask `filtered`.")
+        at = Variable(index.series, (*self.labels,)).index(label)
+        if steps.series == 1:
+            return self
+        own = None if positions is None else positions[steps.bounds[at] : steps.bounds[at + 1]]
+        rows = Rows(steps.part(range(at, at + 1)), own, index.of_series(at))
+        return Track(
+            self.network, History(history.template, history.request, rows, Memory()), self._kind
+        )
+
+    def __len__(self) -> int:
+        steps = self._history.rows.steps
+        return steps.age + steps.rows - int(steps.bounds[0])
+
+    def __repr__(self) -> str:
+        series = f" in {len(self.labels):,} series" if len(self.labels) > 1 else ""
+        return f"Track of {count(len(self), 'step')}{series}"
+
+    def _later(self, data: Any) -> Rows | None:
+        history, index = self._history, self._history.rows.index
+        if history.rows.steps.series > 1:
+            raise DataError("`then` goes on with one series. Choose it first, as in track[label].")
+        if index.time or not (steps := few_rows(history.template, data)):
+            table, time, series = keyed(data, (index.time, None), (None, index.series))
+            later = read_rows(table, history.template.variables, time, series, index)
+            if series and list(map(str, later.index.labels)) != list(map(str, index.labels)):
+                raise DataError(
+                    f"These rows are not all of series {self.labels[0]!r}, which this track follows."
+                )
+        else:
+            later = Rows(steps, None, index)
+        return history.with_context(settled(history.template, later)) if later.steps.rows else None
+
+    @cached_property
+    def _posterior(self) -> tuple[Parameters, Parameters]:
+        training = self.network.training
+        return posterior_parameters(self._history, training.sources if training else ())
+
+    def _answer(self, job: int, names: Names | None, level: float | None, ahead: int = 0) -> Any:
+        history, template = self._history, self._history.template
+        asked, level = template.each(names), None if level is None else checked_level(level)
+        request = history.request._replace(job=job, asked=asked, level=level, ahead=ahead)
+        is_averaged = (ahead or level) and self.network.is_uncertain
+        rows, memory = (
+            (history.rows, history.memory)
+            if ahead and not is_averaged
+            else (history.whole, history.origin)
+        )
+        with naming_steps(template, rows):
+            mean, drawn = self._posterior if is_averaged else (template.derived(Parameters),) * 2
+            lines, evidence, _ = Answerer(request, mean, drawn, memory)(rows.steps)
+        columns = [
+            pair
+            for v in asked
+            for pair in zip(headings_of(template.variables[v], level), lines[v], strict=True)
+        ]
+        return self._kind.frame(rows, columns + [("log_evidence", evidence)] * (not ahead), ahead)
+
+    def _findings(self, steps: Steps, asked: list[int]) -> Any:
+        columns, begin = [], steps.bounds[0]
+        for v in asked:
+            variable, codes = self._history.template.variables[v], steps.codes[v, begin:]
+            if v in steps.values:
+                columns.append((variable.name, steps.values[v][begin:].copy()))
+            else:
+                labels = labels_of(variable)
+                labels = (
+                    np.append(labels.astype(object), None) if codes.min(initial=0) < 0 else labels
+                )
+                columns.append((variable.name, labels.take(codes)))
+        return self._kind.frame(self._history.whole, columns)
