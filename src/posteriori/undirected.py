@@ -105,7 +105,11 @@ def _variables(variables: Mapping[str, Iterable[Label]]) -> dict[str, Variable]:
 
 def _cells(given: Cells, variables: Sequence[Variable], place: str) -> Floats:
     shape = table_shape(", ".join(variable.name for variable in variables), variables)
-    array = rows.cells(snapshot(given), variables, place)
+    array = (
+        rows.numbers(given, place)
+        if type(given) is np.ndarray
+        else rows.cells(snapshot(given), variables, place)
+    )
     if array.shape != shape:
         raise ModelError(f"{place} has shape {array.shape}, but its variables need {shape}.")
     return array
@@ -130,7 +134,7 @@ def _factor(
                 f"{place} names {name!r}, which is not a variable.{suggestion(name, variables)}"
             )
     cells = _cells(pair[1], [variables[name] for name in names], place)
-    if not (cells.min() >= 0 and cells.max() < np.inf):
+    if not (cells.item(cells.argmin()) >= 0 and cells.item(cells.argmax()) < np.inf):
         wrong = cells[~((cells >= 0) & (cells < np.inf))].flat[0]
         raise ModelError(f"{place} holds {wrong}, but a weight must be finite and not negative.")
     cells.flags.writeable = False

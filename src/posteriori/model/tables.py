@@ -1,5 +1,6 @@
 """A node that holds one row of probabilities for each combination of its parents' states."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self, Unpack
 
@@ -292,7 +293,7 @@ class Table(Tabular):
 
 def _shaped(rows: Floats, shape: tuple[int, ...], name: str) -> Floats:
     """The rows with one axis for each parent. A plain list of rows varies the last parent first."""
-    listed = rows.ndim == 2 and rows.shape[1] == shape[-1] and rows.size == np.prod(shape)
+    listed = rows.ndim == 2 and rows.shape[1] == shape[-1] and rows.size == math.prod(shape)
     if rows.shape != shape and not listed:
         raise ModelError(
             f"The table of {name!r} has shape {rows.shape}, but needs {shape}: an axis for each "
