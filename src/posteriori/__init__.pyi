@@ -74,6 +74,7 @@ from .forecasting.rate_models import ParetoModel as ParetoModel
 from .forecasting.rate_models import PoissonModel as PoissonModel
 from .forecasting.rate_models import WeibullModel as WeibullModel
 from .forecasting.regression_model import RegressionModel as RegressionModel
+from .forecasting.series.model import SeriesModel as SeriesModel
 from .forecasting.shape_families import StudentTModel as StudentTModel
 from .forecasting.shape_model import ShapeModel as ShapeModel
 from .forecasting.uniform_model import UniformModel as UniformModel

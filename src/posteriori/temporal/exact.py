@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Flags, Floats, Ints
-from posteriori.engine import jit_policy
 from posteriori.engine.chains.frontier import EVIDENCE, TRACE
-from posteriori.engine.chains.program import BARREN, HIDDEN, mark_ancestors
+from posteriori.engine.chains.program import BARREN, HIDDEN, foresee, mark_ancestors
 from posteriori.engine.limits import Limits
 from posteriori.errors import DataError, TooLarge
 from posteriori.temporal import summaries
@@ -113,7 +112,7 @@ class Question:
             if v < self._template.static
             else own
         )
-        return (own & self._steps.seen((v, 0))) | (asked & self._is_wanted)
+        return np.asarray((own & self._steps.seen((v, 0))) | (asked & self._is_wanted))
 
     def _start_of_filter(self, number: int, system: System) -> Floats | None:
         """The state that the Kalman filter starts from, or None if the numbers are to be read."""
@@ -194,7 +193,7 @@ class Question:
         for v in self._asked:
             is_barren[v] &= ~self._is_wanted
         self.codes[is_barren] = BARREN
-        jit_policy.expect(drawn_states=self.codes.size)
+        foresee(mark_ancestors, 10 * self.codes.size)
         mark_ancestors(self._states.program, self.codes, steps.bounds, steps.age)
 
     def products(self) -> float:
@@ -222,7 +221,7 @@ class Question:
         template, steps, asked = self._template, self._steps, self._asked
         numeric = [v for v in asked if v in steps.values]
         discrete = [v for v in asked if v not in steps.values]
-        impossible, evidence, memory, lines = [], self._evidence, Memory(), {}
+        impossible, evidence, memory, lines = list[int](), self._evidence, Memory(), {}
         wanted = slice(steps.bounds[0], None) if self._wanted is None else self._wanted
         moments: dict[int, Moments] = {}
         try:

@@ -147,11 +147,11 @@ class Fit:
             elif readings := [own for own in question.readings if own.family == at]:
                 shares = [own.shares(found.counts)[0] for own in readings]
                 rows = np.concatenate([own.rows.repeat(own.groups.shape[1]) for own in readings])
-                groups = [
+                every = [
                     np.broadcast_to(own.groups, s.shape)
                     for own, s in zip(readings, shares, strict=True)
                 ]
-                flat = (np.concatenate(each, axis=None) for each in (groups, shares))
+                flat = np.concatenate(every, axis=None), np.concatenate(shares, axis=None)
                 tallies[at] = Tally(self._values(self._steps, at, rows), *flat)
         return tallies, float(found.evidence.sum())
 

@@ -55,6 +55,6 @@ class FrameKind(NamedTuple):
 
 
 def times_at(rows: Rows, positions: Floats) -> Any:
-    assert rows.index.timeline
+    assert rows.keys.timeline
     distinct, kinds = np.unique(positions, return_inverse=True)
-    return np.array(rows.index.timeline.axis.times(distinct))[kinds]
+    return np.array(rows.keys.timeline.axis.times(distinct))[kinds]

@@ -62,7 +62,7 @@ class History:
         parts = self.stretches()
         times = [part.positions for part in parts if part.positions is not None]
         steps = Steps.joined([part.steps for part in parts])
-        return Rows(steps, np.concatenate(times) if times else None, self.rows.index)
+        return Rows(steps, np.concatenate(times) if times else None, self.rows.keys)
 
     @cached_property
     def end(self) -> tuple[Memory, float]:
@@ -89,7 +89,7 @@ class History:
                     "what the first rows said of it. Give it with those."
                 )
             column[:] = column[0]
-        return Rows(steps, later.positions, later.index)
+        return Rows(steps, later.positions, later.keys)
 
 
 @contextmanager
@@ -98,12 +98,13 @@ def naming_steps(template: Template, rows: Rows) -> Iterator[None]:
     try:
         yield
     except ImpossibleRow as error:
-        (steps, positions, index), row = rows, int(error.args[0])
+        (steps, positions, keys), row = rows, int(error.args[0])
         place = f"step {steps.ages()[row]:,} (counting from 0)"
         if positions is not None:
-            place += f", at {index.time} {times_at(rows, positions[[row - steps.bounds[0]]])[0]}"
-        if index.series:
-            place += f", of series {index.labels.item(int(np.searchsorted(steps.bounds, row, 'right')) - 1)!r}"
+            place += f", at {keys.time} {times_at(rows, positions[[row - steps.bounds[0]]])[0]}"
+        if keys.series:
+            series = int(np.searchsorted(steps.bounds, row, "right")) - 1
+            place += f", of series {keys.labels.item(series)!r}"
         findings = {
             own.name: own.states[steps.codes[v, row]] if own.states else steps.values[v].item(row)
             for v, own in enumerate(template.variables)
@@ -135,7 +136,7 @@ class Moves:
         if min(filter(None, entries), default=0) < TINY:
             return None
         age = before.age + before.rows - before.bounds.item(0)
-        rows = Rows(Steps(steps.codes, steps.values, steps.bounds, age), None, history.rows.index)
+        rows = Rows(Steps(steps.codes, steps.values, steps.bounds, age), None, history.rows.keys)
         end = Memory(Message(product[:-1] / total)), log_evidence + math.log(total)
         return history.then(rows, keep, end)
 
@@ -160,7 +161,7 @@ class Moves:
             or template.numeric
             or template.decisions
             or history.request.samples
-            or history.rows.index.time
+            or history.rows.keys.time
         ):
             return None
         if steps.age + steps.rows - steps.bounds.item(0) < template.last_stage:

@@ -94,7 +94,8 @@ class Lagged(NamedTuple):
         rows = np.flatnonzero(is_seen & (ages >= (longest := max(lag for _, lag in places))))
         if not len(rows):
             raise DataError(
-                f"No series has {longest + 1} steps, so nothing shows how one follows another. Check `time` and `series`."
+                f"No series has {longest + 1} steps, so nothing shows how one follows another. "
+                "Check `time` and `series`."
             )
         rows = rows[rng.random(len(rows)) < search_share(len(rows), len(places))]
         wide = replace(
@@ -114,7 +115,7 @@ class Lagged(NamedTuple):
     def searched(
         self, prior: CellPrior | None, rules: Rules, firsts: Cases, rng: "Generator"
     ) -> Arcs:
-        """The arcs into a step and, from one row of each series, those among the static variables."""
+        """The arcs into a step and, from a row for each series, those among static variables."""
         names, barred = [v.name for v in self.blueprint.variables], rules.forbidden.copy()
         barred[: self.static] = barred[self.own :] = True
         within = rules._replace(required=rules.required & ~barred, forbidden=barred)

@@ -155,7 +155,7 @@ class DynamicNetwork(Immutable):
     def update(
         self, data: Any, *, time: str | bool | None = None, series: str | None = None, rng: Seed = 0
     ) -> "DynamicNetwork":
-        """The network after these series too. Only tables with a strength, and learnt numbers, learn.
+        """The network after these series too. Only uncertain nodes learn.
 
         Parameters
         ----------
@@ -241,9 +241,9 @@ class DynamicNetwork(Immutable):
 
         template, data = self._template, {} if data is None else data
         if not (time or series) and (steps := reading.few_rows(template, data)):
-            return reading.settled(template, reading.Rows(steps, None, reading.Index()))
-        table, *keys = reading.keyed(data, (time, series), (self.time, self.series))
-        return reading.settled(template, reading.read_rows(table, template.variables, *keys))
+            return reading.settled(template, reading.Rows(steps, None, reading.Keys()))
+        table, time, series = reading.keyed(data, (time, series), (self.time, self.series))
+        return reading.settled(template, reading.read_rows(table, template.variables, time, series))
 
     def _parts(self) -> tuple[dict[str, Node], dict[str, tuple[Node, ...]], dict[str, Node]]:
         return self._template.parts(self._template.nodes)

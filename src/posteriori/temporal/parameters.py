@@ -181,7 +181,7 @@ def _drawn(node: Table, draws: int, rng: "Generator") -> Floats:
     else:
         rows = node.drawn(draws, (slice(None),) * node.rows.ndim, [], None, rng)
     least = _LEAST_DRAWN * (node.rows > 0).reshape(-1, width)
-    return np.maximum(rows.reshape(draws, -1, width), least)
+    return np.asarray(np.maximum(rows.reshape(draws, -1, width), least))
 
 
 def _stratified(counts: Floats, draws: int, rng: "Generator") -> Floats:

@@ -39,7 +39,8 @@ class Swarm:
         Limits().check_memory(
             16.0 * count * len(template.variables) * (template.lag + LOOK_AHEAD), "So many samples"
         )
-        recent, self._weights = memory.particles or ((), np.full(count, 1 / count))
+        recent, weights = memory.particles or ((), np.full(count, 1 / count))
+        self._weights: Floats = weights
         self._chances: dict[int, Floats] = {}  # from which each path last drew a state
         self._recent: deque[Particles] = deque(recent, max(template.lag, LOOK_AHEAD) + 1)
 
@@ -135,7 +136,7 @@ class Swarm:
     def _summary(self, v: int, back: int, level: float | None, is_future: bool = False) -> Floats:
         own, weights = np.broadcast_to(self._recent[-1 - back][v], self._count), self._weights
         if states := self._template.variables[v].states:
-            chances = np.bincount(own, weights, len(states))
+            chances: Any = np.bincount(own, weights, len(states))
             if is_future and v >= self._template.static:  # then no finding has weighed the draws
                 chances = weights @ np.broadcast_to(self._chances[v], (self._count, len(states)))
             return chances.clip(max=1).repeat(3 if level else 1)

@@ -26,7 +26,7 @@ _FEW_ROWS = 32
 _RECENT = 64  # times, from which the length of a step is found again when more rows come
 
 
-class Index(NamedTuple):
+class Keys(NamedTuple):
     """What tells the rows of some steps apart."""
 
     series: str | None = None
@@ -35,15 +35,15 @@ class Index(NamedTuple):
     timeline: Timeline | None = None
     times: Column | None = None
 
-    def of_series(self, at: int) -> "Index":
-        index = self._replace(labels=self.labels[at : at + 1])
+    def of_series(self, at: int) -> "Keys":
+        keys = self._replace(labels=self.labels[at : at + 1])
         if not (self.timeline and self.times):
-            return index
+            return keys
         rows = np.flatnonzero(self.timeline.series == at)
         own = {
             field: getattr(self.timeline, field)[rows] for field in ("steps", "series", "positions")
         }
-        return index._replace(timeline=replace(self.timeline, **own), times=self.times.take(rows))
+        return keys._replace(timeline=replace(self.timeline, **own), times=self.times.take(rows))
 
     def latest_times(self) -> Any:
         """Their cells, in Arrow."""
@@ -55,7 +55,7 @@ class Index(NamedTuple):
 class Rows(NamedTuple):
     steps: Steps
     positions: Floats | None  # the time of each row but the context, on the timeline's axis
-    index: Index
+    keys: Keys
 
 
 def _opened(data: Any) -> Dataset:
@@ -73,11 +73,11 @@ def _opened(data: Any) -> Dataset:
             1,
         )
         data = {name: [own] * rows if is_single[name] else own for name, own in data.items()}
-    return open_dataset(data)
+    return data if isinstance(data, Dataset) else open_dataset(data)
 
 
 def few_rows(template: Template, data: Any) -> Steps | None:
-    """A mapping of plain values or short lists, read quickly. None for what needs a full reading."""
+    """A mapping of plain values or short lists, read quickly. None if it needs more care."""
     if type(data) is not dict:
         return None
     columns = [own if type(own) is list else [own] for own in data.values()]
@@ -121,8 +121,9 @@ def keyed(
     if time and time == series:
         raise DataError(f"{time!r} cannot be both the time and the series. Choose another column.")
     # A file's empty row is a step with gaps only where the order of the rows tells the time.
-    is_unkeyed_file = isinstance(table, FileDataset) and not (time or series)
-    return open_dataset(table.file, blank_rows=True) if is_unkeyed_file else table, time, series
+    if isinstance(table, FileDataset) and not (time or series):
+        table = open_dataset(table.file, table.executor, blank_rows=True)
+    return table, time, series
 
 
 def read_rows(
@@ -130,36 +131,36 @@ def read_rows(
     variables: Sequence[Variable],
     time: str | None,
     series: str | None,
-    earlier: Index | None = None,
+    earlier: Keys | None = None,
 ) -> Rows:
     """The rows in order, with a gap for each skipped step, which may follow `earlier` times."""
-    keys = [name for name in (series, time) if name]
-    names = table.matching([v.name for v in variables if table.find(v.name) not in keys])
-    warn_of_lacking(table, [*names, *keys], [variable.name for variable in variables])
+    named = [name for name in (series, time) if name]
+    names = table.matching([v.name for v in variables if table.find(v.name) not in named])
+    warn_of_lacking(table, [*names, *named], [variable.name for variable in variables])
     parts, cells = zip(
-        *table.map(partial(_read, variables, names, keys), [*names, *keys]), strict=True
+        *table.map(partial(_read, variables, names, named), [*names, *named]), strict=True
     )
     cases = parts[0] if len(parts) == 1 else Cases.joined(parts)
     numeric = [v for v, variable in enumerate(variables) if not variable.states]
     values = {
         v: cases.values[v] if v in cases.values else np.full(cases.rows, np.nan) for v in numeric
     }
-    steps, index = Steps(cases.codes, values, np.array([0, cases.rows])), earlier or Index()
-    if not keys or not cases.rows:
-        return Rows(steps, None, index)
+    steps, keys = Steps(cases.codes, values, np.array([0, cases.rows])), earlier or Keys()
+    if not named or not cases.rows:
+        return Rows(steps, None, keys)
 
     codes, positions = np.zeros(cases.rows, np.int64), None
     if series:
         codes, labels = _series_codes(_whole([own[series] for own in cells]))
-        index = index._replace(series=series, labels=labels)
+        keys = keys._replace(series=series, labels=labels)
     if time:
-        column = _whole([own[time] for own in cells], index.latest_times())
+        column = _whole([own[time] for own in cells], keys.latest_times())
         before = column.rows - cases.rows
         timeline = read_times(column, np.append(np.zeros(before, np.int64), codes))
         ages = timeline.steps[before:] - timeline.steps[:before].max(initial=-1) - 1
         for row in np.flatnonzero(ages < 0)[:1].tolist():
             raise fault(column, before + row, "this time is before those that the track has seen.")
-        index = index._replace(time=time, timeline=timeline, times=replace(column, where=str))
+        keys = keys._replace(time=time, timeline=timeline, times=replace(column, where=str))
     else:
         ages, order = np.empty_like(codes), np.argsort(codes, stable=True)
         ages[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
@@ -172,14 +173,14 @@ def read_rows(
         later[rows], positions[rows] = rows, timeline.positions[before:]
         later = np.minimum.accumulate(later[::-1])[::-1]
         positions = positions[later] - (later - np.arange(len(later))) * timeline.spacing
-    return Rows(steps.spread(rows, bounds), positions, index)
+    return Rows(steps.spread(rows, bounds), positions, keys)
 
 
 def _read(
-    variables: Sequence[Variable], names: list[str], keys: list[str], columns: Columns
+    variables: Sequence[Variable], names: list[str], named: list[str], columns: Columns
 ) -> tuple[Cases, Columns]:
     cases, _ = cases_of(variables, {name: columns[name] for name in names})
-    return cases, {name: columns[name] for name in keys}
+    return cases, {name: columns[name] for name in named}
 
 
 def _whole(batches: Sequence[Column], before: Any = None) -> Column:
@@ -206,7 +207,7 @@ def _series_codes(column: Column) -> tuple[Ints, Any]:
     for row in np.flatnonzero(column.codes == MISSING)[:1].tolist():
         raise fault(column, row, "the series is missing. Fill it in, or drop the row.")
     labels = column.labels
-    numbers = list(map(label_number, labels)) if column.is_text else [None]
+    numbers: list[Any] = list(map(label_number, labels)) if column.is_text else [None]
     order = sorted(range(len(labels)), key=(labels if None in numbers else numbers).__getitem__)
     ordered = np.array(labels, object if column.is_text else None)[order]
     return np.argsort(order)[column.codes], ordered
@@ -219,7 +220,7 @@ def settled(template: Template, rows: Rows) -> Rows:
         if (is_wild := scale.is_wild(steps.values[v])).any():
             warnings.warn(
                 f"{template.variables[v].name}={steps.values[v][is_wild][0]:.12g} lies far outside "
-                "what the model has seen, so it counts as unobserved. Check the value and its unit.",
+                "what the model has seen, so it counts as unobserved. Check its value and unit.",
                 DataWarning,
                 stacklevel=4,
             )
@@ -232,7 +233,7 @@ def settled(template: Template, rows: Rows) -> Rows:
                 variable.states[int(own[at])] if variable.states else float(own[at])
                 for own in (low, high)
             ]
-            where = f" in series {rows.index.labels.item(at)!r}" if rows.index.series else ""
+            where = f" in series {rows.keys.labels.item(at)!r}" if rows.keys.series else ""
             raise DataError(f"{variable.name!r} is static, but is both {listing(pair)}{where}.")
         filled = low if v in steps.values else np.nan_to_num(low, nan=HIDDEN)
         steps.values.get(v, steps.codes[v])[:] = filled.repeat(np.diff(steps.bounds))

@@ -47,7 +47,7 @@ def best_regimes(
     arcs: Arcs,
     rng: "Generator",
 ) -> Regimes:
-    """The hidden variables follow the others. A number without slopes has a normal in each state."""
+    """The hidden variables come last. A number without slopes has a normal in each state."""
     names, some = [variable.name for variable in blueprint.variables], steps.head(_STARTING_ROWS)
     numbers = {names[v] for v in blueprint.scales}
     pairs = [(name_and_lag(parent)[0], child) for parent, child in arcs]

@@ -3,8 +3,7 @@
 import numpy as np
 
 from posteriori.arrays import Floats, Seed
-from posteriori.engine import jit_policy
-from posteriori.engine.chains.program import BARREN, HIDDEN, simulate
+from posteriori.engine.chains.program import BARREN, HIDDEN, foresee, simulate
 from posteriori.engine.limits import Limits
 from posteriori.model.decision import taken
 from posteriori.queries.sampling import Columns, checked_count, labels_of
@@ -29,7 +28,7 @@ def simulated(template: Template, steps: int, series: int, seed: Seed) -> Column
     )
     parameters, codes = Parameters(template, None, draws, rng), np.full(shape, HIDDEN, np.int32)
     codes[template.numeric] = BARREN
-    jit_policy.expect(drawn_states=codes.size)
+    foresee(simulate, 10 * codes.size)
     simulate(states.program, parameters.weights, codes, steps, rng.random(shape))
     rows = Steps(codes, {}, steps * np.arange(series + 1))
     z = _numbers(parameters, rows, rng) if template.numeric and codes.size else np.empty(shape)

@@ -1,7 +1,6 @@
 """Passes over the variables with states, given the likelihoods of the numbers."""
 
 import math
-import time
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Codes, Floats, Ints
-from posteriori.engine import jit, jit_policy
 from posteriori.engine.chains import frontier, markov
 from posteriori.engine.chains.frontier import (
     DONE,
@@ -24,7 +22,7 @@ from posteriori.engine.chains.frontier import (
     Chain,
     Scratch,
 )
-from posteriori.engine.chains.program import HIDDEN, Conditional, Program, measure
+from posteriori.engine.chains.program import HIDDEN, Conditional, Program, foresee, measure
 from posteriori.engine.limits import PATIENCE_SECONDS, Limits, in_time
 from posteriori.errors import TooLarge
 from posteriori.temporal.parameters import Parameters
@@ -34,7 +32,7 @@ from posteriori.temporal.template import Template
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-PRODUCT_SECONDS, _PLAIN_PRODUCT_SECONDS = 2e-9, 3e-7
+PRODUCT_SECONDS = 2e-9
 _NARROW = 4096  # entries; a step that can need no more is not worth measuring
 _LONG = 2000  # rows, from which a hidden Markov model has its own passes
 _MOST_FIXED = 16  # states
@@ -70,7 +68,7 @@ class States:
         self.template, self.sizes = template, [len(v.states) or 1 for v in template.variables]
         self.starts, self.entries = list[int](), 1
         """Where each family's table starts among the weights, and where the last one ends."""
-        for v, node, discrete, *_ in template.families:
+        for _, node, discrete, *_ in template.families:
             self.starts.append(self.entries if node.states else 0)
             self.entries += len(node.states) * math.prod([self.sizes[p] for p, _ in discrete])
         each = [
@@ -85,7 +83,7 @@ class States:
 
     def cost(self, codes: Codes, bounds: Ints, age: int) -> tuple[float, float, float]:
         """As `measure` gives it."""
-        jit_policy.expect(drawn_states=codes.size)
+        foresee(measure, 5 * codes.size)
         gaps = np.zeros(len(self.program.slots) + 1, np.int64)
         return measure(self.program, codes, bounds, age, gaps)
 
@@ -134,8 +132,8 @@ class States:
             rng.random((len(codes) + 1, rows)) if rng else _NO_FLOATS,
         )
         is_best, last = job == TRACE and not rng, None
-        is_faint = bool(readings.size) and np.any(
-            (readings < math.log(TINY)) & (readings > -np.inf)
+        is_faint = bool(
+            readings.size and np.any((readings < math.log(TINY)) & (readings > -np.inf))
         )
         if is_safe and rows >= _LONG and draws == 1 and not rng and self._markov is not None:
             last = self._run_markov(
@@ -179,12 +177,8 @@ class States:
         )
         for sums in chain.counts, chain.lines:  # an earlier try may have begun them
             sums.fill(0)
-        if products * draws * _PLAIN_PRODUCT_SECONDS * (1 + chain.job) > jit.PATIENCE:
-            jit.activate()
-        began = time.perf_counter()
+        foresee(frontier.run, products * draws * (1 + chain.job))
         outcome, size = frontier.run(self.program, chain, scratch)
-        if not jit.active:
-            jit_policy.charge(time.perf_counter() - began)
         if outcome >= 0:
             raise ImpossibleRow(outcome)
         if outcome == UNDERFLOW:
@@ -248,17 +242,14 @@ class States:
             is_mixing,
         )
         vectors, fixed = np.empty(longest * size), (0,) * (size if size <= _MOST_FIXED else 0)
+        foresee(
+            markov.viterbi if is_best else markov.forward_backward,
+            3 * chain.evidence.size * (size + 3) ** 2,
+        )
         if is_best:
-            return (
-                Message() if markov.viterbi.compiled(model, chain, vectors, fixed) == DONE else None
-            )
+            return Message() if markov.viterbi(model, chain, vectors, fixed) == DONE else None
         moves = np.zeros(size * size + size if len(chain.counts) else 0)
-        if (
-            markov.forward_backward.compiled(
-                model, chain, vectors, np.empty(2 * size), moves, fixed
-            )
-            != DONE
-        ):
+        if markov.forward_backward(model, chain, vectors, np.empty(2 * size), moves, fixed) != DONE:
             return None
         begin = chain.bounds[0]
         np.log(chain.evidence[:, begin:], out=chain.evidence[:, begin:])

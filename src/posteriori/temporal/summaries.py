@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def of_chances(chances: Floats, level: float | None) -> Floats:
     """From (draws, states, rows), each state's mean and, with a level, its two ends."""
-    mean = chances[0] if len(chances) == 1 else chances.mean(axis=0)
+    mean: Floats = chances[0] if len(chances) == 1 else chances.mean(axis=0)
     if not level:
         return mean
     ends = np.quantile(chances, tails_of(level), axis=0)
@@ -48,9 +48,9 @@ def of_mixtures(
 
     is_possible = shares.swapaxes(0, 1) > 0
     flat: Any = each.rearranged(shares.shape, by_row)
-    moments = rescaled_moments(flat, scale) if scale else (flat.mean(), flat.var())
+    means, variances = rescaled_moments(flat, scale) if scale else (flat.mean(), flat.var())
     weights, source = by_row(shares) / len(shares), is_possible.nonzero()[0]
-    return Mixtures(flat, *moments, weights, source).lines(level, scale)
+    return Mixtures(flat, means, variances, weights, source).lines(level, scale)
 
 
 def put_findings(lines: Floats, values: Floats) -> None:

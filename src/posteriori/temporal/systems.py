@@ -1,15 +1,14 @@
 """Numbers that slopes tie together, as a state-space model for the Kalman filter."""
 
-import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from posteriori.arrays import Floats, Ints, distinct_rows
-from posteriori.engine import jit, jit_policy
 from posteriori.engine.chains.frontier import DONE, SMOOTH
 from posteriori.engine.chains.kalman import Records, Series, StateSpace, kalman
+from posteriori.engine.chains.program import foresee
 from posteriori.engine.limits import Limits
 from posteriori.model.graph import linked
 from posteriori.temporal.parameters import Parameters
@@ -17,7 +16,6 @@ from posteriori.temporal.states import ImpossibleRow
 from posteriori.temporal.steps import Steps, groups_of
 from posteriori.temporal.template import Template
 
-_PLAIN_PRODUCT_SECONDS = 2e-7
 _LONG, _MOST_FIXED = 20_000, 16  # rows and states for which a kernel of their size is compiled
 
 
@@ -99,15 +97,17 @@ class System:
         )
         means, spreads, work = map(np.empty, sizes)
         records = Records(means, spreads, np.empty(rows + 1, np.int64), work, np.zeros(count, bool))
-        if draws * rows * (n + count + 3) * (n + 3) ** 2 * _PLAIN_PRODUCT_SECONDS > jit.PATIENCE:
-            jit.activate()
-        began, is_fixed = time.perf_counter(), rows >= _LONG and n <= _MOST_FIXED
+        foresee(kalman, draws * rows * (n + count + 3) * (n + 3) ** 2)
+        is_fixed = rows >= _LONG and n <= _MOST_FIXED
         outcome = kalman(model, series, records, n, (0,) * (n if is_fixed else 0))
-        if not jit.active:
-            jit_policy.charge(time.perf_counter() - began)
         if outcome != DONE:
             raise ImpossibleRow(outcome)
-        return Moments(series.evidence, *series.moments, np.append(means[:n], spreads[: n * n]))
+        return Moments(
+            series.evidence,
+            series.moments[0],
+            series.moments[1],
+            np.append(means[:n], spreads[: n * n]),
+        )
 
     def _kinds(self, parameters: Parameters, steps: Steps) -> tuple[Ints, StateSpace]:
         """Rows are of one kind if they have the same stage and switches."""
@@ -167,7 +167,7 @@ class System:
             read[..., :n],
             read[..., n + 1] ** 2,
         )
-        return StateSpace(*[array.flatten() for array in arrays], kinds=len(examples))
+        return StateSpace(len(examples), *[array.flatten() for array in arrays])
 
 
 def _with_readings(model: StateSpace, read: list[int], n: int, count: int) -> StateSpace:

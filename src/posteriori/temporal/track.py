@@ -137,22 +137,22 @@ class Track(Immutable):
     @property
     def time(self) -> str | None:
         """The column that ordered the rows, if any."""
-        return self._history.rows.index.time
+        return self._history.rows.keys.time
 
     @property
     def series(self) -> str | None:
         """The column that told the series apart, if any."""
-        return self._history.rows.index.series
+        return self._history.rows.keys.series
 
     @property
     def labels(self) -> list[Any]:
         """Those of the series, in order."""
-        return list(self._history.rows.index.labels.tolist()) if self.series else []
+        return list(self._history.rows.keys.labels.tolist()) if self.series else []
 
     @property
     def notes(self) -> list[str]:
         """Sentences on what was assumed about the times, and on what rests on draws."""
-        timeline, samples = self._history.rows.index.timeline, self._history.request.samples
+        timeline, samples = self._history.rows.keys.timeline, self._history.request.samples
         notes = [f"A step is {timeline.step}.", *timeline.notes] if timeline else []
         if samples:
             notes.append(f"The answers are estimates, from {samples:,} seeded samples.")
@@ -162,14 +162,14 @@ class Track(Immutable):
 
     def __getitem__(self, label: Any) -> "Track":
         """The track of one of its series. An unknown label raises `DataError`."""
-        history, (steps, positions, index) = self._history, self._history.whole
-        if not index.series:
+        history, (steps, positions, keys) = self._history, self._history.whole
+        if not keys.series:
             raise DataError(f"This track has no series, so none is {label!r}. Ask `filtered`.")
-        at = Variable(index.series, (*self.labels,)).index(label)
+        at = Variable(keys.series, (*self.labels,)).index(label)
         if steps.series == 1:
             return self
         own = None if positions is None else positions[steps.bounds[at] : steps.bounds[at + 1]]
-        rows = Rows(steps.part(range(at, at + 1)), own, index.of_series(at))
+        rows = Rows(steps.part(range(at, at + 1)), own, keys.of_series(at))
         return Track(
             self.network, History(history.template, history.request, rows, Memory()), self._kind
         )
@@ -183,18 +183,18 @@ class Track(Immutable):
         return f"Track of {count(len(self), 'step')}{series}"
 
     def _later(self, data: Any) -> Rows | None:
-        history, index = self._history, self._history.rows.index
+        history, keys = self._history, self._history.rows.keys
         if history.rows.steps.series > 1:
             raise DataError("`then` goes on with one series. Choose it first, as in track[label].")
-        if index.time or not (steps := few_rows(history.template, data)):
-            table, time, series = keyed(data, (index.time, None), (None, index.series))
-            later = read_rows(table, history.template.variables, time, series, index)
-            if series and list(map(str, later.index.labels)) != list(map(str, index.labels)):
+        if keys.time or not (steps := few_rows(history.template, data)):
+            table, time, series = keyed(data, (keys.time, None), (None, keys.series))
+            later = read_rows(table, history.template.variables, time, series, keys)
+            if series and list(map(str, later.keys.labels)) != list(map(str, keys.labels)):
                 raise DataError(
-                    f"These rows are not all of series {self.labels[0]!r}, which this track follows."
+                    f"This track follows series {self.labels[0]!r}, but these rows have others."
                 )
         else:
-            later = Rows(steps, None, index)
+            later = Rows(steps, None, keys)
         return history.with_context(settled(history.template, later)) if later.steps.rows else None
 
     @cached_property
@@ -231,7 +231,9 @@ class Track(Immutable):
             else:
                 labels = labels_of(variable)
                 labels = (
-                    np.append(labels.astype(object), None) if codes.min(initial=0) < 0 else labels
+                    np.array([*labels.tolist(), None], object)
+                    if codes.min(initial=0) < 0
+                    else labels
                 )
                 columns.append((variable.name, labels.take(codes)))
         return self._kind.frame(self._history.whole, columns)

@@ -20,7 +20,7 @@ from posteriori.engine.chains.program import (
     stage_of,
     table_start,
 )
-from posteriori.engine.jit import helper, in_place
+from posteriori.engine.jit import helper, in_place, patient
 
 SUM, LOG, MAX = range(3)
 """The arithmetic. With LOG and MAX, weights and messages are logs."""
@@ -298,6 +298,7 @@ def _close(chain: Chain, messages: Floats, last: int, end: int, row: int) -> int
     return chosen - last
 
 
+@patient(8)
 @in_place
 def run(program: Program, chain: Chain, scratch: Scratch) -> tuple[int, int]:
     """The outcome, and the size of the last message, with which `scratch.messages` then starts."""

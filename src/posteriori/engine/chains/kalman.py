@@ -10,7 +10,7 @@ from typing import NamedTuple
 from posteriori.arrays import Flags, Floats, Ints
 from posteriori.engine.chains.frontier import DONE, SMOOTH
 from posteriori.engine.chains.markov import Fixed, dot
-from posteriori.engine.jit import helper, in_place
+from posteriori.engine.jit import helper, in_place, patient
 
 _SETTLED = 4e-16  # the relative change within which a covariance is steady
 _ROUNDING = 1e-13  # a variance that falls so far in one step is zero
@@ -22,6 +22,7 @@ class StateSpace(NamedTuple):
     Each array has a first axis for the draws and the kinds of step, and is flat within those.
     """
 
+    kinds: int
     shift: Floats
     transition: Floats
     transposed: Floats
@@ -29,7 +30,6 @@ class StateSpace(NamedTuple):
     offset: Floats
     loading: Floats
     variance: Floats
-    kinds: int
 
 
 class Series(NamedTuple):
@@ -264,6 +264,7 @@ def _smooth(
                 work[big_n + entry] = work[entry]
 
 
+@patient(8)
 @in_place
 def kalman(model: StateSpace, series: Series, records: Records, size: int, fixed: Fixed) -> int:
     """DONE, or the row in which a reading without noise is contradicted."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from posteriori.arrays import Floats, Ints
 from posteriori.engine.chains.frontier import DONE, SMOOTH, TINY, UNDERFLOW, Chain
-from posteriori.engine.jit import helper, in_place
+from posteriori.engine.jit import helper, in_place, patient
 
 Fixed = tuple[int, ...]
 
@@ -33,6 +33,7 @@ def dot(one: Floats, at: int, other: Floats, other_at: int, size: int) -> float:
     return total
 
 
+@patient(3)
 @in_place
 def forward_backward(
     markov: Markov, chain: Chain, filtered: Floats, work: Floats, moves: Floats, fixed: Fixed
@@ -126,6 +127,7 @@ def _smooth(
             moves[state * size + after] += before * work[size + after]
 
 
+@patient(1.5)
 @in_place
 def viterbi(markov: Markov, chain: Chain, best: Floats, fixed: Fixed) -> int:
     """All in logs. `best` has room for one series."""

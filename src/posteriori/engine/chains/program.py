@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from posteriori.arrays import Codes, Floats, Ints
-from posteriori.engine.jit import helper, in_place, packed
+from posteriori.engine import jit_policy
+from posteriori.engine.jit import Kernel, helper, in_place, packed, patient
 
 HIDDEN, BARREN = -1, -2
 """Codes beside the positions of states. Nothing that is seen or asked depends on a barren one."""
@@ -15,6 +16,8 @@ COLUMN, LAG, SIZE, BORN, DIES = range(5)
 
 OWN, TABLE, LINKS, END = range(4)
 """The columns of `operations`: its slot, where its table starts, and its range of `links`."""
+
+_PLAIN_PRODUCT_SECONDS = 2e-7
 
 
 class Conditional(NamedTuple):
@@ -49,7 +52,7 @@ class Program(NamedTuple):
         for conditional in (each for stage in stages for each in stage):
             for column, lag in conditional.parents:
                 reach[column] = max(reach[column], lag)
-        starts, operations, slots, links = [], list[list[int]](), list[list[int]](), []
+        starts, operations, slots, links = (list[list[int]]() for _ in range(4))
         for stage, conditionals in enumerate(stages):
             starts.append([len(operations), len(slots)])
             places = [
@@ -106,6 +109,13 @@ def _narrow_order(
     return order
 
 
+def foresee(kernel: Kernel[Any, Any], products: float) -> None:
+    """Say how much work a call brings, so that the kernel is compiled once that pays."""
+    if not kernel.is_due:
+        kernel.expect(seconds := products * _PLAIN_PRODUCT_SECONDS)
+        jit_policy.charge(seconds)
+
+
 @helper(inline=True)
 def stage_of(program: Program, step: int) -> int:
     return min(step, len(program.stages) - 2)
@@ -129,6 +139,7 @@ def has_new_gaps(program: Program, codes: Codes, stage: int, row: int, gaps: Int
     return bool(is_new)
 
 
+@patient(1.5)
 @in_place
 def measure(
     program: Program, codes: Codes, bounds: Ints, age: int, gaps: Ints
@@ -158,6 +169,7 @@ def measure(
     return widest, stored, products
 
 
+@patient(1)
 @in_place
 def mark_ancestors(program: Program, codes: Codes, bounds: Ints, age: int) -> None:
     """Turn BARREN into HIDDEN wherever something that is not barren depends on it."""
@@ -184,6 +196,7 @@ def table_start(program: Program, codes: Codes, operation: int, row: int) -> int
     return start
 
 
+@patient(1)
 @in_place
 def simulate(program: Program, weights: Floats, codes: Codes, steps: int, uniforms: Floats) -> None:
     """Replace each HIDDEN by a draw. Each series of so many steps takes the next row of weights."""
