@@ -5,8 +5,10 @@ from collections import defaultdict
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from posteriori.compilation.compiled import Names
-from posteriori.display import model_plots, plots, validation_plots
+from posteriori.display import model_plots, plots, time_plots, validation_plots
 from posteriori.display.curves import Seen
 from posteriori.display.variants import Variants
 from posteriori.errors import DataError
@@ -14,14 +16,25 @@ from posteriori.learning.metrics import NumberValidation, StateValidation
 from posteriori.queries import drawing
 from posteriori.queries.beliefs import Beliefs
 from posteriori.queries.intervals import all_intervals
+from posteriori.queries.prediction import headings_of
 from posteriori.queries.sensitivity import Entry, Sensitivity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from posteriori.forecasting.checking import PredictiveCheck
+    from posteriori.temporal.track import Track
 
-__all__ = ["beliefs", "calibration", "check", "posterior", "predictive", "roc", "sensitivity"]
+__all__ = [
+    "beliefs",
+    "calibration",
+    "check",
+    "posterior",
+    "predictive",
+    "roc",
+    "sensitivity",
+    "track",
+]
 
 MOST_BARS = 250
 
@@ -155,3 +168,63 @@ def posterior(
         If there is no such parameter, or no model has enough data.
     """
     return model_plots.posterior(Variants(models), parameter, level, ax)
+
+
+def track(
+    track: "Track",
+    name: str,
+    *,
+    smooth: bool = False,
+    steps: int = 0,
+    level: float = 0.9,
+    readings: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """One variable over time: a number's mean, or the states' probabilities, each in its band.
+
+    Parameters
+    ----------
+    track
+        Of one series. Choose one of several with `track[label]`.
+    name
+        The variable.
+    smooth
+        Whether each step is judged from all the findings, or from those up to it.
+    steps
+        How many steps of forecast follow, dashed.
+    level
+        The chance that a band holds. The probabilities of certain tables have none.
+    readings
+        A number whose findings to draw as dots. By default, the variable's own.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    DataError
+        If the track has several series, there is no step to draw, or the readings have states.
+    """
+    if len(track.labels) > 1:
+        raise DataError(f"A plot shows one series. Choose it, as in track[{track.labels[0]!r}].")
+    template = track.network._template
+    variable, dotted = (template.variables[template.number(n)] for n in (name, readings or name))
+    if readings and (variable.states or dotted.states):
+        raise DataError(f"Readings need {name!r} and {readings!r} to be numbers, without states.")
+    frames = [(track.smoothed if smooth else track.filtered)(name, level)] if len(track) else []
+    frames += [track.forecast(name, steps, level)] if steps or not frames else []
+
+    def column(heading: str) -> Any:
+        return np.concatenate([np.asarray(frame[heading]) for frame in frames])
+
+    headings = [own for own in headings_of(variable, level) if own != f"{name} sd"]
+    lines = np.array([*map(column, headings)]).reshape(len(variable.states) or 1, 3, -1)
+    end = len(track) + steps
+    times = column(track.time) if track.time else np.arange(end - lines.shape[-1], end)
+    course = time_plots.Course(times, lines, steps)
+    ax = time_plots.over_time(course, variable.states, name, track.time or "step", ax)
+    if not dotted.states and len(track):
+        values = np.asarray(track.observed(dotted.name)[dotted.name], float)
+        time_plots.readings(ax, times[: len(values)], values)
+    return ax

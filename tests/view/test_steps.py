@@ -5,7 +5,6 @@ from xml.etree import ElementTree
 
 import posteriori as po
 from posteriori.cli.app import main
-from posteriori.temporal.drawing import steps_html, steps_svg
 from tests.formats.test_time import SAVED
 
 
@@ -36,12 +35,12 @@ def test_each_card_stands_in_its_band(tmp_path):
 
 def test_names_stay_text_and_empty_bands_are_left_out():
     net = po.DynamicNetwork({"<b>&": po.Table([0, 1], [0.5, 0.5])}, title="</svg>")
-    assert bands_of(steps_svg(net._template, net.title)) == {"This step": {"<b>&"}}
+    assert bands_of(net.to_svg()) == {"This step": {"<b>&"}}
 
 
 def test_a_notebook_is_told_of_a_network_too_large_to_draw():
     net = po.DynamicNetwork(dict.fromkeys(map(str, range(5001)), po.Table([0, 1], [0.5, 0.5])))
-    assert "A drawing holds up to" in steps_html(net._template, "")
+    assert "A drawing holds up to" in net._repr_html_()
 
 
 def test_an_ordinary_network_is_drawn_with_its_beliefs(tmp_path):

@@ -21,6 +21,7 @@ COMMANDS = {
     "learn": "Learn a network from a table.",
     "validate": "Score a learnt network's predictions on rows that were held out.",
     "predict": "Give the posteriors for every row of a table.",
+    "track": "Follow a model with time through a table: filter, smooth or forecast.",
     "forecast": "Forecast the next values of a column.",
     "convert": "Write a model in another format.",
     "view": "Open a network in a browser.",

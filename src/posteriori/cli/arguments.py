@@ -25,7 +25,8 @@ Given = Annotated[
         "but these, and `a=x:0.8,y:0.2` the likelihood of a report in each state."
     ),
 ]
-Json = Annotated[bool, Parameter(negative=(), show_default=False, help="Print for a program.")]
+Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+Json = Annotated[Flag, Parameter(help="Print for a program.")]
 
 
 def open_model(model: str) -> "po.Network":

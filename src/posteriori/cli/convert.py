@@ -56,7 +56,5 @@ def convert(
 
 def _drawn(net: "po.Network | po.DynamicNetwork") -> str:
     if isinstance(net, po.DynamicNetwork):
-        from posteriori.temporal.drawing import steps_svg
-
-        return steps_svg(net._template, net.title)
+        return net.to_svg()
     return (net.solve() if net._model.decisions else net.given()).to_svg()

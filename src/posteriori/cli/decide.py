@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any, Literal
-
-from cyclopts import Parameter
+from typing import Any, Literal
 
 from posteriori.cli.arguments import (
+    Flag,
     Given,
     Json,
     Model,
@@ -23,7 +22,6 @@ from posteriori.display.lettering import amount
 from posteriori.errors import DataError, TooLarge
 from posteriori.printing.text import bar, columns, printable, probability
 
-_Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 _Section = tuple[str, Any]  # for a person, and for a program
 
 _MOST_OUTCOMES = 12  # of more, only a summary is printed
@@ -35,9 +33,9 @@ def decide(
     *,
     given: Given = (),
     decision: str | None = None,
-    tests: _Flag = False,
+    tests: Flag = False,
     cost: Names = (),
-    thresholds: _Flag = False,
+    thresholds: Flag = False,
     explain: Literal["text", "markdown", "latex"] | None = None,
     language: Literal["en", "ja"] = "en",
     level: float = 0.95,

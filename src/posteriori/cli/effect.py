@@ -1,11 +1,15 @@
 """`posteriori effect`: what setting one variable does to another."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
-
 import posteriori as po
-from posteriori.cli.arguments import Given, Json, Model, open_model, parse_findings, print_json
+from posteriori.cli.arguments import (
+    Flag,
+    Given,
+    Json,
+    Model,
+    open_model,
+    parse_findings,
+    print_json,
+)
 from posteriori.errors import ModelError
 from posteriori.printing.text import printable
 from posteriori.queries.adjustment import MOST_SETS
@@ -22,7 +26,7 @@ def effect(
     label: str | None = None,
     given: Given = (),
     level: float = 0.95,
-    causal: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
+    causal: Flag = False,
     json: Json = False,
 ) -> None:
     """Show what changing a treatment does to an outcome, and what to adjust for.

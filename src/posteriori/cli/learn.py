@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import Parameter
 
 import posteriori as po
-from posteriori.cli.arguments import Json, Names, open_model, print_json
+from posteriori.cli.arguments import Flag, Json, Names, open_any_model, print_json
 from posteriori.cli.cluster import Scheduler, connected
 from posteriori.cli.output_file import Force, check_output
 from posteriori.cli.saving import saving, version_of
@@ -19,6 +19,7 @@ from posteriori.printing.text import printable
 
 if TYPE_CHECKING:
     from posteriori.data.datasets import Dataset
+    from posteriori.model.node import Node
 
 
 @Parameter(name="*", group="A new network")
@@ -60,9 +61,9 @@ class NewNetwork:
         parents: dict[str, Any] = {}
         states: dict[str, Any] = {}
         if self.structure:
-            net = _network(self.structure)
-            parents = {name: node.parents for name, node in net.nodes.items()}
-            states = {name: own for name, own in net.variables.items() if own}
+            nodes = _nodes(_network(self.structure))
+            parents = {name: node.parents for name, node in nodes.items()}
+            states = {name: node.states for name, node in nodes.items() if node.states}
         parents |= _lists(self.parents, "--parents", rows)
         states |= _lists(self.states, "--states", rows)
         families = (_split(text, "=", rows) or (text, "normal") for text in self.measurement)
@@ -94,7 +95,10 @@ def learn(
     *,
     update: str | None = None,
     strength: float | None = None,
-    again: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
+    again: Flag = False,
+    time: str | None = None,
+    in_order: Flag = False,
+    series: str | None = None,
     weights: str | None = None,
     seed: int = 0,
     force: Force = False,
@@ -117,6 +121,12 @@ def learn(
         With --update: how many observations each row of a certain table is worth.
     again
         With --update: count a file that the model has already learnt from.
+    time
+        The column of times. The model then has time, and a parent may be written "x[t-1]".
+    in_order
+        The same for a table without such a column, whose rows are the steps in order.
+    series
+        The column that tells several series apart, such as patients. The model then has time too.
     weights
         The column that says how many cases each row stands for.
     seed
@@ -130,6 +140,9 @@ def learn(
     check_output(output, data, force or in_place, [".json", ".json.gz"])
     if seed < 0:
         raise DataError(f"The seed must be 0 or more, not {seed}.")
+    if time and in_order:
+        raise DataError("Choose --time or --in-order, not both.")
+    keys: dict[str, Any] = {"time": time or in_order or None, "series": series}
     if update is None and strength is not None:
         raise DataError("--strength is for the tables of a model. Name that with --update.")
     for option, value in asdict(new).items() if update is not None else ():
@@ -147,18 +160,20 @@ def learn(
     with connected(scheduler) as executor:
         shared: dict[str, Any] = {"weights": weights, "rng": seed, "executor": executor}
         if start is None:
-            net = po.learn(file, **new.arguments(open_dataset(file), weights), **shared)
+            net = po.learn(file, **new.arguments(open_dataset(file), weights), **keys, **shared)
         else:
             start = start if strength is None else start.with_strength(strength)
-            net = start.update(file, **shared)
+            net = _updated(start, file, keys, shared)
     assert net.training is not None
-    training = replace(net.training, sources=tuple(dict.fromkeys([*earlier.sources, source])))
-    net = net.with_training(training)
+    sources = dict.fromkeys([*earlier.sources, *net.training.sources, source])
+    training = replace(net.training, sources=tuple(sources))
+    has_time = isinstance(net, po.DynamicNetwork)
+    net = net.replace(training=training) if has_time else net.with_training(training)
     with saving(net, output, unchanged):
         if json:
-            parents = {name: node.parents for name, node in net.nodes.items()}
+            parents = {name: node.parents for name, node in _nodes(net).items()}
             report = {**asdict(training), "notes": net.notes, "read": asdict(file.reading)}
-            if others := net._structures:
+            if others := not has_time and net._structures:
                 report["arc_probabilities"] = [[*arc, p] for arc, p in others.probabilities.items()]
                 report["reversible_arcs"] = others.reversible
             print_json({"output": str(output), "parents": parents, **report})
@@ -167,8 +182,27 @@ def learn(
             print(f"{read}\n{net!r}\nWrote {printable(output)}.")
 
 
-def _network(model: str) -> "po.Network":
-    if not isinstance(net := open_model(model), po.Network):
+def _updated(
+    net: "po.Network | po.DynamicNetwork",
+    file: object,
+    keys: dict[str, Any],
+    shared: dict[str, Any],
+) -> Any:
+    if isinstance(net, po.Network):
+        if any(keys.values()):
+            raise DataError("The model has no time, so leave out --time, --in-order and --series.")
+        return net.update(file, **shared)
+    if shared["weights"]:
+        raise DataError("The model has time, so each row is one step. Leave out --weights.")
+    return net.update(file, rng=shared["rng"], **keys)
+
+
+def _nodes(net: "po.Network | po.DynamicNetwork") -> "dict[str, Node]":
+    return {**getattr(net, "static", {}), **net.nodes}
+
+
+def _network(model: str) -> "po.Network | po.DynamicNetwork":
+    if not hasattr(net := open_any_model(model), "nodes"):
         raise ModelError(f"{model} is a factor graph, and learning needs a Bayesian network.")
     return net
 

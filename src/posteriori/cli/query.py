@@ -5,13 +5,11 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 import posteriori as po
 from posteriori.atomic import replacing
 from posteriori.cli.arguments import (
+    Flag,
     Given,
     Json,
     Model,
@@ -26,8 +24,6 @@ from posteriori.cli.output_file import Force, check_output
 from posteriori.cli.query_report import DRAWS, Report, Shown
 from posteriori.errors import DataError, TooLarge
 from posteriori.model.findings import Findings
-
-_Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 
 # Nobody asked for the priors or the intervals, so by default they get seconds and not minutes.
 _PRIOR_WORK = 2e9
@@ -46,8 +42,8 @@ def query(
     force: Force = False,
     level: float = 0.95,
     seed: int = 0,
-    plan: _Flag = False,
-    estimate: _Flag = False,
+    plan: Flag = False,
+    estimate: Flag = False,
     samples: int | None = None,
     memory_limit: MemoryLimit = None,
     work_limit: WorkLimit = None,

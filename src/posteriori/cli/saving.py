@@ -21,7 +21,9 @@ def version_of(path: Path) -> bytes:
 
 
 @contextmanager
-def saving(net: "po.Network", output: Path, version: bytes | None) -> Iterator[None]:
+def saving(
+    net: "po.Network | po.DynamicNetwork", output: Path, version: bytes | None
+) -> Iterator[None]:
     """Replace `output` once the block's report is out, if it still has this `version`."""
     with _unchanged(output, version) if version else nullcontext(), replacing(output) as draft:
         with TemporaryDirectory() as folder:  # the name's ending chooses the format

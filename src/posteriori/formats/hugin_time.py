@@ -6,6 +6,7 @@ summed out of the first step, and one that cannot be summed out exactly stays, a
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -79,8 +80,8 @@ def _reversed_arcs(
     for name in children:
         table = tables[name]
         parents = [own for own in dict.fromkeys([*given, *table.parents]) if own != clone]
-        own, both = axes(*table.parents, name), axes(*parents, name, clone)
-        joint = np.einsum(belief, axes(*given, clone), table.rows, own, both)
+        factors: Any = belief, axes(*given, clone), table.rows, axes(*table.parents, name)
+        joint = np.einsum(*factors, axes(*parents, name, clone))
         rows = joint.sum(axis=-1, keepdims=True)
         results[name] = Table(table.states, rows[..., 0], parents, **table.annotations)
         any_belief = np.full_like(joint, 1 / joint.shape[-1])  # where `given` cannot occur
