@@ -87,15 +87,18 @@ def _read_states(variable: Variable, column: Column, codes: Codes) -> int:
     """Fill in `codes`, and count the markers."""
     labels, marked = column.labels, 0
     positions = np.full(len(labels) + 1, MISSING, np.int32)
+    shifted, uses = np.add(column.codes, 1, dtype=np.intp), None
     for code, label in enumerate(labels):
+        if uses is not None and not uses[code]:  # a category may be in no row
+            continue
         try:
             positions[code + 1] = position_of(variable, column, label)
         except UnknownName as error:
-            rows = np.flatnonzero(column.codes == code)  # a category may be in no row
-            if len(rows) and not is_marker(label):
-                raise fault(column, int(rows[0]), error) from None
-            marked += len(rows)
-    positions.take(np.add(column.codes, 1, dtype=np.intp), out=codes, mode="clip")
+            uses = uses or np.bincount(shifted, minlength=len(positions))[1:].tolist()
+            if uses[code] and not is_marker(label):
+                raise fault(column, int(np.argmax(column.codes == code)), error) from None
+            marked += uses[code]
+    positions.take(shifted, out=codes, mode="clip")
     return marked
 
 

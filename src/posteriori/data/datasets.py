@@ -95,9 +95,14 @@ class MemoryDataset(Dataset):
         self._index: Any = None  # the labels of the rows, from the first pandas column
         self._place = place
         for name, cells in pairs:
-            self.add(name, cells)
+            self._put(name, cells)
 
     def add(self, name: str, cells: Any) -> None:
+        self._put(name, cells)
+        self.names += (name,) * (name not in self.names)
+        vars(self).pop("_by_spelling", None)
+
+    def _put(self, name: str, cells: Any) -> None:
         is_flat = hasattr(cells, "__len__") and getattr(cells, "ndim", 1) == 1
         if isinstance(cells, str | set | Mapping) or not is_flat:
             raise DataError(f"Column {name!r} must be a flat list or array, not {cells!r:.80}.")
@@ -107,7 +112,6 @@ class MemoryDataset(Dataset):
         if len(cells) != (rows := len(next(iter(self._columns.values()), cells))):
             raise DataError(f"Column {name!r} has {len(cells):,} rows, but the first has {rows:,}.")
         self._columns[name] = cells
-        self.names += (name,) * (name not in self.names)
 
     def batches(self, names: Sequence[str]) -> Iterator[Columns]:
         if self._place:  # one partition cannot tell the decimal mark of the others

@@ -152,7 +152,8 @@ class TableFile(Header):
         self, names: Iterable[str] | None, rows: int | None, blank_rows: bool
     ) -> Iterator[Columns]:
         source, asked = self._source, self.names if names is None else names
-        wanted = {name: self._header.index(self.require(name)) for name in asked}
+        positions = {name: position for position, name in enumerate(self._header)}
+        wanted = {name: positions[self.require(name)] for name in asked}
         screen = Screen(source, self._kept) if isinstance(source, Grid) else None
         start = total = 0
         with self._explaining():

@@ -1,7 +1,9 @@
 """Finds a table's columns by name."""
 
+from functools import cached_property
+
 from posteriori.errors import DataError, UnknownName
-from posteriori.variables import listing, spelt_alike, suggestion
+from posteriori.variables import listing, spelling, spelt_alike, suggestion
 
 
 class Header:
@@ -12,7 +14,7 @@ class Header:
 
     def find(self, name: str) -> str | None:
         """The table's spelling of a name, which may differ in case and spacing."""
-        matches = spelt_alike(name, self.names)
+        matches = spelt_alike(name, self._by_spelling.get(spelling(name), ()))
         if len(matches) > 1:
             raise DataError(
                 f"{self.title} has {len(matches)} columns named {name!r}. Rename all but one."
@@ -27,3 +29,10 @@ class Header:
                 f"Its columns are {listing(self.names)}.{self.other_places}"
             )
         return found
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[str]]:
+        alike: dict[str, list[str]] = {}
+        for name in self.names:
+            alike.setdefault(spelling(name), []).append(name)
+        return alike

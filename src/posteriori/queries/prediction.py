@@ -101,7 +101,7 @@ def predict(
 ) -> Any:
     table = open_dataset(data, executor, blank_rows=True)
     predictor = kind(model, targets, table, level)
-    warn_of_lacking(table, [*predictor.findings, *predictor.targets], model.numbers)
+    warn_of_lacking(table, {*predictor.findings, *predictor.targets}, model.numbers)
     if isinstance(table, DaskDataset):
         kinds = dict.fromkeys([*predictor.headings, "log_evidence"], "float64")
         return table.frame.map_partitions(_of_partition, predictor, meta=kinds)
