@@ -41,6 +41,23 @@ def test_over_a_chosen_set(monkeypatch, tabulated, cells):
         check(net.given(findings).most_probable(k, names), net, joint, names, k)
 
 
+def test_caps_dismiss_nothing_that_matters(monkeypatch):
+    monkeypatch.setattr(best_states, "MOST_TABULATED", 0)
+    monkeypatch.setattr(best_states, "CLUSTER_CELLS", 1)
+    monkeypatch.setattr(best_states, "_FIRST_BATCH", 0)
+    for net, findings, joint, rng in cases(100):
+        names, k = some(net, rng, 5), int(rng.choice([1, 2, 5]))
+        check(net.given(findings).most_probable(k, names), net, joint, names, k)
+
+
+def test_equal_causes_are_not_examined_one_by_one():
+    causes = {f"x{i}": binary(0.01) for i in range(200)}
+    net = po.Network(causes | {"y": po.NoisyOr(dict.fromkeys(causes, 0.5), leak=0.001)})
+    found = net.given({"y": True}, work_limit=1e6).most_probable(3)
+    assert found.tied
+    assert [sum(each.states.values()) for each in found] == [1, 1, 1]
+
+
 @pytest.mark.parametrize("cells", [1, 16, 256])
 def test_loose_bounds_on_a_grid_still_give_the_best(monkeypatch, cells):
     monkeypatch.setattr(best_states, "CLUSTER_CELLS", cells)

@@ -31,6 +31,7 @@ CLUSTER_CELLS = 256
 
 _SEARCH_ABOVE_SECONDS = 0.02  # of one sweep, as there will be many
 _FIRST_BATCH = 8
+_TILTS = -50.0, 0.5  # logs: against unusual slots, and for them
 _MOST_AXES = 32  # variables with one state add axes to a table, but no entries
 
 
@@ -116,6 +117,9 @@ class _Maxima:
         plan = self.solver.plan(self._evidence, question, self.limits)
         return plan.products, 4 * plan.seconds
 
+    def caps(self) -> Floats:
+        return np.full(self.solver.factors.slots, math.inf)
+
 
 class _Bounds:
     """Sums taken after a max give upper bounds. A second sweep scores each candidate."""
@@ -152,6 +156,26 @@ class _Bounds:
     def cost(self) -> tuple[float, float]:
         return 3 * self._tree.cells, 3 * self._tree.cells * CELL_SECONDS
 
+    def caps(self) -> Floats:
+        """For each variable's most usual slot, a bound on the states that lack it.
+
+        A sweep's bound mixes states with one unusual slot and states with more, and so cannot
+        dismiss a thousand equal causes. A tilt against such slots bounds the first kind tightly,
+        and a tilt for them the second.
+        """
+        product = self.solver.product
+        usual = np.lexsort((-self._usual, product.owner))[product.first_slots]
+        is_unusual, caps = np.ones((1, len(self._usual)), bool), np.full(len(self._usual), math.inf)
+        is_unusual[:, usual] = False
+        [one], [more] = (
+            Sweep(self._tree, np.ones_like(is_unusual), np.maximum, tilt * is_unusual).by_slot()
+            - least * tilt
+            for least, tilt in enumerate(_TILTS, 1)
+        )
+        bounds = np.where(is_unusual[0], np.maximum(one, more), -math.inf)
+        caps[usual] = np.maximum.reduceat(bounds, product.first_slots)
+        return caps
+
 
 class _Remainder(NamedTuple):
     """A region less its candidate. Part i is the first to differ from it at `slots[i]`."""
@@ -169,6 +193,7 @@ class _Search:
         self._leading: list[float] = []  # a heap of the k + 1 best weights
         self._parts: list[tuple[float, int, _Remainder, int]] = []  # a heap, the best bound first
         self._ticket = itertools.count()
+        self._caps: Floats | None = None  # worth their sweeps only in a long search
 
     def run(self) -> Best:
         examiner, examined, cost = self._examiner, 0, None
@@ -178,6 +203,8 @@ class _Search:
             for region, result in zip(regions, results, strict=False):
                 self._enter(region, result)
             examined += len(regions)
+            if examined > 2 * _FIRST_BATCH and self._caps is None:
+                self._caps = examiner.caps()
             regions = self._next_regions(min(examiner.batch_size, max(examined, _FIRST_BATCH)))
             if not regions:
                 return _best_of(self._found, self._k)
@@ -234,6 +261,8 @@ class _Search:
                 continue
             self._queue(remainder, rank + 1)
             part = remainder.parts[rank]
+            if self._caps is not None and self._caps[remainder.slots[part]] <= floor:
+                continue
             same = remainder.slots[:part]
             held = np.zeros(len(self._product.variables), dtype=bool)
             held[owner[same]] = True

@@ -23,15 +23,18 @@ class Sweep:
     """`over` joins the states of chosen variables: `np.logaddexp`, or `np.maximum` for bounds.
 
     With the first, `log_weights` is the weight of each restriction. With the second it is at least
-    the weight of the best joint state within it, and exactly that where only one is allowed.
+    the weight of the best joint state within it, and exactly that where only one is allowed. The
+    logs `tilts`, shaped as `allowed`, multiply the weight of each state that holds the slot.
     """
 
-    def __init__(self, tree: Clusters, allowed: Flags, over: np.ufunc) -> None:
+    def __init__(
+        self, tree: Clusters, allowed: Flags, over: np.ufunc, tilts: Floats | float = 0
+    ) -> None:
         self._tree, self._over = tree, over
         self._totals: list[Floats] = []
         self._summed: list[Floats] = []
         self._messages: list[Floats] = []
-        barred = np.ascontiguousarray(np.where(allowed, 0, -math.inf).T)
+        barred = np.ascontiguousarray(np.where(allowed, tilts, -math.inf).T)
         for cluster in tree.clusters:
             total = cluster.logs[..., None] + barred[cluster.slots].sum(axis=0)[:, None]
             for link in cluster.links:
