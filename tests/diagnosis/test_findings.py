@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 import posteriori as po
+from posteriori.engine.dense import retractions
 from posteriori.examples import adder, adder_findings, circuit
+from posteriori.inference.case import Case
 from posteriori.queries import next_tests
 from tests.diagnosis.cases import cases, joint_of, some, unobserved
 from tests.naive import binary, margin
@@ -116,7 +118,14 @@ def retracted(findings, name):
     return {other: finding for other, finding in findings.items() if other != name}
 
 
-def test_impact_against_enumeration():
+@pytest.fixture(params=["one by one", "in reverse passes"])
+def retracting(request, monkeypatch, either_way):
+    if request.param == "in reverse passes":
+        monkeypatch.setattr(retractions, "FINDINGS_PER_STATE", 0)
+        monkeypatch.delattr(Case, "without")
+
+
+def test_impact_against_enumeration(retracting):
     for net, findings, joint, rng in cases(30):
         [name] = some(net, rng, 1)
         impact = net.given(findings).impact(name)
@@ -129,6 +138,20 @@ def test_impact_against_enumeration():
             assert row.change == pytest.approx(changes[net.variables[name].index(row.label)])
             assert abs(row.change) == pytest.approx(abs(changes).max())
         assert (np.diff([row.distance for row in impact]) < 1e-12).all()
+
+
+def test_impact_of_many_findings_is_that_of_each_retraction(either_way, monkeypatch):
+    """Among them are measurements, and one that rules out a state of the target."""
+    reading = po.Measurement(po.NormalModel.from_mean([0, 2], 5, sd=1), ["T"])
+    signs = {f"s{i}": binary([1e-9, 2e-9][:: (-1) ** i], ["T"]) for i in range(60)}
+    net = po.Network({"T": binary(0.3), "m": reading, "sure": binary([0, 0.5], ["T"]), **signs})
+    for findings in {"m": 0.4}, {"m": 0.4, "sure": 1}, {"T": 0}:
+        beliefs = net.given(dict.fromkeys(signs, 1) | findings)
+        expected = {name: beliefs.without(name)["T"].array for name in beliefs.findings}
+        with monkeypatch.context() as patch:
+            patch.delattr(Case, "without")
+            for row in beliefs.impact("T"):
+                np.testing.assert_allclose(row.without.array, expected[row.name], rtol=1e-10)
 
 
 def test_conflict_against_enumeration():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from posteriori.engine.dense.retractions import retractions
 from posteriori.inference.case import Case
 from posteriori.inference.marginals import Belief
 from posteriori.model.findings import Finding, plain
@@ -49,15 +50,20 @@ class Impact(Ranking[FindingImpact]):
 
 
 def impact(case: Case, name: str) -> Impact:
-    case.model.discrete(name)
+    model, target = case.model, case.model.discrete(name)
     belief, rows = case[name], []
+    problem = None if model.linear else model.solver.product.given(case.evidence)
+    at_once = problem and retractions(problem, target, case.limits)
     for retracted, finding in case.findings.items():
-        without = case.without(retracted)[name]
+        if at_once is None:
+            without = case.without(retracted)[name]
+        else:
+            without = Belief(model.variables[target], at_once[model.numbers[retracted]])
         changes = belief.array - without.array
         # Two states move equally far, so name the likelier one in every row.
         moved = int(belief.array.argmax() if len(belief) == 2 else abs(changes).argmax())
         distance = float(abs(changes).sum() / 2)
         label, change = list(belief)[moved], changes.item(moved)
         rows.append(FindingImpact(retracted, finding, without, distance, label, change))
-    rows.sort(key=lambda row: -round(row.distance, 13))
+    rows.sort(key=lambda row: -round(row.distance, 11))
     return Impact(tuple(rows), belief)
