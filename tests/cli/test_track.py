@@ -66,6 +66,11 @@ def test_a_file_is_filtered_in_batches_as_it_is_whole(tmp_path, capsys, monkeypa
     assert report["log_evidence"] == pytest.approx(whole.log_evidence)
 
 
+def test_rows_taken_in_order_beside_unused_columns_are_reported(capsys):
+    assert "give --time" in run(capsys, UMBRELLA, "towns.csv")[1]
+    assert "give --time" not in run(capsys, UMBRELLA, "days.csv")[1]
+
+
 def test_an_estimate_says_so_and_is_seeded(capsys):
     rows, report = run(capsys, UMBRELLA, "days.csv", "--samples", "4000")
     assert rows["rain=yes"].tolist() == pytest.approx([0.8182, 0.8834], abs=0.03)

@@ -48,6 +48,8 @@ class FileFindings:
 
     def sentences(self) -> list[str]:
         lines = [self._file.reading.text(self._gaps), *unmatched(self._absent, self._ignored)]
+        if self._ignored and not self._time:
+            lines.append("The rows are taken in order. If a column has their times, give --time.")
         return [*lines, *self._track.notes, f"log P(findings) = {self._track.log_evidence:.6g}"]
 
     def to_dict(self) -> dict[str, Any]:
