@@ -5,20 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from posteriori.arrays import Floats
 from posteriori.compilation.compiled import Names
 from posteriori.engine.chains.frontier import FILTER, SMOOTH
 from posteriori.errors import DataError
 from posteriori.model.node import Immutable
+from posteriori.model.tables import Table
 from posteriori.printing.text import count
 from posteriori.queries.intervals import checked_level
 from posteriori.queries.prediction import headings_of
 from posteriori.queries.sampling import checked_count, labels_of
 from posteriori.temporal.answering import Answerer, best_path
-from posteriori.temporal.exact import Memory
+from posteriori.temporal.exact import Memory, Question
 from posteriori.temporal.frames import FrameKind
 from posteriori.temporal.history import History, Moves, naming_steps
 from posteriori.temporal.parameters import Parameters
 from posteriori.temporal.reading import Rows, few_rows, keyed, read_rows, settled
+from posteriori.temporal.states import States
 from posteriori.temporal.steps import Steps
 from posteriori.temporal.uncertainty import posterior_parameters
 from posteriori.variables import Variable
@@ -105,6 +108,25 @@ class Track(Immutable):
             return self._findings(
                 best_path(template, rows.steps, asked), asked or template.each(None)
             )
+
+    def expected_counts(self) -> dict[str, Floats]:
+        """How often each entry of each table was used, given the findings: the E step of EM.
+
+        Each array is shaped as the `rows` of its node. The nodes of `first` are left out.
+        """
+        template, rows = self._history.template, self._history.whole
+        with naming_steps(template, rows):
+            question = Question(template.derived(Parameters), rows.steps, self._history.origin)
+            counts = question.posterior(SMOOTH, is_counted=True).counts[0]
+        return {
+            template.variables[v].name: counts[start : start + node.rows.size].reshape(
+                node.rows.shape
+            )
+            for (v, node, *_), start in zip(
+                template.families, template.derived(States).starts, strict=True
+            )
+            if isinstance(node, Table)
+        }
 
     def observed(self, names: Names | None = None) -> Any:
         """The findings themselves, as such a frame. A gap is an empty cell."""
