@@ -52,9 +52,7 @@ def markov_races(size: int) -> list[tuple[list[str], float]]:
     dynamic, (start, moves, shown) = hidden_markov(size)
     y, peer = dynamic.sample(STEPS, rng=0)["y"], in_hmmlearn(start, moves, shown)
     logs = jax.numpy.log(shown.T)
-    smoother = jax.jit(
-        lambda y: hmm_smoother(start, moves, logs[y]).smoothed_probs
-    )
+    smoother = jax.jit(lambda y: hmm_smoother(start, moves, logs[y]).smoothed_probs)
     mode = jax.jit(lambda y: hmm_posterior_mode(start, moves, logs[y]))
 
     def smoothed() -> dict:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import posteriori as po
-from posteriori.temporal import states, systems
+from posteriori.temporal import markov, states
 from tests.temporal.models import (
     copy_of,
     hidden_markov,
@@ -144,15 +144,15 @@ def test_the_passes_of_hidden_markov_models_equal_the_general_ones(size, zeros, 
         tables = [node.rows.ravel() for node in (*learnt.nodes.values(), *learnt.first["x"])]
         return np.concatenate([own for frame in frames for own in frame.values()] + tables)
 
-    general, ran, run = answers(), [], states.States._run_markov
+    general, ran, run = answers(), [], markov.HiddenMarkov.beliefs
     monkeypatch.setattr(states, "_LONG", 1)
-    monkeypatch.setattr(states.States, "_run_markov", lambda *a: ran.append(run(*a)) or ran[-1])
+    monkeypatch.setattr(markov.HiddenMarkov, "beliefs", lambda *a: ran.append(run(*a)) or ran[-1])
     assert answers() == pytest.approx(general, abs=1e-8)
-    assert None not in ran[:4]
+    assert len(ran) >= 4
+    assert all(ran[:4])
 
 
-def test_a_steady_filter_of_a_fixed_size_equals_the_unrolled_network(monkeypatch):
-    monkeypatch.setattr(systems, "_LONG", 1)
+def test_a_steady_filter_equals_the_unrolled_network():
     rng = np.random.default_rng(0)
     slopes = {po.Previous("a"): 0.5, po.Previous("b"): 0.2}
     dynamic = po.DynamicNetwork(

@@ -190,6 +190,11 @@ def low_bits(number: int) -> int:
     return number & (2**64 - 1)
 
 
+def unsigned(index: int) -> int:
+    """An index that a kernel need not test for being negative, which would keep it from SIMD."""
+    return index
+
+
 def _unboxed(argument: object) -> object:
     """Arrays as memory views, whose items are plain numbers and three times quicker to use."""
     if isinstance(argument, np.ndarray):
@@ -207,6 +212,7 @@ def _register_helpers() -> None:
         numba.overload(ints)(lambda count: lambda count: np.zeros(count, np.int64))
         numba.overload(floats)(lambda count: lambda count: np.zeros(count, np.float64))
         numba.overload(low_bits)(lambda number: lambda number: number)
+        numba.overload(unsigned)(lambda index: lambda index: np.uint64(index))
         as_it_is, as_array = lambda numbers: numbers, lambda numbers: np.array(numbers)
         numba.overload(packed)(
             lambda numbers: as_it_is if isinstance(numbers, types.Array) else as_array

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Codes, Floats, Ints
-from posteriori.engine.chains import frontier, markov
+from posteriori.engine.chains import frontier
 from posteriori.engine.chains.frontier import (
     DONE,
     EVIDENCE,
@@ -25,6 +25,7 @@ from posteriori.engine.chains.frontier import (
 from posteriori.engine.chains.program import HIDDEN, Conditional, Program, foresee, measure
 from posteriori.engine.limits import PATIENCE_SECONDS, Limits, in_time
 from posteriori.errors import TooLarge
+from posteriori.temporal.markov import HiddenMarkov
 from posteriori.temporal.parameters import Parameters
 from posteriori.temporal.steps import Steps
 from posteriori.temporal.template import Template
@@ -35,9 +36,8 @@ if TYPE_CHECKING:
 PRODUCT_SECONDS = 2e-9
 _NARROW = 4096  # entries; a step that can need no more is not worth measuring
 _LONG = 2000  # rows, from which a hidden Markov model has its own passes
-_MOST_FIXED = 16  # states
 
-_NO_LINES, _NO_FLOATS, _NO_CODES = np.zeros((0, 0, 0)), np.zeros((0, 0)), np.zeros((0, 0), np.int32)
+_NO_FLOATS, _NO_CODES = np.zeros((0, 0)), np.zeros((0, 0), np.int32)
 
 
 class ImpossibleRow(Exception):
@@ -79,7 +79,7 @@ class States:
         always = [at for at in range(template.static) if at in template.numeric]
         stages = [[each[at] for at in dict.fromkeys(stage + always)] for stage in template.stages]
         self.program = Program.of(self.sizes, template.static, stages)
-        self._no_lines = np.full(len(self.sizes), -1)
+        self._markov = HiddenMarkov.of(template, self.starts, self.sizes)
 
     def cost(self, codes: Codes, bounds: Ints, age: int) -> tuple[float, float, float]:
         """As `measure` gives it."""
@@ -108,51 +108,50 @@ class States:
     ) -> Posterior:
         """`readings` are logs, and follow the tables among the weights. With `rng`, TRACE draws."""
         codes, draws, weights, rows = steps.codes, parameters.draws, parameters.weights, steps.rows
-        line_of, lines = self._no_lines, _NO_LINES
-        if asked:
-            ends, line_of = np.cumsum([self.sizes[v] for v in asked]), line_of.copy()
-            Limits().check_memory(8.0 * draws * ends[-1] * rows, "Holding these beliefs")
-            line_of[asked], lines = [0, *ends[:-1]], np.zeros((draws, ends[-1], rows))
-        is_safe = parameters.least_weight >= TINY and not start.is_log
+        is_best, is_faint = job == TRACE and not rng, False
         if readings.size:
+            is_faint = bool(np.any((readings < math.log(TINY)) & (readings > -np.inf)))
             weights = np.concatenate([weights, np.exp(readings)], axis=1)
-        chain = Chain(
-            codes,
-            steps.bounds,
-            steps.age,
-            start.entries,
-            weights,
-            SUM,
-            job,
-            np.zeros((draws, rows)),
-            line_of,
-            lines,
-            np.zeros(weights.shape) if is_counted else _NO_FLOATS,
-            codes.copy() if job == TRACE else _NO_CODES,
-            rng.random((len(codes) + 1, rows)) if rng else _NO_FLOATS,
-        )
-        is_best, last = job == TRACE and not rng, None
-        is_faint = bool(
-            readings.size and np.any((readings < math.log(TINY)) & (readings > -np.inf))
-        )
-        if is_safe and rows >= _LONG and draws == 1 and not rng and self._markov is not None:
-            last = self._run_markov(
-                self._in_logs(chain, start, readings, MAX) if is_best else chain, is_faint
-            )
-        if last is None and is_safe and not is_best and not is_faint:
-            last = self._run(chain)
-        if last is None:
-            last = self._run(self._in_logs(chain, start, readings, MAX if is_best else LOG))
-        assert last is not None
-        by_variable = {v: lines[:, line_of[v] : line_of[v] + self.sizes[v]] for v in asked}
-        return Posterior(chain.evidence, by_variable, chain.counts, chain.path, last)
+        counts = np.zeros(weights.shape) if is_counted else _NO_FLOATS
+        is_safe = parameters.least_weight >= TINY and not start.is_log
 
-    def _in_logs(self, chain: Chain, start: Message, readings: Floats, arithmetic: int) -> Chain:
-        with np.errstate(divide="ignore"):
-            weights = np.log(chain.weights[:, : self.entries])
-            message = start.entries if start.is_log else np.log(start.entries)
-        weights = np.concatenate([weights, readings], axis=1) if readings.size else weights
-        return chain._replace(weights=weights, message=message, arithmetic=arithmetic)
+        def logs() -> Floats:
+            with np.errstate(divide="ignore"):
+                return np.append(np.log(parameters.weights), readings.reshape(draws, -1), axis=1)
+
+        quick = self._markov if is_safe and rows >= _LONG and draws == 1 and not rng else None
+        if quick and quick.suits(steps) and (job == SMOOTH or not is_counted):
+            if is_best:
+                if (path := quick.best_path(steps, logs()[0])) is not None:
+                    return Posterior(np.zeros((1, rows)), {}, counts, path, Message())
+            elif found := quick.beliefs(
+                steps, weights[0], start.entries, job, counts.ravel(), is_faint
+            ):
+                each = {v: quick.lines(v, steps, weights[0], found[0])[None] for v in asked}
+                return Posterior(
+                    found[1][None], each, counts, _NO_CODES, Message(found[0][-1].copy())
+                )
+
+        ends, line_of = np.cumsum([0, *[self.sizes[v] for v in asked]]), np.full(len(codes), -1)
+        Limits().check_memory(8.0 * draws * ends[-1] * rows, "Holding these beliefs")
+        line_of[list(asked)], lines = ends[:-1], np.zeros((draws, ends[-1], rows))
+        path = codes.copy() if job == TRACE else _NO_CODES
+        uniforms = rng.random((len(codes) + 1, rows)) if rng else _NO_FLOATS
+        outputs = np.zeros((draws, rows)), line_of, lines, counts, path
+        chain = Chain(
+            codes, steps.bounds, steps.age, start.entries, weights, SUM, job, *outputs, uniforms
+        )
+        last = self._run(chain) if is_safe and not (is_best or is_faint) else None
+        if last is None:
+            lines[:], counts[:] = 0, 0
+            with np.errstate(divide="ignore"):
+                message = start.entries if start.is_log else np.log(start.entries)
+            last = self._run(
+                chain._replace(weights=logs(), message=message, arithmetic=MAX if is_best else LOG)
+            )
+        assert last is not None
+        each = {v: lines[:, line_of[v] : line_of[v] + self.sizes[v]] for v in asked}
+        return Posterior(chain.evidence, each, counts, path, last)
 
     def _run(self, chain: Chain) -> Message | None:
         """None after an underflow."""
@@ -169,99 +168,24 @@ class States:
         scratch = Scratch(
             np.empty(slots + 1, np.int64),
             np.zeros(slots, np.int64),
-            np.empty((operations + 2, 2), np.int64),
-            np.empty((2, entries), np.int64),
-            np.empty((2, entries)),
+            np.empty((operations + 2, 3), np.int64),
+            np.empty(entries, np.int64),
+            np.empty(entries, np.int64),
+            np.empty(entries),
+            np.empty(entries),
             np.empty(operations),
             np.empty(int(stored) + rows if chain.job >= SMOOTH else 0),
         )
-        for sums in chain.counts, chain.lines:  # an earlier try may have begun them
-            sums.fill(0)
         foresee(frontier.run, products * draws * (1 + chain.job))
         outcome, size = frontier.run(self.program, chain, scratch)
         if outcome >= 0:
             raise ImpossibleRow(outcome)
         if outcome == UNDERFLOW:
             return None
-        last = scratch.messages[0, :size].copy()
+        last = scratch.messages[:size].copy()
         if chain.arithmetic == SUM or not (last[last > -np.inf] > math.log(TINY)).all():
             return Message(last, chain.arithmetic != SUM)
         return Message(np.exp(last))
-
-    @cached_property
-    def _markov(self) -> int | None:
-        """The position of the transitions' family, if this is a hidden Markov model."""
-        template, families = self.template, self.template.families
-        moving = [at for at, f in enumerate(families) if any(lag for _, lag in f.discrete)]
-        if template.static or template.last_stage > 1 or len(moving) != 1:
-            return None
-        hidden = families[moving[0]].variable
-        others = [f for f in families if f.variable != hidden]
-        are_readings = all(
-            f.discrete in ((), ((hidden, 0),)) and (len(f.stages) == 2 or not f.node.states)
-            for f in others
-        )
-        is_chain = [f.discrete for f in families if f.variable == hidden] == [(), ((hidden, 1),)]
-        is_alike = len({(f.variable, f.discrete) for f in others}) == len(self.sizes) - 1
-        return moving[0] if are_readings and is_chain and is_alike else None
-
-    def _run_markov(self, chain: Chain, is_faint: bool) -> Message | None:
-        """None if these findings do not suit its passes, or underflow, or are impossible."""
-        assert self._markov is not None
-        families, weights, is_best = self.template.families, chain.weights[0], chain.job == TRACE
-        hidden, at = families[self._markov].variable, self.starts[self._markov]
-        size, last_stage = self.sizes[hidden], self.template.stages[-1]
-        others = [
-            (families[f].variable, self.starts[f], families[f].discrete)
-            for f in last_stage
-            if f != self._markov
-        ]
-        matrix = weights[at : at + size * size].reshape(size, size)
-        is_mixing = bool(matrix.min() > TINY**0.25)
-        has_gaps = any(
-            (chain.codes[v] == HIDDEN).any()
-            for v, _, _ in others
-            if is_best or chain.line_of[v] >= 0
-        )
-        if (
-            (chain.codes[hidden] != HIDDEN).any()
-            or has_gaps
-            or (is_faint and not is_best and not is_mixing)
-        ):
-            return None
-        longest = int(np.diff(chain.bounds).max())
-        Limits().check_memory(8.0 * longest * size, "A pass over these steps")
-        model = markov.Markov(
-            hidden,
-            chain.message @ matrix if chain.age else weights[at - size : at].copy(),
-            matrix.flatten(),
-            matrix.T.flatten(),
-            np.array(
-                [[v, at, self.sizes[v] * len(parents)] for v, at, parents in others], np.int64
-            ).reshape(-1, 3),
-            is_mixing,
-        )
-        vectors, fixed = np.empty(longest * size), (0,) * (size if size <= _MOST_FIXED else 0)
-        foresee(
-            markov.viterbi if is_best else markov.forward_backward,
-            3 * chain.evidence.size * (size + 3) ** 2,
-        )
-        if is_best:
-            return Message() if markov.viterbi(model, chain, vectors, fixed) == DONE else None
-        moves = np.zeros(size * size + size if len(chain.counts) else 0)
-        if markov.forward_backward(model, chain, vectors, np.empty(2 * size), moves, fixed) != DONE:
-            return None
-        begin = chain.bounds[0]
-        np.log(chain.evidence[:, begin:], out=chain.evidence[:, begin:])
-        if len(moves):
-            chain.counts[0, at : at + size * size] = moves[:-size] * model.leaving
-            chain.counts[0, at - size : at] = moves[-size:] * (not chain.age)
-        for v, _, _ in others:
-            if chain.line_of[v] >= 0:
-                chain.lines[
-                    0, chain.line_of[v] + chain.codes[v, begin:], np.arange(begin, chain.bounds[-1])
-                ] = 1
-        return Message(vectors[-size:].copy())
 
 
 def _check_cost(memory: float, products: float) -> None:

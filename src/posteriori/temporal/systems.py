@@ -16,8 +16,6 @@ from posteriori.temporal.states import ImpossibleRow
 from posteriori.temporal.steps import Steps, groups_of
 from posteriori.temporal.template import Template
 
-_LONG, _MOST_FIXED = 20_000, 16  # rows and states for which a kernel of their size is compiled
-
 
 class Moments(NamedTuple):
     """The first axis of each array is that of the draws."""
@@ -81,7 +79,7 @@ class System:
         read = [at for at, v in enumerate(self.members) if v in asked or not np.isnan(z[v]).all()]
         model, count = _with_readings(model, read, n, count), len(read)
         kept = 1 + int(np.diff(steps.bounds).max()) * (job == SMOOTH)
-        sizes = kept * (n + count), kept * ((n + count) * n + 2 * count), 5 * n * n + n
+        sizes = kept * (n + count), kept * ((n + count) * n + 2 * count)
         Limits().check_memory(
             8.0 * (sum(sizes) + 2 * draws * rows * len(asked)), "A pass over these numbers"
         )
@@ -95,11 +93,12 @@ class System:
             np.zeros((draws, rows)),
             np.zeros((2, draws, len(asked), rows)),
         )
-        means, spreads, work = map(np.empty, sizes)
-        records = Records(means, spreads, np.empty(rows + 1, np.int64), work, np.zeros(count, bool))
+        means, spreads, *work = map(np.empty, (*sizes, n * n, 2 * n * n, 2 * n))
+        records = Records(
+            means, spreads, np.empty(rows + 1, np.int64), np.zeros(count, bool), *work
+        )
         foresee(kalman, draws * rows * (n + count + 3) * (n + 3) ** 2)
-        is_fixed = rows >= _LONG and n <= _MOST_FIXED
-        outcome = kalman(model, series, records, n, (0,) * (n if is_fixed else 0))
+        outcome = kalman(model, series, records)
         if outcome != DONE:
             raise ImpossibleRow(outcome)
         return Moments(
@@ -167,7 +166,7 @@ class System:
             read[..., :n],
             read[..., n + 1] ** 2,
         )
-        return StateSpace(len(examples), *[array.flatten() for array in arrays])
+        return StateSpace(n, len(examples), *[array.flatten() for array in arrays])
 
 
 def _with_readings(model: StateSpace, read: list[int], n: int, count: int) -> StateSpace:

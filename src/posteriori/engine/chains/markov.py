@@ -1,162 +1,166 @@
-"""The passes of `frontier.py` for long hidden Markov models, as products with one small matrix.
-
-`fixed` is a tuple as long as there are states, or empty. A tuple's length is known to the
-compiler, which can then unroll the loops.
-"""
+"""The passes of `frontier.py` for long hidden Markov models, as products with one small matrix."""
 
 import math
 from typing import NamedTuple
 
-from posteriori.arrays import Floats, Ints
-from posteriori.engine.chains.frontier import DONE, SMOOTH, TINY, UNDERFLOW, Chain
-from posteriori.engine.jit import helper, in_place, patient
+from posteriori.arrays import Codes, Floats, Ints
+from posteriori.engine.chains.frontier import TINY
+from posteriori.engine.chains.vectors import Fixed, add, dot, fill, put, total_of
+from posteriori.engine.jit import helper, in_place, patient, unsigned
 
-Fixed = tuple[int, ...]
+MIXING = TINY**0.25
+"""Where every transition is likelier than this, no entry below `TINY` can ever matter."""
 
 
 class Markov(NamedTuple):
     """One hidden column depends on its own last state, and the others on it alone."""
 
-    column: int
     start: Floats  # the distribution of the first state
     leaving: Floats  # the transition matrix, flat
     entering: Floats  # its transpose
     readings: Ints  # for each other column: that column, its table's start, and the state's stride
-    is_mixing: bool  # whether all transitions are likely enough that no tiny entry can matter
-
-
-@helper(inline=True, reorder=True)
-def dot(one: Floats, at: int, other: Floats, other_at: int, size: int) -> float:
-    total = 0.0
-    for state in range(size):
-        total += one[at + state] * other[other_at + state]
-    return total
-
-
-@patient(3)
-@in_place
-def forward_backward(
-    markov: Markov, chain: Chain, filtered: Floats, work: Floats, moves: Floats, fixed: Fixed
-) -> int:
-    """`chain.evidence` gets chances, not logs. `moves` sums the transitions' counts over their
-    probabilities. `filtered` has room for one series, and `work` for two vectors.
-    """
-    size, codes, weights, line = (
-        len(fixed) or len(markov.start),
-        chain.codes,
-        chain.weights,
-        chain.line_of[markov.column],
-    )
-    for series in range(len(chain.bounds) - 1):
-        begin, end = chain.bounds[series], chain.bounds[series + 1]
-        for row in range(begin, end):
-            at = (row - begin) * size
-            for state in range(size):
-                if row == begin:
-                    filtered[at + state] = markov.start[state]
-                else:
-                    filtered[at + state] = dot(
-                        filtered, at - size, markov.entering, state * size, size
-                    )
-            tiny = 0
-            for reading in range(len(markov.readings)):
-                code = codes[markov.readings[reading, 0], row]
-                if code >= 0:
-                    table, stride = markov.readings[reading, 1] + code, markov.readings[reading, 2]
-                    for state in range(size):
-                        filtered[at + state] *= weights[0, table + state * stride]
-                    for state in range(0 if markov.is_mixing else size):
-                        tiny += 0 < filtered[at + state] < TINY
-            total = 0.0
-            for state in range(size):
-                total += filtered[at + state]
-            if tiny or total < TINY**0.5:
-                return UNDERFLOW
-            chain.evidence[0, row], scale = total, 1 / total
-            for state in range(size):
-                filtered[at + state] *= scale
-
-        for row in range(end - 1, begin - 1, -1):
-            at = (row - begin) * size
-            if chain.job == SMOOTH and row < end - 1:
-                _smooth(markov, chain, filtered, at, work, moves, row, size)
-            else:
-                for state in range(size):
-                    work[state] = 1.0
-            for state in range(size):
-                filtered[at + state] *= work[state]
-            for state in range(size if line >= 0 else 0):
-                chain.lines[0, line + state, row] = min(filtered[at + state], 1.0)
-            for reading in range(len(markov.readings) if len(chain.counts) else 0):
-                code = codes[markov.readings[reading, 0], row]
-                if code >= 0:
-                    table, stride = markov.readings[reading, 1] + code, markov.readings[reading, 2]
-                    for state in range(size):
-                        chain.counts[0, table + state * stride] += filtered[at + state]
-        for state in range(size if len(moves) else 0):
-            moves[size * size + state] += filtered[state]
-    return DONE
+    weights: Floats
+    codes: Codes
+    bounds: Ints
 
 
 @helper(inline=True)
-def _smooth(
-    markov: Markov,
-    chain: Chain,
-    filtered: Floats,
-    at: int,
-    work: Floats,
-    moves: Floats,
-    row: int,
-    size: int,
-) -> None:
-    """Take the first vector of `work`, P(later rows given the state), from the next row to this."""
-    scale = 1 / chain.evidence[0, row + 1]
-    for state in range(size):
-        work[size + state] = work[state] * scale if filtered[at + size + state] else 0.0
+def _weigh(markov: Markov, vectors: Floats, at: int, row: int, size: int, in_logs: bool) -> None:
+    """Enter the readings of a row."""
     for reading in range(len(markov.readings)):
-        code = chain.codes[markov.readings[reading, 0], row + 1]
+        code = markov.codes[unsigned(markov.readings[reading, 0]), unsigned(row)]
         if code >= 0:
             table, stride = markov.readings[reading, 1] + code, markov.readings[reading, 2]
             for state in range(size):
-                work[size + state] *= chain.weights[0, table + state * stride]
-    for state in range(size):
-        work[state] = dot(markov.leaving, state * size, work, size, size)
-    for state in range(size if len(moves) else 0):
-        before = filtered[at + state]
-        for after in range(size):
-            moves[state * size + after] += before * work[size + after]
+                own, weight = (
+                    vectors[unsigned(at + state)],
+                    markov.weights[unsigned(table + state * stride)],
+                )
+                vectors[unsigned(at + state)] = own + weight if in_logs else own * weight
 
 
 @patient(1.5)
 @in_place
-def viterbi(markov: Markov, chain: Chain, best: Floats, fixed: Fixed) -> int:
-    """All in logs. `best` has room for one series."""
-    size, codes = len(fixed) or len(markov.start), chain.codes
-    for series in range(len(chain.bounds) - 1):
-        begin, end = chain.bounds[series], chain.bounds[series + 1]
-        for row in range(begin, end):
-            at = (row - begin) * size
-            for state in range(size):
-                best[at + state] = markov.start[state] if row == begin else -math.inf
-            for before in range(0 if row == begin else size):
-                own = best[at - size + before]
+def forward(
+    markov: Markov, vectors: Floats, evidence: Floats, is_mixing: bool, fixed: Fixed
+) -> bool:
+    """Each row's filtered beliefs, and its chance. False where some entry might underflow."""
+    size = len(fixed) or len(markov.start)
+    for series in range(len(markov.bounds) - 1):
+        begin = markov.bounds[series]
+        for row in range(begin, markov.bounds[series + 1]):
+            at, tiny = row * size, 0
+            if row == begin:
+                put(vectors, at, 1.0, markov.start, 0, size)
+            else:
                 for state in range(size):
-                    best[at + state] = max(
-                        best[at + state], own + markov.leaving[before * size + state]
+                    vectors[unsigned(at + state)] = dot(
+                        vectors, at - size, markov.entering, state * size, size
                     )
-            for reading in range(len(markov.readings)):
-                code = codes[markov.readings[reading, 0], row]
-                if code >= 0:
-                    table, stride = markov.readings[reading, 1] + code, markov.readings[reading, 2]
-                    for state in range(size):
-                        best[at + state] += chain.weights[0, table + state * stride]
-        chosen = 0
-        for row in range(end - 1, begin - 1, -1):
-            at, after, highest = (row - begin) * size, chosen * size, -math.inf
+            _weigh(markov, vectors, at, row, size, False)
+            for state in range(0 if is_mixing else size):
+                tiny += 0 < vectors[at + state] < TINY
+            evidence[unsigned(row)] = total = total_of(vectors, at, size)
+            if tiny or total < MIXING**2:
+                return False
+            scale = 1 / total
             for state in range(size):
-                own = best[at + state] + (markov.entering[after + state] if row < end - 1 else 0.0)
-                chosen, highest = state if own > highest else chosen, max(own, highest)
+                vectors[unsigned(at + state)] *= scale
+    return True
+
+
+@patient(1.5)
+@in_place
+def backward(
+    markov: Markov,
+    vectors: Floats,
+    evidence: Floats,
+    work: Floats,
+    moves: Floats,
+    counts: Floats,
+    fixed: Fixed,
+) -> None:
+    """From filtered beliefs to smoothed ones. `work` holds P(later rows given the state).
+
+    If `counts` is not empty, it gains those of the readings, and `moves` those of the transitions
+    over their probabilities.
+    """
+    size = len(fixed) or len(markov.start)
+    for series in range(len(markov.bounds) - 1):
+        begin = markov.bounds[series]
+        fill(work, 0, 1.0, size)
+        for row in range(markov.bounds[series + 1] - 1, begin - 1, -1):
+            at, scale = row * size, 1 / evidence[unsigned(row)]
+            for state in range(size):
+                vectors[unsigned(at + state)] = own = min(
+                    vectors[unsigned(at + state)] * work[state], 1.0
+                )
+                work[unsigned(size + state)] = work[state] * scale if own else 0.0
+            _weigh(markov, work, size, row, size, False)
+            for state in range(size):
+                work[state] = dot(markov.leaving, state * size, work, size, size)
+            if not len(counts):
+                continue
+            for state in range(size if row > begin else 0):
+                add(moves, state * size, vectors[unsigned(at - size + state)], work, size, size)
+            for reading in range(len(markov.readings)):
+                code = markov.codes[markov.readings[reading, 0], row]
+                table, stride = markov.readings[reading, 1] + code, markov.readings[reading, 2]
+                for state in range(size if code >= 0 else 0):
+                    counts[unsigned(table + state * stride)] += vectors[unsigned(at + state)]
+
+
+@helper(inline=True)
+def _best_of_four(markov: Markov, best: Floats, at: int, first: int, size: int) -> None:
+    """Let each state be reached from four more. Past the last, that one is tried again."""
+    a, b, c, d = first, min(first + 1, size - 1), min(first + 2, size - 1), min(first + 3, size - 1)
+    leaving, last = markov.leaving, at - size
+    from_a, from_b, from_c, from_d = (
+        best[unsigned(last + a)],
+        best[unsigned(last + b)],
+        best[unsigned(last + c)],
+        best[unsigned(last + d)],
+    )
+    for state in range(size):
+        one = _larger(
+            from_a + leaving[unsigned(a * size + state)],
+            from_b + leaving[unsigned(b * size + state)],
+        )
+        other = _larger(
+            from_c + leaving[unsigned(c * size + state)],
+            from_d + leaving[unsigned(d * size + state)],
+        )
+        own = _larger(one, other)
+        best[unsigned(at + state)] = _larger(own, best[unsigned(at + state)]) if first else own
+
+
+@helper(inline=True)
+def _larger(one: float, other: float) -> float:
+    """One instruction, as `max` is not, for its care of NaN."""
+    return one if one > other else other
+
+
+@patient(1.5)
+@in_place
+def viterbi(markov: Markov, best: Floats, path: Codes, fixed: Fixed) -> bool:
+    """All in logs. False if the findings are impossible."""
+    size = len(fixed) or len(markov.start)
+    for series in range(len(markov.bounds) - 1):
+        begin, end, chosen = markov.bounds[series], markov.bounds[series + 1], 0
+        for row in range(begin, end):
+            if row == begin:
+                put(best, row * size, 1.0, markov.start, 0, size)
+            else:
+                for first in range(0, size, 4):
+                    _best_of_four(markov, best, row * size, first, size)
+            _weigh(markov, best, row * size, row, size, True)
+        for row in range(end - 1, begin - 1, -1):
+            after, highest = chosen * size, -math.inf
+            for state in range(size):
+                own = best[unsigned(row * size + state)]
+                own += markov.entering[unsigned(after + state)] if row < end - 1 else 0.0
+                chosen, highest = state if own > highest else chosen, _larger(own, highest)
             if highest == -math.inf:
-                return UNDERFLOW
-            chain.path[markov.column, row] = chosen
-    return DONE
+                return False
+            path[unsigned(row)] = chosen
+    return True

@@ -39,7 +39,7 @@ class Program(NamedTuple):
 
     stages: Ints  # the first operation and the first slot of each stage, and then the ends
     operations: Ints
-    slots: Ints  # oldest first, so that one step's last message is the next step's first
+    slots: Ints  # by column and lag, so that one step's last message is the next step's first
     links: Ints  # a parent's slot, and its stride in the table
     static: int  # so many of the first columns are each one variable in all rows
 
@@ -58,7 +58,6 @@ class Program(NamedTuple):
             places = [
                 (v, lag) for v, most in enumerate(reach) for lag in range(min(most, stage) + 1)
             ]
-            places.sort(key=lambda place: (place[0] >= static, -place[1], place[0]))
             kept = {(v, lag) for v, lag in places if v < static or lag < reach[v]}
             number = {place: len(slots) + at for at, place in enumerate(places)}
             slots += [
