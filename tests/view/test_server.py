@@ -3,6 +3,7 @@
 import asyncio
 import json
 import operator
+import os
 import socket
 import time
 from contextlib import suppress
@@ -139,6 +140,11 @@ def test_the_worker_stops_what_overruns_and_then_goes_on():
             worker.close()
 
     assert asyncio.run(ask()) == 601
+
+
+def test_a_worker_that_dies_is_reported_at_once():
+    with pytest.raises(po.TooLarge, match="was stopped"):
+        asyncio.run(Worker(1, seconds=10 * PATIENCE).call(os._exit))
 
 
 def test_the_worker_stops_what_nobody_waits_for():

@@ -125,8 +125,12 @@ def _curve(name: str, case: Case, prior: Marginals | None) -> Curve:
     now: Any = (case if value is None else case.without(name))[name]
     beliefs: list[Any] = [now] if prior is None else [now, prior[name]]
     shown = [belief.distribution for belief in beliefs]
-    lows, highs = zip(*map(_span, shown), strict=True)
-    low, high = min(lows), max(highs)
+    low, high = _span(shown[0])
+    if prior is not None:
+        spans = case.model.base.derived(_prior_spans)
+        if name not in spans:
+            spans[name] = _span(shown[1])
+        low, high = min(low, spans[name][0]), max(high, spans[name][1])
     if value is not None and 2 * low - high <= value <= 2 * high - low:
         low, high = min(low, value), max(high, value)
     if now.discrete:
@@ -139,6 +143,11 @@ def _curve(name: str, case: Case, prior: Marginals | None) -> Curve:
     heights = [_heights(each, x, now.discrete) for each in shown]
     before = heights[1].tolist() if prior is not None else None
     return Curve(x.tolist(), heights[0].tolist(), before, now.discrete, value, now.median())
+
+
+def _prior_spans(_: CompiledModel) -> dict[str, tuple[float, float]]:
+    """Filled as they are found, since no finding changes them."""
+    return {}
 
 
 def _heights(distribution: Any, x: Floats, discrete: bool) -> Floats:

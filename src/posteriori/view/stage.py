@@ -38,6 +38,7 @@ def outline(scene: Scene) -> Json:
         "size": drawing.layout.size,
         "variables": variables,
         "arcs": drawing.arcs,
+        "timeline": list(scene.model.lines()) if isinstance(scene.model, Unrolled) else [],
         "directed": scene.model._model.network is not None,
         "uncertain": scene.model._model.is_uncertain,
     }
@@ -48,7 +49,6 @@ def beliefs(scene: Scene, text: str) -> Json:
     answer, variables = scene.read(text), scene.model.variables
     asked, rows = answer.asked, [address.parse_row(row, variables) for row in answer.asked.rows]
     shown = readings(answer.beliefs, answer.prior, None)
-    lines = scene.model.timeline(shown) if isinstance(scene.model, Unrolled) else ()
     return _painted(scene, shown) | {
         "address": address.render(asked, variables),
         "status": wording.status(scene, answer),
@@ -56,7 +56,7 @@ def beliefs(scene: Scene, text: str) -> Json:
         "findings": [[name, wording.finding(scene, name, f)] for name, f in asked.findings.items()],
         "rows": [[row.name, wording.changed_row(scene, row)] for row in rows],
         "targets": [[own, address.matching(own, variables)] for own in asked.targets],
-        "timeline": list(lines),
+        "timeline": scene.model.cells(shown) if isinstance(scene.model, Unrolled) else [],
         "sections": panel.sections(answer),
     }
 

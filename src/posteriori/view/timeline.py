@@ -48,15 +48,18 @@ class Unrolled(Network):
             self.dynamic.replace(_template=Template(*template.parts(nodes))), self.steps
         )
 
-    def timeline(self, readings: list[Reading]) -> Iterator[dict[str, Any]]:
-        """A line for each state or number. A cell has text, a share and whether it is seen."""
+    def lines(self) -> Iterator[dict[str, Any]]:
+        """One for each state or number: its words, its cards, and its part of those."""
         for name, copies in self.copies.items():
-            shown = [readings[self._model.number(copy)] for copy in copies]
             title = one_line(self.dynamic.nodes[name].title or name)
             for at, state in enumerate(self.variables[copies[0]][:MOST_STATES] or [None]):
                 words = title if state is None else one_line(f"{title} = {state}")
-                cells = [_cell(reading, at) for reading in shown]
-                yield {"words": words, "names": copies, "part": at + 1, "cells": cells}
+                yield {"words": words, "names": copies, "part": at + 1}
+
+    def cells(self, readings: list[Reading]) -> list[tuple[str, float, bool]]:
+        """Line by line: the text, the probability, and whether it is observed."""
+        shown = dict(zip(self.variables, readings, strict=True))
+        return [_cell(shown[n], line["part"] - 1) for line in self.lines() for n in line["names"]]
 
     def _places(self) -> Iterator[tuple[str, Point]]:
         """Every step is laid out as one alone would be. What is static stands above them."""

@@ -3,18 +3,14 @@
 import asyncio
 import multiprocessing
 import os
-import pickle
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.pool import Pool
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 from posteriori.errors import TooLarge
-
-_ABANDONED = object()
-
-_subject: Any = None  # in the second process, what the questions are about
 
 
 class Worker:
@@ -26,62 +22,77 @@ class Worker:
     def __init__(self, subject: object, seconds: float, grace: float = 5) -> None:
         self._subject, self.seconds, self._grace = subject, seconds, grace
         self._turn = asyncio.Lock()
-        self._pool: Pool | None = None
+        self._process: BaseProcess | None = None
 
     async def call(self, function: Callable[..., Any], *arguments: object) -> Any:
         """A call that is cancelled while it waits is never run."""
         await self._turn.acquire()
-        outcomes = asyncio.Queue[Any]()
+        loop = asyncio.get_running_loop()
+        deadlines = [loop.call_later(self.seconds, self.close)]
+
+        def finish(_: object) -> None:
+            for deadline in deadlines:
+                deadline.cancel()
+            self._turn.release()
+
+        running = asyncio.create_task(self._run(function, arguments))
+        running.add_done_callback(finish)
         try:
-            outcome = await asyncio.shield(self._run(function, arguments, outcomes))
-        except asyncio.CancelledError:
-            asyncio.get_running_loop().call_later(self._grace, outcomes.put_nowait, _ABANDONED)
-            raise
+            outcome = await asyncio.shield(running)
+        finally:
+            if not running.done():
+                deadlines.append(loop.call_later(self._grace, self.close))
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
 
     def close(self) -> None:
-        pool, self._pool = self._pool, None
-        if pool:
-            pool.terminate()
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            process.join()
 
-    async def _run(
-        self,
-        function: Callable[..., Any],
-        arguments: Sequence[object],
-        outcomes: asyncio.Queue[Any],
-    ) -> Any:
+    async def _run(self, *call: object) -> Any:
         """The result or the exception, since there may be nobody left to raise it to."""
-        loop = asyncio.get_running_loop()
-
-        def deliver(outcome: object) -> None:
-            loop.call_soon_threadsafe(outcomes.put_nowait, outcome)
-
+        messages: list[object] = [call]
+        if not self._process:
+            self._start()
+            messages.insert(0, self._subject)
         try:
-            self._pool = self._pool or await asyncio.to_thread(self._start)
-            self._pool.apply_async(_apply, (function, arguments), {}, deliver, deliver)
-            with suppress(TimeoutError):
-                outcome = await asyncio.wait_for(outcomes.get(), self.seconds)
-                if outcome is not _ABANDONED:
-                    return outcome
+            return await asyncio.to_thread(_exchange, self._pipe, messages)
+        except (EOFError, OSError):
             self.close()
-            return TooLarge(f"This takes more than {self.seconds:g} seconds, so it was stopped.")
-        finally:
-            self._turn.release()
+            return TooLarge(
+                f"This takes more than {self.seconds:g} seconds or more memory than there is, so "
+                "it was stopped."
+            )
 
-    def _start(self) -> Pool:
-        return multiprocessing.get_context("spawn").Pool(1, _adopt, [pickle.dumps(self._subject)])
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        with far_end:
+            process = context.Process(target=_serve, args=[far_end], daemon=True)
+            process.start()
+        self._process = process
 
 
-def _adopt(pickled: bytes) -> None:
-    """The subject comes pickled so that even its imports give way to the server and browser."""
-    global _subject
+def _exchange(pipe: Connection, messages: list[object]) -> Any:
+    for message in messages:
+        pipe.send(message)
+    return pipe.recv()
+
+
+def _serve(pipe: Connection) -> None:
+    """The subject comes down the pipe, so that even its imports give way to server and browser."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this
     if hasattr(os, "nice"):
         os.nice(10)
-    _subject = pickle.loads(pickled)
-
-
-def _apply(function: Callable[..., Any], arguments: Sequence[object]) -> Any:
-    return function(_subject, *arguments)
+    with suppress(EOFError, OSError):  # the server has gone
+        subject = pipe.recv()
+        while True:
+            function, arguments = pipe.recv()
+            try:
+                outcome = function(subject, *arguments)
+            except Exception as error:
+                outcome = error
+            pipe.send(outcome)

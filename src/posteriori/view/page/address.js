@@ -1,9 +1,12 @@
-// Edits of the findings, targets and rows, which are the fields of the URL after "#". See address.py.
+// Edits of the case, which is the fields of the URL after "#". See address.py.
 
 export const given = (fields, name) => fields.getAll(`given.${name}`);
 
 export const stated = (fields, name) =>
-  [...given(fields, name), ...fields.getAll(`likelihood.${name}`)].join(" or ");
+  [
+    ...given(fields, name),
+    ...fields.getAll(`likelihood.${name}`).map((weights) => `likelihood ${weights}`),
+  ].join(" or ");
 
 export const retract = (name) => (fields) => {
   fields.delete(`given.${name}`);
@@ -42,12 +45,13 @@ export const addTargets =
 
 export const removeTarget = (pattern) => (fields) => fields.delete("target", pattern);
 
-/** `groups` pairs patterns with their names. A pattern that loses a name gives way to the others. */
+/** `groups` pairs patterns with their names. One that loses a name gives way to its others. */
 export const toggleTarget = (name, groups) => (fields) => {
-  const holding = groups.filter(([, names]) => names.includes(name));
-  if (fields.has("target", name)) removeTarget(name)(fields);
-  else if (!holding.some(([pattern]) => fields.has("target", pattern))) addTargets(name)(fields);
-  for (const [pattern, names] of holding.filter(([own]) => own !== name)) {
+  const holding = [[name, [name]], ...groups].filter(
+    ([pattern, names]) => fields.has("target", pattern) && names.includes(name),
+  );
+  if (!holding.length) addTargets(name)(fields);
+  for (const [pattern, names] of holding) {
     removeTarget(pattern)(fields);
     addTargets(...names.filter((each) => each !== name))(fields);
   }

@@ -70,7 +70,8 @@ export class Details {
     byId("details-value").hidden = !node.isBinned && !node.isCut;
     byId("details-likelihood").hidden = !node.states.length || node.kind === "decision";
     byId("details-about").textContent = reply.error ?? reply.description ?? "";
-    byId("details-kin").replaceChildren(...Object.entries(kin).flatMap((own) => this.#links(...own)));
+    const links = Object.entries(kin).flatMap((entry) => this.#links(...entry));
+    byId("details-kin").replaceChildren(...links);
     for (const part of ["belief", "table", "arcs"]) {
       byId(`details-${part}`).innerHTML = reply[part] ?? ""; // escaped by the server
     }

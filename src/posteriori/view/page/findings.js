@@ -8,8 +8,8 @@ export class Findings {
   #edits = []; // those made since
 
   /**
-   * After each change, calls `accepted(reply)` or `unanswered(reply)`. Then `refused(reply, attempt)`
-   * follows if some of the change was taken back. `busy(isBusy)` comes before and after.
+   * After each change, calls `accepted(reply)` or `unanswered(reply)`, and then
+   * `refused(reply, attempt)` if some of it was taken back. `busy(isBusy)` comes before and after.
    */
   constructor(listeners) {
     this.listeners = listeners;
@@ -27,7 +27,7 @@ export class Findings {
   change(edit) {
     const [before, attempt] = [this.fields, edited(this.fields, edit)];
     this.#edits.push(edit);
-    const isRefused = this.#answer(attempt); // first, so that the server works while the browser does
+    const isRefused = this.#answer(attempt); // first, so that the server works meanwhile
     if (String(attempt) !== String(before)) history.pushState(null, "", urlOf(attempt));
     return isRefused;
   }
@@ -49,7 +49,8 @@ export class Findings {
     let [kept, refusal] = [attempt, null];
     const first = await replyTo(attempt);
     if (first?.error && !first.isDown) {
-      [kept, refusal] = await (this.#answered ? this.#possible(replyTo) : readable(attempt, signal));
+      const rest = this.#answered ? this.#possible(replyTo) : readable(attempt, signal);
+      [kept, refusal] = await rest;
     }
     const reply = await replyTo(kept);
     if (signal.aborted) return false;

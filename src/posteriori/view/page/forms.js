@@ -9,7 +9,7 @@ export function valueForm({ name, states, isBinned }) {
   const options = states.map((value) => element("option", { value }));
   input.setAttribute("list", "states");
   return {
-    words: isBinned ? "A number finds its bin." : "Any state, also one that the card has no row for.",
+    words: isBinned ? "A number finds its bin." : "Any state, with a row on the card or not.",
     fields: [labelled("Observe", input), element("datalist", { id: "states" }, ...options)],
     edit: () => observe(name, input.value),
   };

@@ -23,7 +23,7 @@ import { typeNumber } from "./measure.js";
 import { overview } from "./overview.js";
 import { Panel } from "./panel.js";
 import { ask, latestOnly } from "./server.js";
-import { showTimeline } from "./timeline.js";
+import { timeline } from "./timeline.js";
 
 const ZOOM_STEP = 1.4;
 
@@ -44,6 +44,7 @@ const panel = new Panel(graph, change, visit);
 const details = new Details(graph, outline, findings, toggleTargetOf, visit);
 const drawOverview = overview(byId("overview"), graph, camera);
 const cursor = new Cursor(graph, openingNode(), describe);
+const paintTimeline = timeline(byId("timeline").firstChild, outline.timeline, graph, activateCell);
 const slowSignal = latestOnly();
 let targets = []; // each pattern in the address, with the names that it stands for
 let keepsAlert = false; // leaving a field enters its number, and that click must not hide a refusal
@@ -102,7 +103,7 @@ function show(reply) {
   graph.mark("observed", namesIn(reply.findings));
   graph.mark("edited", namesIn(reply.rows));
   graph.mark("target", names);
-  showTimeline(byId("timeline").firstChild, reply.timeline ?? [], graph, activateFromAfar);
+  paintTimeline(reply.timeline);
   panel.list(reply);
   details.follow(names);
 }
@@ -130,7 +131,7 @@ function sayOfIntervals(textContent, ariaBusy = false) {
 
 function refused({ error, isDown, conflict = [] }, attempt) {
   const kept = findings.fields;
-  const isNew = (name) => String(given(attempt, name)) !== String(given(kept, name));
+  const isNew = (name) => stated(attempt, name) !== stated(kept, name);
   const older = conflict.filter((name) => !isNew(name));
   const retry = (name) => (fields) => {
     for (const key of [...fields.keys()]) fields.delete(key);
@@ -195,7 +196,7 @@ function activate({ node, part }, alongside) {
 }
 
 /** A state needs no card in view, but a number is typed on one. */
-function activateFromAfar({ node, part }, alongside) {
+function activateCell({ node, part }, alongside) {
   if (node.states.length) return change(toggleState(node.name, node.states[part - 1], alongside));
   visit(node);
   if (node.parts[part]) activate({ node, part });

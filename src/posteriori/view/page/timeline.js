@@ -2,19 +2,23 @@
 
 import { element } from "./dom.js";
 
-/** A click on a cell calls `activate`, as one on that part of its card does. */
-export function showTimeline(table, lines, graph, activate) {
-  table.parentElement.hidden = !lines.length;
-  if (!lines.length) return table.replaceChildren();
-  const row = ({ words, names, part, cells }) => {
-    const cell = ([text, share, isSeen], step) => {
-      const hit = { node: graph.named.get(names[step]), part };
-      const onclick = (event) => activate(hit, event.shiftKey);
-      const style = `--share: ${share}`;
-      return element("td", { onclick, style, className: isSeen ? "seen" : "" }, text);
-    };
-    return element("tr", {}, element("th", { scope: "row" }, words), ...cells.map(cell));
+/** Returns a function that paints it. The cells stay, or an answer could swallow the next click. */
+export function timeline(table, lines, graph, activate) {
+  const cell = (name, part) => {
+    const onclick = (event) => activate({ node: graph.named.get(name), part }, event.shiftKey);
+    return element("td", { onclick });
   };
-  const steps = ["Step", ...lines[0].names.keys()].map((step) => element("th", {}, step));
-  table.replaceChildren(element("tr", {}, ...steps), ...lines.map(row));
+  const row = ({ words, names, part }) =>
+    element("tr", {}, element("th", {}, words), ...names.map((own) => cell(own, part)));
+  const steps = ["Step", ...(lines[0]?.names.keys() ?? [])].map((own) => element("th", {}, own));
+  table.append(element("tr", {}, ...steps), ...lines.map(row));
+  table.parentElement.hidden = !lines.length;
+  const cells = table.querySelectorAll("td");
+
+  return (readings = []) =>
+    cells.forEach((each, i) => {
+      const [textContent, share, isSeen] = readings[i] ?? ["", 0, false];
+      Object.assign(each, { textContent, style: `--share: ${share}` });
+      each.classList.toggle("seen", isSeen);
+    });
 }
