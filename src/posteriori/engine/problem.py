@@ -22,6 +22,7 @@ class Product:
         self.whole = Domain(factors.sizes, np.arange(factors.slots) - self.first_slots[self.owner])
         self.is_likelihood: Flags = slot_counts > factors.sizes
         self.likelihoods = self.is_likelihood.nonzero()[0]
+        self.fixed_sizes = 1 - self.is_likelihood  # a likelihood variable is never fixed
         self.most_states = int(factors.sizes.max())
 
     @cached_property
@@ -40,8 +41,9 @@ class Product:
         if not len(marginals):
             return marginals
         if len(variables) == 1:
-            own = marginals[slice(*self.factors.value_start[variables[0] :][:2])]
-            own /= own.sum()
+            starts, variable = self.factors.value_start, variables.item()
+            own = marginals[starts.item(variable) : starts.item(variable + 1)]
+            own /= np.add.reduce(own)
             return marginals
         sums = np.add.reduceat(marginals, self.first_slots)
         sums[sums == 0] = 1
@@ -68,7 +70,7 @@ class Product:
         observed = self.owner[slots]
         sizes[observed] = 1
         states[self.first_slots[observed]] = self.whole.states[slots]
-        found, weighted = np.zeros((2, len(sizes)), dtype=bool)
+        found, weighted = np.zeros(len(sizes), bool), np.zeros(len(sizes), bool)
         found[observed] = True
         problem = Problem(self, Domain(sizes, states), found, weighted, self.factors.values)
         if not evidence.soft:
@@ -126,6 +128,6 @@ class Problem(NamedTuple):
 
     def fixed_slots(self) -> Ints:
         """The one state of each variable that has no other left."""
-        is_fixed = (self.domain.sizes == 1) & ~self.product.is_likelihood
+        is_fixed = self.domain.sizes == self.product.fixed_sizes
         first_slots = self.product.first_slots[is_fixed]
         return np.asarray(first_slots + self.domain.states[first_slots])

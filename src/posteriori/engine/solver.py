@@ -290,7 +290,7 @@ def _tables_for(problem: Problem, question: Question) -> Ints:
     asked[question.variables] = True
     for table in question.tables.tolist():
         asked[factors.scope(table)] = True
-    if not asked.any():  # a contraction needs something to multiply: a root will do
+    if not np.count_nonzero(asked):  # a contraction needs something to multiply: a root will do
         asked[np.diff(factors.scope_start[count:])[:count].argmin()] = True
     return relevant_tables(factors, asked)
 

@@ -72,7 +72,7 @@ def _contracted(problem: Problem, layout: Layout, question: Question, threads: i
 def start_run(problem: Problem, layout: Layout, mode: int = SUM) -> Run:
     """Take the memory for a contraction."""
     factors, weights = (problem.factors, problem.weights) if mode == SUM else problem.in_logs()
-    entries, largest = int(layout.offset[-1]), int(layout.entries.max())
+    entries, largest = layout.offset.item(-1), layout.entries.item(layout.entries.argmax())
     memory = np.empty(entries + 2 * largest)
     arena, spare = memory[: entries + largest], memory[entries + largest :]
     longest_list = min(largest, BLOCK * problem.product.most_states)
@@ -90,17 +90,18 @@ def _attempt(
     passes = CompiledPasses(run, threads) if forward.is_due else ArrayPasses(run)
     if not passes.forward(0, len(layout.entries)):
         return None
-    root = float(run.arena[layout.offset[-2]])
+    root = run.arena.item(layout.offset.item(-2))
     if root == (-math.inf if in_logs else 0):
         return Answer(-math.inf)
-    log_weight = root if in_logs else math.log(root) - float(np.log(run.scales).sum())
+    log_weight = root if in_logs else math.log(root) - float(np.add.reduce(np.log(run.scales)))
     states = _draw(run, question, _stages_backwards(layout, passes)) if question.draws else NOTHING
     answer = Answer(log_weight + problem.log_scale, states=states)
     if not len(question.variables) and not len(question.tables):
         return answer
 
+    slots = problem.factors.slots
     never, certain = (-math.inf, 0.0) if in_logs else (0.0, 1.0)
-    marginals = np.full(problem.factors.slots, never)
+    marginals = np.full(slots, never) if in_logs else np.zeros(slots)
     marginals[problem.fixed_slots()] = certain
     entries = np.full(len(run.factors.values), never) if len(question.tables) else _NO_NUMBERS
     wanted = layout.home[question.variables]
@@ -114,7 +115,7 @@ def _attempt(
     for first, end in _stages_backwards(layout, passes):
         passes.backward(first, end, visited, marginals, entries)
     # The derivative at an entry that is zero has no bound, and can overflow.
-    if not in_logs and not math.isfinite(marginals.sum() + entries.sum()):
+    if not in_logs and not math.isfinite(np.add.reduce(marginals) + np.add.reduce(entries)):
         return None
     return answer._replace(marginals=marginals, entries=entries)
 

@@ -16,11 +16,14 @@ from posteriori.engine.dense.passes import forward
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning.plans import ContractionPlan, check_work
 
+_BRIEF_SECONDS = 1e-3  # far within the default limits, and checking those would show
 _CHUNK_SECONDS = 0.25  # short slices are sent together
 _IN_FLIGHT = 256
 
 
 def run_plan(plan: ContractionPlan, question: Question, limits: Limits) -> Answer:
+    if limits.are_default and plan.cost.seconds < _BRIEF_SECONDS and not plan.sliced:
+        return contract(plan.problem, plan.layout(), question, parallel.cores())
     check_work([plan], limits)
     if not forward.is_due:  # NumPy takes about twice as long over large steps
         forward.expect(plan.seconds + ARRAY_STEP_SECONDS * plan.cost.steps * plan.slices)

@@ -26,15 +26,17 @@ def least_fill(
     degree, fill, around, bits = ints(count), floats(count), floats(count), floats(count)
     own_bits, order = floats(count), ints(count)
     place = _peel(factors, inputs, sizes, order)
-    touched, is_touched = [0][:0], ints(count)
+    # Lists that grow and shrink are slow in a kernel. The stack `touched` holds its height first.
+    touched, is_touched, members = ints(count + 1), ints(count), ints(count)
 
     def touch(v: int) -> None:
         if not is_touched[v]:
             is_touched[v] = 1
-            touched.append(v)
+            touched[0] += 1
+            touched[touched[0]] = v
 
-    def join(members: list[int]) -> None:
-        for i in range(len(members)):
+    def join(size: int) -> None:
+        for i in range(1, size):
             for j in range(i):
                 a, b = members[i], members[j]
                 if a * count + b in linked:
@@ -66,19 +68,23 @@ def least_fill(
                     first[u] = len(target) - 1
 
     for factor in inputs:
-        scope = factors.scopes[factors.scope_start[factor] : factors.scope_start[factor + 1]]
-        members = [v for v in scope if sizes[v] > 1 and not order[v]]
-        for v in members:
-            if not own_bits[v]:
-                own_bits[v] = math.log2(sizes[v])
-                bits[v] += own_bits[v]
-                touch(v)
-        join(members)
+        size = 0
+        for at in range(factors.scope_start[factor], factors.scope_start[factor + 1]):
+            v = factors.scopes[at]
+            if sizes[v] > 1 and not order[v]:
+                members[size], size = v, size + 1
+                if not own_bits[v]:
+                    own_bits[v] = math.log2(sizes[v])
+                    bits[v] += own_bits[v]
+                    touch(v)
+        if size > 1:
+            join(size)
 
     score, queue = floats(count), [(0.0, 0)][:0]
     while True:
-        while touched:
-            v = touched.pop()
+        while touched[0]:
+            v = touched[touched[0]]
+            touched[0] -= 1
             is_touched[v], score[v] = 0, (fill[v] + by_size * bits[v]) * jitter[v]
             heapq.heappush(queue, (score[v], v))
         if not queue:
@@ -88,16 +94,17 @@ def least_fill(
             continue
         if bits[chosen] > math.log2(HOPELESS):
             return packed(ints(0))
-        members, link = [0][:0], first[chosen]
+        size, link = 0, first[chosen]
         while link:
             if not order[target[link]]:
-                members.append(target[link])
+                members[size], size = target[link], size + 1
             link = following[link]
         if fill[chosen]:
-            join(members)
+            join(size)
         place += 1
         order[chosen] = place
-        for v in members:
+        for at in range(size):
+            v = members[at]
             fill[v] -= weights[chosen] * (around[v] - weights[chosen] - around[chosen] + weights[v])
             around[v] -= weights[chosen]
             bits[v] -= own_bits[chosen]

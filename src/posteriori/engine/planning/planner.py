@@ -98,7 +98,8 @@ def make_plan(start: Start, limits: Limits, thorough: bool = False) -> Contracti
 def _greedy(problem: Problem, tables: Ints, trials: Sequence[int] = (0,)) -> Candidate | None:
     factors, sizes = problem.factors, problem.domain.sizes
     inputs = with_findings(factors, tables, sizes, problem.weighted)
-    return cheapest([greedy(factors, inputs, sizes, trial) for trial in trials])
+    found = [greedy(factors, inputs, sizes, trial) for trial in trials]
+    return cheapest(found) if found[1:] else found[0]
 
 
 def _narrowed(

@@ -31,18 +31,20 @@ class Cost(NamedTuple):
 
     steps: int
     products: float
-    matrix_products: float  # those among them that are quick
     entries: float  # in all nodes, which the reverse pass needs at once
     largest: float
+    arithmetic_seconds: float
+    seconds: float
 
-    @property
-    def arithmetic_seconds(self) -> float:
-        saved = self.matrix_products * (costs.PRODUCT_SECONDS - costs.MATRIX_PRODUCT_SECONDS)
-        return self.products * costs.PRODUCT_SECONDS - saved + self.entries * costs.ENTRY_SECONDS
-
-    @property
-    def seconds(self) -> float:
-        return self.steps * costs.STEP_SECONDS + self.arithmetic_seconds
+    @classmethod
+    def of(
+        cls, steps: int, products: float, quick: float, entries: float, largest: float
+    ) -> "Cost":
+        """`quick` products are those that run as a product of matrices does."""
+        saved = quick * (costs.PRODUCT_SECONDS - costs.MATRIX_PRODUCT_SECONDS)
+        arithmetic = products * costs.PRODUCT_SECONDS - saved + entries * costs.ENTRY_SECONDS
+        seconds = steps * costs.STEP_SECONDS + arithmetic
+        return cls(steps, products, entries, largest, arithmetic, seconds)
 
     @property
     def bytes(self) -> float:
@@ -121,7 +123,7 @@ def from_order(factors: Factors, inputs: Ints, sizes: Ints, order: Ints) -> tupl
 
 
 @patient(0.5)
-@returning(Cost)
+@returning(Cost.of)
 def cost_of(tree: Tree, sizes: Ints, shares: Floats) -> tuple[int, float, float, float, float]:
     """The cost with so many states. Unless empty, `shares` gets each variable's entries."""
     start, axes, first_result = tree.start, tree.axes, len(tree.inputs)
