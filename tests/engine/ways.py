@@ -7,7 +7,7 @@ import pytest
 
 from posteriori import parallel
 from posteriori.engine import enumeration, jit, problem, solver
-from posteriori.engine.dense import contraction, large_steps, matrices, slices
+from posteriori.engine.dense import array_products, contraction, large_steps, matrices, slices
 from posteriori.engine.planning import fitting, planner, plans, search, splitting
 from posteriori.engine.planning.stages import Stages
 from posteriori.engine.sparse.runner import Runner
@@ -30,6 +30,11 @@ SETTINGS = {
     "numpy": [(jit, "active", False), (jit, "PATIENCE", math.inf)],
     "loops": [(jit, "active", True)],
     "logs": [(problem.Problem, "needs_logs", True)],
+    "weights": [
+        (large_steps, "LOG_PRODUCTS", 1),
+        (array_products, "FEW_PRODUCTS", 0),
+        (array_products, "PIECE", 60),
+    ],
     "matrices": [
         (large_steps, "MATRIX_PRODUCTS", 1),
         (large_steps, "MATRIX_SIDE", 1),
@@ -58,6 +63,7 @@ WITNESSES = {
     "numpy": (contraction, "ArrayPasses", None),
     "loops": (contraction, "CompiledPasses", None),
     "logs": (problem.Problem, "in_logs", None),
+    "weights": (array_products, "_by_weights", None),
     "matrices": (large_steps, "multiply_matrices", None),
     "threads": (large_steps, "in_parallel", lambda job, parts: parts > 1),
     "split": (solver, "run_parts", None),
@@ -72,7 +78,7 @@ WAYS = [
     "circuit",
     *["numpy", "numpy logs", "numpy split", "numpy stages", "numpy logs slices"],
     *["loops", "loops logs", "loops search", "loops slices", "loops threads", "loops threads logs"],
-    *["loops matrices", "loops matrices threads", "loops matrices stages"],
+    *["loops matrices", "loops matrices threads", "loops matrices stages", "loops logs weights"],
 ]
 
 

@@ -25,7 +25,7 @@ CIRCUIT_PRODUCT_SECONDS = 1.4e-9
 PLAIN_SEARCH_SLOWDOWN, PLAIN_UNROLL_SLOWDOWN = 40, 200
 PLAIN_ENTRY_SECONDS = 0.3e-6  # to look for zeros
 PLAIN_DRAW_SECONDS = 2e-6  # for each state that is drawn
-ARRAY_STEP_SECONDS, ARRAY_LOG_SECONDS = 40e-6, 15e-9  # forward and back; for each product in logs
+ARRAY_STEP_SECONDS, ARRAY_LOG_SECONDS = 40e-6, 5e-9  # forward and back; for each product in logs
 ARRAY_ROW_SECONDS = 3e-9  # for each product of a circuit and each row
 
 # The search for the best states.

@@ -4,6 +4,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import HIGHEST, LOG_MAX, LOWEST, SUM, scale_for
+from posteriori.engine.dense.array_products import multiply
 from posteriori.engine.dense.passes import Run
 
 _FEW = 48  # below this many entries, a Python list is quicker than a NumPy reduction
@@ -25,7 +26,7 @@ class ArrayPasses:
                 made = self._load(node)
             else:
                 larger, smaller = self._operands(node)
-                made = _multiply(smaller.swapaxes(1, 2), larger, mode)
+                made = multiply(smaller.swapaxes(1, 2), larger, mode)
             scale = _safe_scale(made) if mode == SUM else 1
             if scale != 1:
                 if not scale:
@@ -52,10 +53,10 @@ class ArrayPasses:
             larger, smaller = self._operands(node)
             adjoint = adjoint.reshape(outer, n, m, inner)
             of_smaller = (
-                _multiply(larger, adjoint.swapaxes(1, 2), mode) if is_visited[b] else smaller
+                multiply(larger, adjoint.swapaxes(1, 2), mode) if is_visited[b] else smaller
             )
             if is_visited[a]:
-                _multiply(smaller, adjoint, mode, out=larger)
+                multiply(smaller, adjoint, mode, out=larger)
             smaller[...] = of_smaller
 
     def _operands(self, node: int) -> tuple[Floats, Floats]:
@@ -95,28 +96,6 @@ class ArrayPasses:
                 by_state = posterior.swapaxes(0, axis).reshape(size, -1)
                 states = run.domain.states[first_slot : first_slot + size]
                 marginals[first_slot:][states] = total.reduce(by_state, axis=1)
-
-
-def _multiply(x: Floats, y: Floats, mode: int, out: Floats | None = None) -> Floats:
-    """out[o, p, q, i] = sum over r of x[o, p, r, i] y[o, r, q, i], in the arithmetic `mode`."""
-    if out is None:
-        out = np.empty((*x.shape[:2], *y.shape[2:]))
-    if mode != SUM:
-        total = np.maximum if mode == LOG_MAX else np.logaddexp
-        if x.shape[2] > x.shape[1]:  # Python loops over the shorter axis
-            for p in range(x.shape[1]):
-                total.reduce(x[:, p, :, None] + y, axis=1, out=out[:, p])
-        else:
-            np.add(x[:, :, :1], y[:, None, 0], out=out)
-            for r in range(1, x.shape[2]):
-                total(out, x[:, :, r, None] + y[:, None, r], out=out)
-    elif x.shape[2] == 1:
-        np.multiply(x, y, out=out)
-    elif x.shape[3] == 1:
-        np.matmul(x[..., 0], y[..., 0], out=out[..., 0])
-    else:
-        np.einsum("opri,orqi->opqi", x, y, out=out)
-    return out
 
 
 def _safe_scale(values: Floats) -> float:

@@ -8,7 +8,8 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense import passes
-from posteriori.engine.dense.arithmetic import SUM, in_range, rescale, share
+from posteriori.engine.dense.arithmetic import LOG_SUM, SUM, in_range, rescale, share
+from posteriori.engine.dense.array_products import add_logs
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.dense.matrices import multiply_matrices
 from posteriori.engine.dense.passes import LARGER, RESULT, SMALLER, Run, as_made, stored
@@ -19,6 +20,9 @@ from posteriori.parallel import in_parallel
 MATRIX_PRODUCTS = 2**16
 MATRIX_SIDE = 4
 """BLAS takes a step with that many products, if no side of its matrices is shorter than this."""
+
+LOG_PRODUCTS = 2**14
+"""In logs, NumPy takes a step with that many, since it needs far fewer exponentials."""
 
 BLOCKED_ENTRIES = 2**15
 THREADED_PRODUCTS = 2**20
@@ -33,8 +37,9 @@ class CompiledPasses:
     def __init__(self, run: Run, threads: int) -> None:
         self.run = run
         largest = len(run.spare)  # no step has more products than this to the power 1.5
-        is_small = largest**1.5 < min(MATRIX_PRODUCTS, THREADED_PRODUCTS, BLOCKED_ENTRIES)
-        nodes = [] if is_small else _large_nodes(run.layout)
+        least = min(THREADED_PRODUCTS, LOG_PRODUCTS) if run.mode == LOG_SUM else THREADED_PRODUCTS
+        is_small = largest**1.5 < min(MATRIX_PRODUCTS, least, BLOCKED_ENTRIES)
+        nodes = [] if is_small else _large_nodes(run.layout, least)
         self.large = [LargeStep(run, node, threads) for node in nodes]
 
     def forward(self, first: int, end: int) -> bool:
@@ -61,10 +66,10 @@ class CompiledPasses:
         return self.large[low:high]
 
 
-def _large_nodes(layout: Layout) -> list[int]:
+def _large_nodes(layout: Layout, products: int) -> list[int]:
     leaves, (k, m, n) = len(layout.inputs), layout.steps.T[3:6]
     suits_matrices = np.minimum(np.minimum(k, m), n) >= MATRIX_SIDE
-    least = np.where(suits_matrices, min(MATRIX_PRODUCTS, THREADED_PRODUCTS), THREADED_PRODUCTS)
+    least = np.where(suits_matrices, min(MATRIX_PRODUCTS, products), products)
     is_large = (layout.entries[leaves:] * k >= least) | (layout.entries[leaves:] >= BLOCKED_ENTRIES)
     return [leaves + step for step in is_large.nonzero()[0].tolist()]
 
@@ -74,9 +79,9 @@ class LargeStep:
         self.run, self.node = run, node
         step = run.layout.steps[node - len(run.layout.inputs)].tolist()
         self.a, self.b, outer, k, m, n, inner = step
-        self.made = run.arena[as_made(run, node)].reshape(outer, n, -1)
-        self.larger = run.arena[stored(run, self.a)].reshape(outer, k, -1)
-        self.smaller = run.arena[stored(run, self.b)].reshape(outer, k, -1)
+        self.made = run.arena[as_made(run, node)].reshape(outer, n, m, inner)
+        self.larger = run.arena[stored(run, self.a)].reshape(outer, k, m, inner)
+        self.smaller = run.arena[stored(run, self.b)].reshape(outer, k, n, inner)
         self.of_smaller = run.spare[: self.smaller.size].reshape(self.smaller.shape)
         self.by_matrices = min(k, m, n) >= MATRIX_SIDE and inner == 1 and run.mode == SUM
         self.multipliers = threads if self.made.size * k >= THREADED_PRODUCTS else 1
@@ -106,14 +111,21 @@ class LargeStep:
         return blocks_of.compiled(layout, self.node, sizes) if layout.moved[self.node] else None
 
     def _multiply(self, product: int) -> None:
-        if not self.by_matrices:
-            in_parallel(partial(self._do, product), self.multipliers)
-        elif product == RESULT:
-            multiply_matrices(self.smaller.mT, self.larger, self.made, self.multipliers)
-        elif product == SMALLER:
-            multiply_matrices(self.larger, self.made.mT, self.of_smaller, self.multipliers)
+        if self.by_matrices:
+            x, y, out = self._operands(product)
+            multiply_matrices(x[..., 0], y[..., 0], out[..., 0], self.multipliers)
+        elif self.run.mode == LOG_SUM and (operands := self._operands(product))[0].shape[2] > 1:
+            in_parallel(partial(add_logs, *operands), self.multipliers)
         else:
-            multiply_matrices(self.smaller, self.made, self.larger, self.multipliers)
+            in_parallel(partial(self._do, product), self.multipliers)
+
+    def _operands(self, product: int) -> tuple[Floats, Floats, Floats]:
+        """The x, y and out of `array_products.py`."""
+        if product == RESULT:
+            return self.smaller.swapaxes(1, 2), self.larger, self.made
+        if product == SMALLER:
+            return self.larger, self.made.swapaxes(1, 2), self.of_smaller
+        return self.smaller, self.made, self.larger
 
     def _store(self, blocks: Blocks | None, part: int, parts: int) -> bool:
         is_safe = self._do(_CHECK, part, parts)
