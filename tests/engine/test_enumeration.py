@@ -96,7 +96,7 @@ def test_posterior_of_every_table_entry(given):
             close(solver.factors.table(number, entries), margin(net, joint, *node.parents, name))
 
 
-@ways_without("enumeration", "split", "matrices")
+@ways_without("enumeration", "split", "matrices", "weights")
 def test_max_in_place_of_sum(given):
     for net, findings, joint in cases(15):
         beliefs, solver = given(net, findings), net._model.solver

@@ -69,9 +69,9 @@ class Kernel(Generic[P, R]):
     def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> R:
         if self.is_due:
             return self.compiled(*arguments, **keywords)
-        started, twin = time.perf_counter(), self._twin
+        started, twin = time.thread_time(), self._twin
         result = twin(*arguments) if twin else self._function(*map(_unboxed, arguments))
-        self.charge(time.perf_counter() - started)
+        self.charge(time.thread_time() - started)
         return self._wrapped(result)
 
     @property

@@ -41,6 +41,7 @@ _SWEEPS_PER_ITERATION = 20  # the chain mixes as slowly as EM converges
 _PRODUCTS_TO_SPARE = 2e10
 _ROW_BY_ROW_PRODUCTS = 10**6
 _CALL_PRODUCTS = 2 * 10**5  # what a pass costs however few its rows are
+_CALL_ROWS = 300  # the same for a pass of draws in NumPy, in rows
 _FEWEST_STEPS = 4
 _REFITS = 4  # of the priors that depend on the data, each after one more iteration
 
@@ -197,8 +198,8 @@ class ExpectationMaximisation:
         tables = DirichletAverage(self._rows, self._prior + self._statistics.counts)
         measurements = {v: MeasurementAverage(n, values[v]) for v, n in self._measured.items()}
         turns = range(-sweeps // 10, sweeps)  # the first let the chain forget its start
-        steps = moves.steps if moves else 0
-        self._solver.expect(sweeps * steps * self._cases.rows, sweeps * copies.cases.rows)
+        steps, drawn_rows = moves.steps if moves else 0, copies.cases.rows + _CALL_ROWS
+        self._solver.expect(sweeps * steps * self._cases.rows, sweeps * drawn_rows)
         for turn in tracked(turns, len(turns), "Weighing gaps"):
             self._statistics = statistics = self._swept(copies, moves, turn < 0, rng)
             if turn >= 0 and turn * COMPLETIONS % sweeps < COMPLETIONS:  # evenly spaced

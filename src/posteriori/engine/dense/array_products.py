@@ -73,7 +73,7 @@ def _by_weights(x: Floats, y: Floats, out: Floats) -> None:
 
 
 def _weights(logs: Floats, axis: int) -> tuple[Floats, Floats]:
-    """Relative to the largest along the axis, whose log comes too. Only a zero is below the floor."""
+    """Relative to the largest along the axis, and its log. Only a zero is below the floor."""
     top = logs.max(axis, keepdims=True, initial=-1e300)
     weights = np.exp(logs - top)
     return np.maximum(weights, _FLOOR, out=weights, where=logs > -math.inf), top

@@ -48,9 +48,9 @@ def contract(problem: Problem, layout: Layout, question: Question, threads: int)
     """In plain sums where they are safe, and otherwise in logs."""
     if forward.is_due:
         return _contracted(problem, layout, question, threads)
-    started = time.perf_counter()
+    started = time.thread_time()
     answer = _contracted(problem, layout, question, threads)
-    forward.charge(time.perf_counter() - started)
+    forward.charge(time.thread_time() - started)
     return answer
 
 

@@ -52,7 +52,7 @@ class Solution(NamedTuple):
     variances: Floats
 
 
-@patient(2)
+@patient(2.5)
 @Kernel
 def solve(
     equations: Equations,
