@@ -216,7 +216,10 @@ def track(
     frames += [track.forecast(name, steps, level)] if steps or not frames else []
 
     def column(heading: str) -> Any:
-        return np.concatenate([np.asarray(frame[heading]) for frame in frames])
+        parts = [frame[heading] for frame in frames]
+        if heading == track.time:  # as an array, a column would lose its time zone
+            parts = [own.to_pylist() if hasattr(own, "to_pylist") else list(own) for own in parts]
+        return np.concatenate(parts)
 
     headings = [own for own in headings_of(variable, level) if own != f"{name} sd"]
     lines = np.array([*map(column, headings)]).reshape(len(variable.states) or 1, 3, -1)

@@ -37,7 +37,7 @@ def test_the_textbook_values(capsys, options, expected):
     assert rows["rain=yes"].tolist() == pytest.approx(expected, abs=5e-5)
     assert "umbrella=yes" not in rows
     assert "Read 2 rows with 0 gaps" in report
-    assert f"log P(findings) = {np.log(0.3515):.6g}" in report
+    assert (f"log P(findings) = {np.log(0.3515):.6g}" in report) == ("--steps" not in options)
 
 
 def test_series_are_sorted_and_skipped_days_are_gaps(capsys):
@@ -69,6 +69,17 @@ def test_a_file_is_filtered_in_batches_as_it_is_whole(tmp_path, capsys, monkeypa
 def test_rows_taken_in_order_beside_unused_columns_are_reported(capsys):
     assert "give --time" in run(capsys, UMBRELLA, "towns.csv")[1]
     assert "give --time" not in run(capsys, UMBRELLA, "days.csv")[1]
+
+
+def test_a_switch_that_drives_a_hidden_number_needs_samples(tmp_path, capsys):
+    weather = po.examples.umbrella()
+    nodes = dict(weather.nodes, river=po.Gaussian([1, 0], 1, {po.Previous("river"): 1}, ["rain"]))
+    nodes["gauge"] = po.Gaussian(0, 1, {"river": 1})
+    po.write(po.DynamicNetwork(nodes, dict(weather.first, river=po.Gaussian(0, 1))), "river.json")
+    (tmp_path / "gauge.csv").write_text("gauge\n" + "1\n2\n" * 20)
+    assert main(["track", "river.json", "gauge.csv"]) == 1
+    assert "samples" in capsys.readouterr().err
+    assert len(run(capsys, "river.json", "gauge.csv", "--samples", "200", "--steps", "2")[0]) == 2
 
 
 def test_an_estimate_says_so_and_is_seeded(capsys):

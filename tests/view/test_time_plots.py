@@ -2,6 +2,7 @@ import datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 
@@ -44,12 +45,20 @@ def test_a_number_has_its_band_and_its_readings_at_their_dates():
     assert pd.Timestamp(ax.lines[0].get_xdata()[1]) == datetime.datetime(2024, 1, 2)
 
 
+def test_times_are_shown_on_their_own_clock():
+    hours = pd.date_range("2024-01-01 09:00", periods=4, freq="h", tz="Asia/Tokyo")
+    track = walk().given(pa.table({"hour": hours, "seen": [1, 2, 3, 4]}), time="hour")
+    labels = [text.get_text() for text in drawn(track, "level").get_xticklabels()]
+    assert (labels[0], labels[-1]) == ("09:00", "12:00")
+
+
 def test_states_get_one_line_or_several_or_shades():
     assert drawn(chain([False, True]).given(), "$x$", steps=2).get_ylabel() == "P($x$ = True)"
     ax = drawn(chain(["_a", "$^", "c"]).given({"$x$": ["c"]}), "$x$")
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_a", "$^", "c"]
     [shades] = drawn(chain(range(8)).given({"$x$": [3, None]}), "$x$").collections
     assert shades.get_array()[3].tolist() == pytest.approx([1, 0.5625])
+    assert not drawn(chain(range(3)).given({"$x$": [0, 1] * 16}), "$x$").lines
 
 
 def test_a_long_series_is_thinned_but_its_band_misses_nothing():

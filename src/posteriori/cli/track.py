@@ -1,7 +1,6 @@
 """`posteriori track`: follows a model with time through the rows of a table."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -104,19 +103,27 @@ def track(
             _save_plot(plot, track, names, smooth=smooth, steps=steps or 0, level=level or 0.9)
         return rows
 
-    written = Counter[str]()
-
-    def counted() -> Iterator[Any]:
-        for rows in map(answer, tracks):
-            written.update(rows=len(rows))
-            yield rows
-
-    write_rows(counted(), output, json, "Tracking")
+    totals: dict[str, Any] = {"rows": 0}
+    write_rows(_counted(map(answer, tracks), totals), output, json, "Tracking")
     if json and output:
-        print_json({"output": str(output), **written, **findings.to_dict()})
-    else:
-        wrote = [f"Wrote {count(written['rows'], 'row')} to {output}."] * bool(output)
-        report([*findings.sentences(), *wrote], output)
+        print_json({"output": str(output), **totals, **findings.to_dict()})
+        return
+    lines = findings.sentences()
+    if "log_evidence" in totals:
+        lines.append(f"log P(findings) = {totals['log_evidence']:.6g}")
+    report(lines + [f"Wrote {count(totals['rows'], 'row')} to {output}."] * bool(output), output)
+
+
+def _counted(tables: Iterable[Any], totals: dict[str, Any]) -> Iterator[Any]:
+    """The evidence is summed as it goes by: a forecast has none, and may be affordable without."""
+    import pyarrow.compute as pc
+
+    for rows in tables:
+        totals["rows"] += len(rows)
+        if "log_evidence" in rows.column_names:
+            own = pc.sum(rows["log_evidence"], min_count=0).as_py()
+            totals["log_evidence"] = totals.get("log_evidence", 0) + own
+        yield rows
 
 
 def _best_path(track: "po.Track", names: Sequence[str]) -> Any:

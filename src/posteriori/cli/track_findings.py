@@ -50,12 +50,12 @@ class FileFindings:
         lines = [self._file.reading.text(self._gaps), *unmatched(self._absent, self._ignored)]
         if self._ignored and not self._time:
             lines.append("The rows are taken in order. If a column has their times, give --time.")
-        return [*lines, *self._track.notes, f"log P(findings) = {self._track.log_evidence:.6g}"]
+        return [*lines, *self._track.notes]
 
     def to_dict(self) -> dict[str, Any]:
         columns = {"findings": self._used, "ignored": self._ignored, "absent": self._absent}
-        results = {"log_evidence": self._track.log_evidence, "notes": self._track.notes}
-        return {"gaps": self._gaps, **columns, **results, "read": asdict(self._file.reading)}
+        read = asdict(self._file.reading)
+        return {"gaps": self._gaps, **columns, "notes": self._track.notes, "read": read}
 
     def _batches(self) -> Iterator[Columns]:
         nodes = {**self._net.static, **self._net.nodes}

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 4000  # more than a page can tell apart
+_MOST_CHANGES = 30  # of state, past which lines are a tangle
 _LABEL_EMS = 14
 
 
@@ -47,19 +48,19 @@ def over_time(
         shown = int(tuple(states) == (0, 1))
         _line(ax, times, past, lines[shown], BLUE)
         label = f"P({label} = {names[shown]})"
-    elif len(states) <= len(COLOURS):
+        ax.set_ylim(-0.03, 1.03)
+    elif len(states) <= len(COLOURS) and abs(np.diff(lines[:, 0])).sum() < 2 * _MOST_CHANGES:
         drawn = [_line(ax, times, past, *own) for own in zip(lines, COLOURS, strict=False)]
         legend = ax.legend(drawn, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         for text in legend.get_texts():
             text.set(**plain_text())
         label = f"P({label})"
+        ax.set_ylim(-0.03, 1.03)
     else:
         shades: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "vmax": 1, "rasterized": True}
         ax.pcolormesh(times, range(len(states)), lines[:, 0], shading="nearest", **shades)
         marked = range(0, len(states), len(states) // 10 + 1)
         ax.set_yticks(marked, [names[at] for at in marked], **plain_text())
-    if 0 < len(states) <= len(COLOURS):
-        ax.set_ylim(-0.03, 1.03)
     if ahead and past:
         ax.axvline(times[past - 1], color="0.5", linewidth=0.8)
     _label_times(ax, times)
@@ -91,6 +92,6 @@ def _label_times(ax: "Axes", times: NDArray[Any]) -> None:
 
     if times.dtype.kind in "MO":
         concise: Any = ConciseDateFormatter
-        ax.xaxis.set_major_formatter(concise(ax.xaxis.get_major_locator()))
+        ax.xaxis.set_major_formatter(concise(ax.xaxis.get_major_locator(), ax.xaxis.get_units()))
     elif times.dtype.kind == "i":
         ax.locator_params("x", integer=True)
