@@ -66,10 +66,14 @@ def parents_of(net):
 
 
 def predict(net, folder):
-    """Seconds a row, for one target in 1,000,000 rows of text with half of the cells missing."""
-    codes, names = simulated(net, 1_000_000, 0.5), list(net.variables)
+    """Seconds a row, for one target in rows of text with half of the cells missing.
+
+    Our clock covers matching the text and making the circuit; pyAgrum is given the positions.
+    """
+    names = list(net.variables)
+    codes = simulated(net, min(1_000_000, 100_000_000 // len(names)), 0.5)
     frame, target = as_text(net, codes).to_pandas(), names[len(names) // 2]
-    ours = net.predict(frame.head(300), target).to_numpy()[:, :-1]
+    ours = net.predict(frame, target).to_numpy()[:300, :-1]
     findings = [
         {
             name: int(code)
@@ -93,7 +97,7 @@ def predict(net, folder):
     answers = []
     loops = [loop(kind) for kind in ("VariableElimination", "LazyPropagation")]
     own, *theirs = median_seconds(lambda: net.predict(frame, target), *loops)
-    assert np.allclose(*zip(*answers, strict=True), atol=1e-9)
+    assert np.allclose(*zip(*answers, strict=True), rtol=0, atol=1e-9)
     return own / len(frame), min(theirs) / len(findings), ""
 
 

@@ -25,7 +25,7 @@ __all__ = ["Columns", "DaskDataset", "Dataset", "MemoryDataset", "open_dataset"]
 R = TypeVar("R")
 
 BATCH_CELLS = 2**22
-_MOST_BATCH_ROWS = 2**17
+_REPAYING_ROWS, _MOST_BATCH_ROWS = 2**15, 2**17
 _KEPT_CELLS = 2**24
 _IN_FLIGHT = 8  # batches on an executor
 
@@ -215,7 +215,9 @@ def _of_partition(
 
 
 def _batch_rows(columns: int) -> int:
-    return min(max(BATCH_CELLS // max(columns, 1), 1000), _MOST_BATCH_ROWS)
+    """A wide table's batch may be four times as large, as each column has a fixed cost."""
+    rows = BATCH_CELLS // max(columns, 1)
+    return min(max(rows, min(4 * rows, _REPAYING_ROWS), 1000), _MOST_BATCH_ROWS)
 
 
 def _row(place: str, start: int, row: int) -> str:

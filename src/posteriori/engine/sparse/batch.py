@@ -13,20 +13,24 @@ from posteriori.engine.dense.contraction import NOTHING, Question
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits
 from posteriori.engine.planning import search
+from posteriori.engine.planning.pruning import consistent
+from posteriori.engine.planning.rooting import rooted_at
 from posteriori.engine.soft_findings import rows_to_weights
 from posteriori.engine.solver import Solver
 from posteriori.engine.sparse import batch_kernels
 from posteriori.engine.sparse.adjoints import with_adjoints
 from posteriori.engine.sparse.batch_arrays import BatchRun, Counting
 from posteriori.engine.sparse.batch_kernels import LANES
+from posteriori.engine.sparse.batch_memory import recycled, separate
 from posteriori.engine.sparse.circuit import Circuit
 from posteriori.engine.sparse.unrolling import unroll
 from posteriori.parallel import cores, in_parallel
 
-MOST_PRODUCTS = 2**18
-"""The longest circuit. Beyond it the cells leave the cache, and a plan for each row is as quick."""
+MOST_PRODUCTS = 2**21
+"""The longest circuit. Beyond it, a plan for each row is as quick."""
 
-_MOST_DENSE_PRODUCTS = 2**23
+_PRODUCTS_PER_ROW, _LEAST_ROWS = 2**11, 128  # so many take as long to list as a row does to plan
+_DENSE_PER_PRODUCT = 32
 _SEARCH_SECONDS = 0.3
 _WORTH_A_THREAD = 10**6  # products
 _LIMITS = Limits()
@@ -72,19 +76,26 @@ class BatchSolver:
     def compile(self, rows: float, draws: bool = False) -> None:
         """Make a circuit that is worth the trouble for so many rows, if one is short enough."""
         jit.activate()
-        product, factors, sizes = self._solver.product, self.factors, self.factors.sizes
+        product, factors = self._solver.product, self.factors
+        domain = consistent(factors, np.flatnonzero(product.has_zeros), product.whole)
+        sizes = domain.sizes
         best = search.greedy(factors, np.arange(len(sizes) + factors.tables), sizes)
         best = best and search.improved(factors, sizes, best, rows / 4, _SEARCH_SECONDS)
-        if not best or best.cost.products > _MOST_DENSE_PRODUCTS:
+        most = int(min(MOST_PRODUCTS, _PRODUCTS_PER_ROW * max(rows, _LEAST_ROWS)))
+        if not best or best.cost.products > _DENSE_PER_PRODUCT * most:
             return
+        batch_kernels.register()
         merge = not (draws or len(self._tables))
-        if circuit := unroll(product, best, MOST_PRODUCTS, merge, product.whole):
+        if merge and len(self._variables):  # the nearer the root, the fewer adjoints it needs
+            best = search.Candidate.of(rooted_at(best.tree, self._variables[0]), sizes)
+        if circuit := unroll(product, best, most, merge, domain):
             self._forward, self._total = circuit if draws else None, circuit.cells - 1
             tables = factors.value_start[len(sizes) + 1 :].searchsorted(circuit.constants, "right")
             starts = [0], 2 * circuit.term_counts.cumsum(), tables
             self._starts = np.concatenate(starts).astype(np.uint32)
             asked = np.append(self._variables, len(sizes) + self._tables)
             extended, self._places = with_adjoints(factors, circuit, asked)
+            self._memory = recycled(extended)
             self.circuit = extended  # last, as other threads may be looking
 
     def expect(self, posteriors: float, completions: float) -> None:
@@ -164,13 +175,15 @@ class BatchSolver:
         scales = (rows_to_weights(soft[soft_at[v] :][: len(own)]) for v, own in batch.soft.items())
         findings = np.ascontiguousarray(batch.codes), soft_at, soft, sum(scales, np.zeros(rows))
 
+        memory = self._memory if circuit is self.circuit else separate(circuit)  # draws look back
+
         def run(part: int, parts: int) -> T:
-            memory = np.empty((circuit.cells + 2) * LANES)
-            skipped = -memory.ctypes.data % 64 // 8  # to align the cells to the cache's lines
-            cells = memory[skipped : skipped + (circuit.cells + 1) * LANES].reshape(-1, LANES)
+            room = np.empty((memory.length + 2) * LANES)
+            skipped = -room.ctypes.data % 64 // 8  # to align the cells to the cache's lines
+            cells = room[skipped : skipped + (memory.length + 1) * LANES].reshape(-1, LANES)
             cells[: len(inputs)] = inputs[:, None]
             first, end = rows * part // parts, rows * (part + 1) // parts
-            return share(BatchRun(circuit, self._total, cells, first, end, *findings))
+            return share(BatchRun(circuit, self._total, cells, first, end, memory, *findings))
 
         parts = min(cores(), rows // LANES, rows * circuit.products // _WORTH_A_THREAD)
         return findings[-1], in_parallel(run, max(parts, 1))

@@ -10,6 +10,7 @@ from numpy import uint64
 from posteriori.arrays import Codes, Flags, Floats, Ints
 from posteriori.engine.dense.arithmetic import HIGHEST, LOWEST
 from posteriori.engine.jit import helper
+from posteriori.engine.sparse.batch_memory import Memory
 from posteriori.engine.sparse.circuit import Circuit, Indices
 
 _CELLS_AT_ONCE = 2**21
@@ -23,6 +24,7 @@ class BatchRun(NamedTuple):
     cells: Floats  # with one to spare
     first_row: int
     end_row: int
+    memory: Memory  # how the kernels use `cells`
     codes: Codes  # the state of each of the first variables, or -1
     soft_at: Ints  # where each variable's slots start in `soft`, or -1
     soft: Floats  # likelihoods, as weights

@@ -1,8 +1,10 @@
 """The batched circuit: each cell is a vector, with one SIMD lane for each row of findings."""
 
 import math
+from functools import cache
+from typing import Any
 
-from numpy import uint64
+from numpy import int64, uint64
 
 from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import in_range, rescale
@@ -11,7 +13,7 @@ from posteriori.engine.sparse import batch_arrays
 from posteriori.engine.sparse.batch_arrays import BatchRun, Counting, mixed
 from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Indices
 
-LANES = 64
+LANES = 32
 
 
 @patient(2.5, batch_arrays.posteriors)
@@ -26,7 +28,9 @@ def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Countin
         _evaluate(run, start, rows)
         log_weights, slot, table = run.log_weights[start:], 0, 0
         for asked in range(len(places)):
-            factor, own, posterior, stop = places[asked]
+            factor, own, made, stop = places[asked]
+            posterior = int64(run.memory.homes[made])
+            stop += posterior - made
             for lane in range(rows):
                 share[lane] = 0
             for cell in range(posterior, stop):
@@ -97,11 +101,8 @@ def _dot(one: Floats, other: Floats, length: uint64) -> float:
 @helper()
 def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
     circuit, total, cells = run[:3]
-    first_slots, segments, log_weights = (
-        circuit.first_slots,
-        circuit.segments,
-        run.log_weights[start:],
-    )
+    first_slots, segments = circuit.first_slots, circuit.segments
+    (homes, terms, _), log_weights = run.memory, run.log_weights[start:]
     for variable in range(len(run.codes)):
         codes, soft_at = run.codes[variable, start:], run.soft_at[variable]
         for state in range(first_slots[variable + 1] - first_slots[variable]):
@@ -118,35 +119,52 @@ def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
     for segment in range(len(segments)):
         first, length = segments[segment, GROUP_START], 2 * segments[segment, TERMS]
         while cell < segments[segment, END]:
-            _add_up(circuit.terms[at : at + length], cells, uint64(cell))
+            _add_up(terms[at : at + length], cells, int64(homes[cell]))
             cell, at = cell + 1, at + length
-        if first and not in_range(cells[first:cell].reshape(-1)):
+        group = cells[homes[first] : homes[cell - 1] + 1]
+        if first and not in_range(group.reshape(-1)):
             for lane in range(uint64(cells.shape[1])):
-                scale = rescale(cells[first:cell, lane])
+                scale = rescale(group[:, lane])
                 if lane < rows and not scale:
                     log_weights[lane] = math.nan
                 elif lane < rows and first <= total:  # posteriors are normalised anyway
                     log_weights[lane] -= math.log(scale)
     for lane in range(rows):
-        log_weights[lane] += math.log(cells[total, lane])
+        log_weights[lane] += math.log(cells[homes[total], lane])
 
 
-@helper(inline=True)
-def _add_up(terms: Indices, cells: Floats, cell: uint64) -> None:
-    """Two terms at a time, which halves the stores."""
-    out, lanes, at = cells[cell], uint64(cells.shape[1]), 2
-    if not len(terms):
-        for lane in range(lanes):
-            out[lane] = 0
-    elif len(terms) % 4:
-        a, b = cells[terms[0]], cells[terms[1]]
-        for lane in range(lanes):
-            out[lane] = a[lane] * b[lane]
-    else:
-        a, b, c, d, at = cells[terms[0]], cells[terms[1]], cells[terms[2]], cells[terms[3]], 4
-        for lane in range(lanes):
-            out[lane] = a[lane] * b[lane] + c[lane] * d[lane]
-    for j in range(at, len(terms), 4):
-        a, b, c, d = cells[terms[j]], cells[terms[j + 1]], cells[terms[j + 2]], cells[terms[j + 3]]
-        for lane in range(lanes):
-            out[lane] += a[lane] * b[lane] + c[lane] * d[lane]
+def _add_up(terms: Indices, cells: Floats, cell: int64) -> None:
+    """A sum of products, in every lane. In a kernel it becomes `_add_up_in_registers`."""
+    cells[cell] = (cells[terms[::2]] * cells[terms[1::2]]).sum(axis=0)
+
+
+def _add_up_in_registers(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    """With a cell as one of LLVM's vectors. Numba's loops would keep the sum in memory."""
+    from llvmlite import ir
+    from numba.core import cgutils
+
+    terms, cells = (
+        context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (0, 1)
+    )
+    vector, index = ir.VectorType(ir.DoubleType(), LANES), terms.nitems.type
+    vectors = builder.bitcast(cells.data, vector.as_pointer())
+
+    def operand(at: Any) -> Any:
+        cell = builder.zext(builder.load(builder.gep(terms.data, [at])), index)
+        return builder.load(builder.gep(vectors, [cell]), align=8)
+
+    total = cgutils.alloca_once_value(builder, vector(None))
+    with cgutils.for_range_slice(builder, index(0), terms.nitems, index(2)) as (at, _):
+        product = builder.fmul(operand(at), operand(builder.add(at, index(1))), flags=["contract"])
+        builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+    builder.store(builder.load(total), builder.gep(vectors, [arguments[2]]), align=8)
+
+
+@cache
+def register() -> None:
+    """Teach Numba `_add_up`, before either kernel is compiled."""
+    from numba import extending, types
+
+    numba: Any = extending
+    numba.type_callable(_add_up)(lambda _: lambda terms, cells, cell: types.void)
+    numba.lower_builtin(_add_up, types.Array, types.Array, types.int64)(_add_up_in_registers)
