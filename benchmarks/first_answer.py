@@ -1,4 +1,4 @@
-"""From a file to every marginal, inside one process with the imports done, beside pyAgrum.
+"""From a file to every marginal as floats, in a process with the imports done, beside pyAgrum.
 
 "Plain" is a process that has never loaded Numba, and "compiled" one that has, for another network.
 """
@@ -15,13 +15,13 @@ import pyagrum as gum
 import posteriori as po
 from benchmarks import peers, workloads
 from benchmarks.timing import duration, geometric_mean, median_seconds, print_table
+from posteriori.engine import jit
 
 PEER_TOLERANCE = 1e-4  # its reader rounds to single precision, and does not rescale rows
 
 
 def ours(path, findings):
-    marginals = po.read(path).given(findings).marginals()
-    return [marginals[name] for name in marginals if name not in findings]
+    return po.read(path).given(findings).marginals().to_dict()
 
 
 def theirs(path, findings, names, engine):
@@ -30,8 +30,7 @@ def theirs(path, findings, names, engine):
     inference.setNumberOfThreads(1)
     inference.setEvidence(findings)
     inference.makeInference()
-    # The posteriors point into the engine, which points into the network.
-    return [inference.posterior(name) for name in names if name not in findings], inference, net
+    return [inference.posterior(name).toarray().tolist() for name in names if name not in findings]
 
 
 def race(path, pattern, patience):
@@ -44,13 +43,14 @@ def race(path, pattern, patience):
         return median_seconds(lambda: ours(path, findings), budget=0.2)[0]
 
     def compiled_time():
+        jit.activate(eagerly=True)
         po.examples.cold().prepare()
         return our_time()
 
     def their_time(engine):
-        answer = theirs(path, findings, net.variables, engine)
-        found = np.concatenate([posterior.toarray() for posterior in answer[0]])
-        expected = np.concatenate([belief.array for belief in ours(path, findings)])
+        found = np.concatenate(theirs(path, findings, net.variables, engine))
+        answer = ours(path, findings)
+        expected = [p for name in answer if name not in findings for p in answer[name].values()]
         np.testing.assert_allclose(found, expected, rtol=0, atol=PEER_TOLERANCE)
         return median_seconds(lambda: theirs(path, findings, net.variables, engine), budget=0.2)[0]
 

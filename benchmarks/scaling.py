@@ -8,6 +8,7 @@ import numpy as np
 import posteriori as po
 from benchmarks import workloads
 from benchmarks.timing import duration, print_table, seconds
+from posteriori.engine import jit
 from posteriori.engine.limits import in_bytes
 
 SHAPES = {
@@ -38,6 +39,7 @@ def peak_bytes(job):
 
 
 def main():
+    jit.activate(eagerly=True)
     po.examples.cold().prepare()  # so that loading the kernels flatters no ratio
     rows = []
     for name, shape in SHAPES.items():

@@ -84,12 +84,12 @@ class Solver:
         return self._runner is not None
 
     def warm_up(self) -> None:
-        """Prepare, and load the kernels that plan. They are compiled if questions need plans."""
+        """Prepare, and load the kernels that plan. A model that needs plans compiles them too."""
         jit.activate()
-        jit.activate(eagerly=self._preparation.is_long)
+        if self._preparation.is_long:
+            jit.activate(eagerly=True)
         self.prepare()
-        jit.activate(eagerly=self._for_any is None)
-        _load_kernels()
+        _load_kernels(eagerly=jit.eager or self._for_any is None)
 
     def marginals(
         self, hard: bytes, soft: Mapping[int, Floats], limits: Limits, variables: Variables = None
@@ -296,7 +296,9 @@ def _tables_for(problem: Problem, question: Question) -> Ints:
 
 
 @cache
-def _load_kernels() -> None:
+def _load_kernels(eagerly: bool) -> None:
+    """By a small product that needs them all."""
+    jit.activate(eagerly)
     side = 48
     tables = [((v, (v + 1) % 3), np.tri(side)) for v in range(3)]
     solver = Solver(Factors.of([side] * 3, tables, directed=False))
