@@ -17,6 +17,7 @@ from benchmarks.timing import duration, print_table, seconds, shared
 
 ALLOWED_SECONDS = 3
 EXAMPLES = "cold", "five-nodes", "circuit", "adder", "oil"
+IN_TIME = {"nile.csv": ["--time", "time"], "geyser.csv": ["--in-order"]}
 
 COMMAND = "import sys; from posteriori.cli.app import main; sys.exit(main())"
 PREPARE = "import sys, posteriori as po; po.read(sys.argv[1]).prepare()"
@@ -47,6 +48,9 @@ def table_commands(table, folder):
     yield "learn", table, model, "--force"
     yield "predict", model, table, "--target", target
     yield "query", model
+    if order := IN_TIME.get(Path(table).name):
+        yield "learn", table, model, "--force", *order
+        yield "track", model, table, "--smooth"
 
 
 def commands(folder):

@@ -9,7 +9,7 @@ survive a fork.
 import threading
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -20,6 +20,7 @@ from posteriori.arrays import Ints
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T")
 
 PATIENCE = 0.4
 """Seconds of plain work after which the process is taken to be one that compiling will repay."""
@@ -30,6 +31,7 @@ active = False
 eager = False
 """Whether it compiles even the patient ones at their first call. That too stays true."""
 
+_patient: list["Kernel[..., Any]"] = []
 _helpers: dict[Callable[..., Any], dict[str, Any]] = {}
 _registered: set[Callable[..., Any]] = set()
 _lock = threading.Lock()
@@ -88,7 +90,7 @@ class Kernel(Generic[P, R]):
         if seconds > PATIENCE:
             activate()
         if seconds > self._price:
-            self.charge(seconds)
+            self._unpaid = 0
 
     def compiled(self, *arguments: P.args, **keywords: P.kwargs) -> R:
         """Call the compiled function, whether or not it is due."""
@@ -166,9 +168,19 @@ def patient(
 
     def declare(kernel: Kernel[P, R]) -> Kernel[P, R]:
         kernel._price, kernel._unpaid, kernel._twin = seconds, seconds, twin
+        _patient.append(kernel)
         return kernel
 
     return declare
+
+
+def alike(rounds: Iterable[T], count: int) -> Iterator[T]:
+    """The same rounds. The plain work of the first shows which kernels the others will repay."""
+    before = {kernel: kernel._unpaid for kernel in _patient}
+    for number, own in enumerate(rounds):
+        for kernel in _patient if number == 1 else ():
+            kernel.expect((count - 1) * (before.get(kernel, kernel._price) - kernel._unpaid))
+        yield own
 
 
 def ints(count: int) -> Any:

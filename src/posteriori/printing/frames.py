@@ -23,5 +23,6 @@ def frame_of(rows: Sequence[Mapping[str, Any]], library: str) -> Any:
 
 
 def _of_one_kind(cells: list[Any]) -> list[Any]:
-    is_mixed = len({*map(type, cells)} & {str, int, bool}) > 1
-    return [cell if cell is None else str(cell) for cell in cells] if is_mixed else cells
+    kinds = {float if isinstance(cell, float) else type(cell) for cell in cells if cell is not None}
+    common = float if kinds == {int, float} else str
+    return [cell if cell is None else common(cell) for cell in cells] if len(kinds) > 1 else cells

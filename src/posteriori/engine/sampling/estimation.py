@@ -9,6 +9,7 @@ import numpy as np
 
 from posteriori import parallel
 from posteriori.arrays import Floats
+from posteriori.engine import jit
 from posteriori.engine.limits import Limits
 from posteriori.engine.problem import Problem
 from posteriori.engine.sampling.annealing import Chains, annealed
@@ -81,6 +82,7 @@ def sampled(
     TooLarge
         If not even the smallest proposal fits in memory.
     """
+    jit.activate()
     reduced = reduced_problem(problem, parents_first)
     best = _best_proposal(reduced, samples, seed, limits)
     if reduced.log_scale + best.log_scale == -math.inf:

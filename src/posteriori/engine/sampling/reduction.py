@@ -38,7 +38,7 @@ def reduced_problem(problem: Problem, parents_first: Sequence[int]) -> ReducedPr
     fixed = np.where(domain.sizes == 1, domain.states[product.first_slots], -1)
 
     free = set(np.flatnonzero(fixed < 0).tolist())
-    tables = relevant_tables.compiled(factors, problem.found)
+    tables = relevant_tables(factors, problem.found)
     finding_factors = tables - len(fixed) if factors.directed else product.variables
     scopes, constants = {}, [problem.log_scale]
     for factor in np.append(finding_factors, tables).tolist():
@@ -62,7 +62,7 @@ def elimination_orders(reduced: ReducedProblem) -> list[list[int]]:
     logs, ones = reduced.logs, np.ones(len(reduced.fixed))
     sizes = np.where(reduced.fixed < 0, logs.sizes, 1)
     factors = packed([*reduced.scopes])
-    positions = least_fill.compiled(logs, factors, sizes, ones, ones, 0.01).tolist()
+    positions = least_fill(logs, factors, sizes, ones, ones, 0.01).tolist()
     if not positions:
         return [reduced.sweep]
     return [sorted(reduced.sweep, key=positions.__getitem__), reduced.sweep]
