@@ -41,7 +41,7 @@ _SWEEPS_PER_ITERATION = 20  # the chain mixes as slowly as EM converges
 _PRODUCTS_TO_SPARE = 2e10
 _ROW_BY_ROW_PRODUCTS = 10**6
 _CALL_PRODUCTS = 2 * 10**5  # what a pass costs however few its rows are
-_CALL_ROWS = 300  # the same for a pass of draws in NumPy, in rows
+_CALL_ROWS = 500  # the same for a pass of draws in NumPy, in rows
 _FEWEST_STEPS = 4
 _REFITS = 4  # of the priors that depend on the data, each after one more iteration
 

@@ -57,9 +57,11 @@ class Preparation:
     @cached_property
     def tree(self) -> Candidate | None:
         jit.activate()
-        factors, first = self.factors, self._greedy
-        best = first and improved(factors, factors.sizes, first, _EXPECTED_RUNS, _SEARCH_SECONDS)
-        return best and Candidate.of(best.tree, self._domain.sizes)
+        if not self._greedy:
+            return None
+        sizes = self._domain.sizes
+        first = Candidate.of(self._greedy.tree, sizes)
+        return improved(self.factors, sizes, first, _EXPECTED_RUNS, _SEARCH_SECONDS)
 
     @cached_property
     def needs(self) -> tuple[float, float]:
