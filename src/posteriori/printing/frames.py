@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, cast
 
 from posteriori.errors import DataError, MissingExtra
 
@@ -19,7 +19,7 @@ def frame_of(rows: Sequence[Mapping[str, Any]], library: str) -> Any:
 
     names = dict.fromkeys(name for row in rows for name in row)
     columns = {name: _of_one_kind([row.get(name) for row in rows]) for name in names}
-    return nw.from_dict(columns, backend=nw.Implementation(library)).to_native()
+    return nw.from_dict(columns, backend=cast(Any, library)).to_native()
 
 
 def _of_one_kind(cells: list[Any]) -> list[Any]:
