@@ -109,12 +109,13 @@ def learn(
     rows, generator = open_dataset(data, executor), np.random.default_rng(rng)
     keys: Any = ()
     if is_dynamic := not (time is None or time is False) or series is not None:
+        from posteriori.temporal.keys import Keys
         from posteriori.temporal.learning import learn_dynamic, without_lags
         from posteriori.temporal.reading import keyed
 
         if target is not None or weights is not None:
             raise ModelError("With time or series, leave out the target and the weights.")
-        rows, *keys = keyed(rows, (time, series))
+        rows, keys = keyed(rows, time, series, Keys())
     target, weights = as_name(target), weight_column(rows, weights)
     required, forbidden, tiers = list(required), list(forbidden), list(tiers)
     if not isinstance(hidden := hidden or {}, Mapping):
@@ -141,7 +142,7 @@ def learn(
     names = [
         name
         for name in names
-        if name not in hidden and not (keys and rows.find(name) in filter(None, keys))
+        if name not in hidden and not (keys and rows.find(name) in filter(None, keys[:2]))
     ]
     needed = [target] if parents is None else names
     # In the order of their names, so that the order of the columns changes nothing.

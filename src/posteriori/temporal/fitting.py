@@ -15,8 +15,8 @@ from posteriori.model.tables import Table
 from posteriori.model.training import Training
 from posteriori.temporal.exact import Memory, Question
 from posteriori.temporal.history import naming_steps
+from posteriori.temporal.keys import Rows
 from posteriori.temporal.parameters import Parameters
-from posteriori.temporal.reading import Rows
 from posteriori.temporal.states import ImpossibleRow, States
 from posteriori.temporal.steps import Steps, groups_of
 from posteriori.temporal.template import Template

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from posteriori.arrays import Floats
 from posteriori.data.output import arrow_table
 from posteriori.errors import DataError
-from posteriori.temporal.reading import Rows
+from posteriori.temporal.keys import Rows
 from posteriori.variables import listing
 
 
@@ -30,31 +29,25 @@ class FrameKind(NamedTuple):
 
     def frame(self, rows: Rows, columns: list[tuple[str, Any]], ahead: int = 0) -> Any:
         """These columns after the series and the time: of the rows, or of so many steps more."""
-        steps, positions, index = rows
-        keys = {}
-        if index.series:
-            keys[index.series] = index.labels.repeat(ahead or np.diff(steps.bounds))
-        if index.time and index.timeline and positions is not None:
+        steps, positions, keys = rows
+        leading = {}
+        if keys.series:
+            leading[keys.series] = keys.labels.repeat(ahead or np.diff(steps.bounds))
+        if keys.time and keys.timeline and positions is not None:
             if ahead:
                 last = positions[steps.bounds[1:] - steps.bounds[0] - 1, None]
-                positions = (last + index.timeline.spacing * np.arange(1, ahead + 1)).ravel()
-            keys[index.time] = times_at(rows, positions)
-        if len(named := keys | dict(columns)) < len(keys) + len(columns):
-            names = [*keys, *[name for name, _ in columns]]
+                positions = (last + keys.timeline.spacing * np.arange(1, ahead + 1)).ravel()
+            leading[keys.time] = keys.times_at(positions)
+        if len(named := leading | dict(columns)) < len(leading) + len(columns):
+            names = [*leading, *[name for name, _ in columns]]
             raise DataError(f"The columns {listing(names)} would not all differ in name.")
         if self.backend is None:
             return named
         if self.backend.is_pandas_like():
-            is_aligned = not (keys or ahead) and self.index is not None
+            is_aligned = not (leading or ahead) and self.index is not None
             return self.backend.to_native_namespace().DataFrame(
                 named, self.index if is_aligned else None, copy=False
             )
         import narwhals as nw
 
         return nw.from_arrow(arrow_table(named), backend=self.backend).to_native()
-
-
-def times_at(rows: Rows, positions: Floats) -> Any:
-    assert rows.keys.timeline
-    distinct, kinds = np.unique(positions, return_inverse=True)
-    return np.array(rows.keys.timeline.axis.times(distinct))[kinds]

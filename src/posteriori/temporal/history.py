@@ -13,9 +13,8 @@ from posteriori.errors import DataError, ImpossibleFindings
 from posteriori.model.findings import describe
 from posteriori.temporal.answering import Answerer, Request
 from posteriori.temporal.exact import Memory
-from posteriori.temporal.frames import times_at
+from posteriori.temporal.keys import Rows
 from posteriori.temporal.parameters import Parameters
-from posteriori.temporal.reading import Rows
 from posteriori.temporal.states import ImpossibleRow, Message, States
 from posteriori.temporal.steps import Steps
 from posteriori.temporal.template import Template
@@ -101,7 +100,7 @@ def naming_steps(template: Template, rows: Rows) -> Iterator[None]:
         (steps, positions, keys), row = rows, int(error.args[0])
         place = f"step {steps.ages()[row]:,} (counting from 0)"
         if positions is not None:
-            place += f", at {keys.time} {times_at(rows, positions[[row - steps.bounds[0]]])[0]}"
+            place += f", at {keys.time} {keys.times_at(positions[[row - steps.bounds[0]]])[0]}"
         if keys.series:
             series = int(np.searchsorted(steps.bounds, row, "right")) - 1
             place += f", of series {keys.labels.item(series)!r}"

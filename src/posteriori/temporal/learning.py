@@ -13,6 +13,7 @@ from posteriori.learning.search import Rules
 from posteriori.learning.variables import Found
 from posteriori.model.node import checked_parents
 from posteriori.temporal.fitting import fitted
+from posteriori.temporal.keys import Keys
 from posteriori.temporal.lagged import Arcs, Lagged, first_rows, settled_numbers, static_names
 from posteriori.temporal.network import DynamicNetwork
 from posteriori.temporal.previous import Previous, name_and_lag
@@ -36,7 +37,7 @@ def without_lags(parents: Any) -> Any:
 
 def learn_dynamic(
     table: Dataset,
-    keys: tuple[str | None, str | None],
+    keys: Keys,
     names: Sequence[str],
     found: Found,
     blueprint: Blueprint,
@@ -47,12 +48,12 @@ def learn_dynamic(
     rules_of: Callable[[Blueprint], Rules],
     rng: "Generator",
 ) -> DynamicNetwork:
-    """`keys` are the columns of the time and the series, and `names` the variables in order."""
+    """`names` are the columns in the caller's order, and `rules_of` limits the search."""
     sizes, is_searched = checked_sizes(hidden, table), parents is None and not hidden
     arcs: Arcs = [
         (p, as_name(child)) for child, own in (parents or {}).items() for p in checked_parents(own)
     ]
-    rows = read_rows(table, blueprint.variables, *keys)
+    rows = read_rows(table, blueprint.variables, keys)
     for v, variable in enumerate(blueprint.variables):
         if not rows.steps.seen((v, 0)).any():
             raise never_observed(variable.name)
@@ -93,11 +94,13 @@ def learn_dynamic(
     nodes, first, once = template.parts(
         [node.replace(learnt_arcs=is_searched) for node in template.nodes]
     )
+    timeline = rows.keys.timeline
     return DynamicNetwork(
         {name: nodes[name] for name in (*sizes, *names) if name in nodes},
         first,
         {name: once[name] for name in names if name in once},
-        time=keys[0],
-        series=keys[1],
+        time=keys.time,
+        series=keys.series,
+        step=timeline.step if timeline and timeline.is_even else None,
         training=replace(training, **found.fates(names, nodes | once)),
     )

@@ -18,8 +18,7 @@ from posteriori.temporal.template import First, Template
 from posteriori.temporal.unrolling import unrolled
 
 if TYPE_CHECKING:
-    from posteriori.temporal.reading import Rows
-    from posteriori.temporal.track import Track
+    from posteriori.temporal.keys import Rows
 
 
 class DynamicNetwork(Immutable):
@@ -38,6 +37,8 @@ class DynamicNetwork(Immutable):
         What people read.
     time, series
         The columns that order and group the rows of a table, where a call names no others.
+    step
+        The length of a step in that time, such as "1 month". Without it, the times tell.
     training
         What it remembers of the data that it was learnt from.
 
@@ -52,6 +53,7 @@ class DynamicNetwork(Immutable):
     description: str
     time: str | None
     series: str | None
+    step: str | None
     training: Training | None
     _template: Template
 
@@ -65,6 +67,7 @@ class DynamicNetwork(Immutable):
         description: str = "",
         time: str | None = None,
         series: str | None = None,
+        step: str | None = None,
         training: Training | None = None,
     ) -> None:
         vars(self).update(
@@ -72,6 +75,7 @@ class DynamicNetwork(Immutable):
             _template=Template(nodes, first or {}, static or {}),
             time=time,
             series=series,
+            step=step,
             training=training,
         )
 
@@ -119,9 +123,10 @@ class DynamicNetwork(Immutable):
         *,
         time: str | bool | None = None,
         series: str | None = None,
+        step: str | None = None,
         samples: int | None = None,
         rng: Seed = 0,
-    ) -> "Track":
+    ) -> Any:
         """The beliefs about some series, given their findings.
 
         Parameters
@@ -133,8 +138,15 @@ class DynamicNetwork(Immutable):
             Without it, or with True, the rows are in order.
         series
             The column that tells several series apart.
+        step
+            The length of a step, if not the network's own.
         samples, rng
             Asks for estimates from so many particles, with this seed, in place of exact answers.
+
+        Returns
+        -------
+        Track
+            For the series of a Dask frame, one whose answers are Dask frames.
 
         Raises
         ------
@@ -147,9 +159,13 @@ class DynamicNetwork(Immutable):
         from posteriori.temporal.history import History
         from posteriori.temporal.track import Track
 
+        if hasattr(type(data), "map_partitions") and (series or self.series in data.columns):
+            from posteriori.temporal.partitions import PartitionedTrack
+
+            return PartitionedTrack(self, data, time, series, step, samples=samples, rng=rng)
         seed = rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
         request = Request(samples=samples and checked_count(samples, "samples"), seed=seed)
-        history = History(self._template, request, self._read(data, time, series), Memory())
+        history = History(self._template, request, self._read(data, time, series, step), Memory())
         return Track(self, history, FrameKind.of(data))
 
     def update(
@@ -236,14 +252,15 @@ class DynamicNetwork(Immutable):
 
         return steps_html(self._template, self.title)
 
-    def _read(self, data: Any, time: Any, series: Any) -> "Rows":
-        from posteriori.temporal import reading
+    def _read(self, data: Any, time: Any, series: Any, step: str | None = None) -> "Rows":
+        from posteriori.temporal.keys import Keys, Rows
+        from posteriori.temporal.reading import keyed, plain_rows, read_rows, settled
 
         template, data = self._template, {} if data is None else data
-        if not (time or series) and (steps := reading.few_rows(template, data)):
-            return reading.settled(template, reading.Rows(steps, None, reading.Keys()))
-        table, time, series = reading.keyed(data, (time, series), (self.time, self.series))
-        return reading.settled(template, reading.read_rows(table, template.variables, time, series))
+        if not (time or series) and (steps := plain_rows(template, data)):
+            return settled(template, Rows(steps, None, Keys()))
+        table, keys = keyed(data, time, series, Keys(self.time, self.series, step or self.step))
+        return settled(template, read_rows(table, template.variables, keys))
 
     def _parts(self) -> tuple[dict[str, Node], dict[str, tuple[Node, ...]], dict[str, Node]]:
         return self._template.parts(self._template.nodes)

@@ -10,7 +10,6 @@ import numpy as np
 from posteriori.arrays import Codes, Floats, Ints
 from posteriori.engine.chains import frontier
 from posteriori.engine.chains.frontier import (
-    DONE,
     EVIDENCE,
     LOG,
     MAX,

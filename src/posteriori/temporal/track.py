@@ -19,8 +19,9 @@ from posteriori.temporal.answering import Answerer, best_path
 from posteriori.temporal.exact import Memory, Question
 from posteriori.temporal.frames import FrameKind
 from posteriori.temporal.history import History, Moves, naming_steps
+from posteriori.temporal.keys import Rows
 from posteriori.temporal.parameters import Parameters
-from posteriori.temporal.reading import Rows, few_rows, keyed, read_rows, settled
+from posteriori.temporal.reading import keyed, plain_rows, read_rows, settled
 from posteriori.temporal.states import States
 from posteriori.temporal.steps import Steps
 from posteriori.temporal.uncertainty import posterior_parameters
@@ -95,10 +96,11 @@ class Track(Immutable):
         """The log of the probability, or the density, of all the findings."""
         return self._history.end[1]
 
-    def most_probable(self) -> Any:
-        """The best path: a frame with the likeliest joint states of the variables that have gaps.
+    def most_probable(self, names: Names | None = None) -> Any:
+        """The best path: the likeliest joint states of all the gaps, and then each number's mean.
 
-        A number is then given its mean. A track that forgot some steps raises `DataError`.
+        The frame shows these variables; by default, those that have gaps. A track that forgot some
+        steps raises `DataError`.
         """
         template, rows = self._history.template, self._history.whole
         if rows.steps.age:
@@ -106,7 +108,8 @@ class Track(Immutable):
         asked = [v for v in range(len(template.variables)) if not rows.steps.seen((v, 0)).all()]
         with naming_steps(template, rows):
             return self._findings(
-                best_path(template, rows.steps, asked), asked or template.each(None)
+                best_path(template, rows.steps, asked),
+                asked if names is None and asked else template.each(names),
             )
 
     def expected_counts(self) -> dict[str, Floats]:
@@ -167,6 +170,12 @@ class Track(Immutable):
         return self._history.rows.keys.series
 
     @property
+    def step(self) -> str | None:
+        """The length of a step, if there are times and they are evenly spaced."""
+        timeline = self._history.rows.keys.timeline
+        return timeline.step if timeline and timeline.is_even else None
+
+    @property
     def labels(self) -> list[Any]:
         """Those of the series, in order."""
         return list(self._history.rows.keys.labels.tolist()) if self.series else []
@@ -208,15 +217,18 @@ class Track(Immutable):
         history, keys = self._history, self._history.rows.keys
         if history.rows.steps.series > 1:
             raise DataError("`then` goes on with one series. Choose it first, as in track[label].")
-        if keys.time or not (steps := few_rows(history.template, data)):
-            table, time, series = keyed(data, (keys.time, None), (None, keys.series))
-            later = read_rows(table, history.template.variables, time, series, keys)
-            if series and list(map(str, later.keys.labels)) != list(map(str, keys.labels)):
-                raise DataError(
-                    f"This track follows series {self.labels[0]!r}, but these rows have others."
-                )
-        else:
+        if not keys.time and (steps := plain_rows(history.template, data)):
             later = Rows(steps, None, keys)
+        else:
+            table, own = keyed(data, keys.time, None, keys)
+            later = read_rows(table, history.template.variables, own)
+            if own.series and [
+                *map(str, later.keys.labels if later.steps.rows else keys.labels)
+            ] != [*map(str, keys.labels)]:
+                raise DataError(
+                    f"These rows are not all of series {self.labels[0]!r}, as the track's are."
+                )
+            later = later._replace(keys=later.keys._replace(series=keys.series, labels=keys.labels))
         return history.with_context(settled(history.template, later)) if later.steps.rows else None
 
     @cached_property

@@ -11,6 +11,8 @@ from posteriori.engine.jit import helper, in_place, patient, unsigned
 MIXING = TINY**0.25
 """Where every transition is likelier than this, no entry below `TINY` can ever matter."""
 
+_SMALL = 2.0**-60
+
 
 class Markov(NamedTuple):
     """One hidden column depends on its own last state, and the others on it alone."""
@@ -39,6 +41,12 @@ def _weigh(markov: Markov, vectors: Floats, at: int, row: int, size: int, in_log
                 vectors[unsigned(at + state)] = own + weight if in_logs else own * weight
 
 
+@helper(inline=True)
+def _scale(vectors: Floats, at: int, factor: float, size: int) -> None:
+    for state in range(size):
+        vectors[unsigned(at + state)] *= factor
+
+
 @patient(1.5)
 @in_place
 def forward(
@@ -47,7 +55,7 @@ def forward(
     """Each row's filtered beliefs, and its chance. False where some entry might underflow."""
     size = len(fixed) or len(markov.start)
     for series in range(len(markov.bounds) - 1):
-        begin = markov.bounds[series]
+        begin, scale = markov.bounds[series], 1.0
         for row in range(begin, markov.bounds[series + 1]):
             at, tiny = row * size, 0
             if row == begin:
@@ -60,12 +68,17 @@ def forward(
             _weigh(markov, vectors, at, row, size, False)
             for state in range(0 if is_mixing else size):
                 tiny += 0 < vectors[at + state] < TINY
-            evidence[unsigned(row)] = total = total_of(vectors, at, size)
+            total = total_of(vectors, at, size)
+            evidence[unsigned(row)] = total * scale
             if tiny or total < MIXING**2:
                 return False
+            # The next row need not wait for a division: each row is scaled once that has used it.
+            if row > begin:
+                _scale(vectors, at - size, scale, size)
             scale = 1 / total
-            for state in range(size):
-                vectors[unsigned(at + state)] *= scale
+            if total < _SMALL or row == markov.bounds[series + 1] - 1:
+                _scale(vectors, at, scale, size)
+                scale = 1.0
     return True
 
 
