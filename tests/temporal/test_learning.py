@@ -13,7 +13,11 @@ KEYS = {"time": "step", "series": "series"}
 
 def visits(series=200, steps=6):
     nodes = {
-        "ill": po.Table([0, 1], [[[0.9, 0.1], [0.6, 0.4]], [[0.3, 0.7], [0.1, 0.9]]], [po.Previous("ill"), "smokes"]),
+        "ill": po.Table(
+            [0, 1],
+            [[[0.9, 0.1], [0.6, 0.4]], [[0.3, 0.7], [0.1, 0.9]]],
+            [po.Previous("ill"), "smokes"],
+        ),
         "marker": po.Gaussian([0, 2], 1, {po.Previous("marker"): 0.6}, ["ill"]),
         "noise": po.Table(["a", "b"], [0.5, 0.5]),
     }
@@ -34,7 +38,10 @@ def test_tables_count_pairs_within_a_series_and_never_across_a_gap():
 
 def test_the_search_finds_arcs_within_and_between_steps_in_any_order_of_rows():
     truth, rows = visits()
-    learnt, shuffled = po.learn(rows, **KEYS), po.learn(rows.sample(frac=1, random_state=0).iloc[:, ::-1], **KEYS)
+    learnt, shuffled = (
+        po.learn(rows, **KEYS),
+        po.learn(rows.sample(frac=1, random_state=0).iloc[:, ::-1], **KEYS),
+    )
     assert set(learnt.arcs) == set(shuffled.arcs) == set(truth.arcs)
     assert list(learnt.static) == ["smokes"]
     assert shuffled.given(rows).log_evidence == pytest.approx(learnt.given(rows).log_evidence)
@@ -67,13 +74,18 @@ def test_hidden_states_and_their_number_are_found():
     rows = po.DynamicNetwork(nodes, {"regime": po.Table([0, 1], [1, 0])}).sample(1500, rng=0)
     learnt = po.learn({"y": rows["y"]}, time=True, hidden={"regime": range(1, 4)})
     assert sorted(learnt.nodes["regime"].rows.diagonal()) == pytest.approx([0.9, 0.95], abs=0.03)
-    agreement = np.mean(learnt.given({"y": rows["y"]}).most_probable()["regime"] - 1 == rows["regime"])
+    agreement = np.mean(
+        learnt.given({"y": rows["y"]}).most_probable()["regime"] - 1 == rows["regime"]
+    )
     assert abs(agreement - 0.5) > 0.4
 
 
 def test_a_state_that_is_never_visited_gives_no_nan():
     rows = {"y": ["a", "b"] * 4}
-    for learnt in po.learn(rows, time=True, hidden={"h": 5}), po.learn(rows, states={"y": list("abc")}, time=True):
+    for learnt in (
+        po.learn(rows, time=True, hidden={"h": 5}),
+        po.learn(rows, states={"y": list("abc")}, time=True),
+    ):
         assert np.isfinite([*learnt.given(rows).forecast(steps=3, level=0.9).values()]).all()
 
 
@@ -81,12 +93,18 @@ def test_forecast_intervals_of_numbers_hold_with_hidden_switches_ahead():
     _, rows = visits(150, 5)
     past, last = rows[rows["step"] < 3], rows[rows["step"] == 4]["marker"].to_numpy()
     frame = po.learn(past, **KEYS).given(past).forecast("marker", 2, level=0.9).query("step == 4")
-    assert np.mean((frame["marker low"] < last) & (last < frame["marker high"])) == pytest.approx(0.9, abs=0.06)
+    assert np.mean((frame["marker low"] < last) & (last < frame["marker high"])) == pytest.approx(
+        0.9, abs=0.06
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "keys", "target"),
-    [("nile", {"time": "time"}, "value"), ("geyser", {"time": True}, "waiting"), ("pbc_visits", {"time": "day", "series": "id"}, "bili")],
+    [
+        ("nile", {"time": "time"}, "value"),
+        ("geyser", {"time": True}, "waiting"),
+        ("pbc_visits", {"time": "day", "series": "id"}, "bili"),
+    ],
 )
 def test_public_series_run_from_file_to_forecast(shared, name, keys, target):
     path = shared / "data" / f"{name}.csv"

@@ -22,7 +22,9 @@ def test_two_days_with_an_umbrella(is_compiled, monkeypatch):
     assert track.filtered("rain")["rain=yes"] == pytest.approx([0.8182, 0.8834], abs=5e-5)
     assert track.smoothed("rain")["rain=yes"] == pytest.approx([0.8834, 0.8834], abs=5e-5)
     assert track.most_probable()["rain"].tolist() == ["yes", "yes"]
-    assert track.expected_counts()["umbrella"] == pytest.approx(np.array([[1.7667, 0], [0.2333, 0]]), abs=1e-4)
+    assert track.expected_counts()["umbrella"] == pytest.approx(
+        np.array([[1.7667, 0], [0.2333, 0]]), abs=1e-4
+    )
     assert jit.active == is_compiled
 
 
@@ -32,7 +34,9 @@ def test_the_level_of_the_nile(shared, is_compiled, monkeypatch):
     track = local_level().given(shared / "data" / "nile.csv", time="time")
     rows = track.smoothed("level").to_pandas().set_index("time")
     assert track.log_evidence == pytest.approx(-640.380541, abs=1e-6)
-    assert rows["level mean"][[1871, 1898, 1970]].tolist() == pytest.approx([1111.2199, 999.5851, 798.3703], abs=1e-4)
+    assert rows["level mean"][[1871, 1898, 1970]].tolist() == pytest.approx(
+        [1111.2199, 999.5851, 798.3703], abs=1e-4
+    )
     assert track.forecast("value", 2)["time"].to_pylist() == [1971, 1972]
 
 
@@ -61,9 +65,14 @@ def test_a_forecast_learns_from_hidden_steps_too():
 def test_a_state_comes_back_from_far_below_the_smallest_number(steps):
     coin = po.Table(["fair", "bent"], np.eye(2), [po.Previous("coin")])
     toss = po.Table(["heads", "tails"], [[0.5, 0.5], [1, 0]], ["coin"])
-    dynamic = po.DynamicNetwork({"coin": coin, "toss": toss}, {"coin": po.Table(coin.states, [0.5, 0.5])})
+    dynamic = po.DynamicNetwork(
+        {"coin": coin, "toss": toss}, {"coin": po.Table(coin.states, [0.5, 0.5])}
+    )
     heads = {"toss": ["heads"] * steps}
-    for track in dynamic.given({"toss": [*heads["toss"], "tails"]}), dynamic.given(heads).then({"toss": "tails"}):
+    for track in (
+        dynamic.given({"toss": [*heads["toss"], "tails"]}),
+        dynamic.given(heads).then({"toss": "tails"}),
+    ):
         assert track.log_evidence == pytest.approx((steps + 2) * math.log(0.5))
         assert track.smoothed("coin")["coin=fair"] == pytest.approx(1)
         assert set(track.most_probable()["coin"]) == {"fair"}
@@ -72,7 +81,9 @@ def test_a_state_comes_back_from_far_below_the_smallest_number(steps):
 @pytest.mark.parametrize("steps", [4, 3000])
 def test_readings_far_from_every_state_do_not_underflow(steps):
     nodes = {"rain": umbrella().nodes["rain"], "flow": po.Gaussian([0, 1000], 1, parents=["rain"])}
-    track = po.DynamicNetwork(nodes, umbrella().first).given({"flow": np.resize([499.999, 1e3], steps)})
+    track = po.DynamicNetwork(nodes, umbrella().first).given(
+        {"flow": np.resize([499.999, 1e3], steps)}
+    )
     odds = 0.3 / 0.7 * math.exp(1)
     assert track.smoothed("rain")["rain=yes"][0] == pytest.approx(odds / (1 + odds))
 
@@ -81,14 +92,23 @@ def test_a_vague_start_and_exact_readings_keep_their_digits():
     vague = local_level(0, 1e8, 1e-3, 1e-3).given({"value": [5.0, 5.0]}).smoothed("level")
     assert vague["level sd"] == pytest.approx(1e-3 * math.sqrt(2 / 3), rel=1e-6)
     fixed = local_level(0, 1, 0, 0)
-    assert fixed.given({"value": [2.0, None, 2.0]}).log_evidence == pytest.approx(stats.norm.logpdf(2))
+    assert fixed.given({"value": [2.0, None, 2.0]}).log_evidence == pytest.approx(
+        stats.norm.logpdf(2)
+    )
     with pytest.raises(po.ImpossibleFindings, match=r"step 2 .*value=3"):
         fixed.given({"value": [2.0, None, 3.0]}).filtered()
 
 
 def test_impossible_findings_name_their_step_time_and_series():
-    rows = {"id": ["a", "b", "b", "b"], "year": [2001, 2001, 2002, 2004], "part": ["sound", "sound", "failed", "sound"]}
-    track, message = wear().given(rows, time="year", series="id"), "step 3 .*year 2004, of series 'b'.*part='sound'"
+    rows = {
+        "id": ["a", "b", "b", "b"],
+        "year": [2001, 2001, 2002, 2004],
+        "part": ["sound", "sound", "failed", "sound"],
+    }
+    track, message = (
+        wear().given(rows, time="year", series="id"),
+        "step 3 .*year 2004, of series 'b'.*part='sound'",
+    )
     for question in track.filtered, track.smoothed, track.most_probable, track.forecast:
         with pytest.raises(po.ImpossibleFindings, match=message):
             question()
@@ -118,7 +138,10 @@ def test_every_kind_of_node_serves_in_a_step():
 
 def test_single_rows_equal_all_at_once_and_survive_a_pickle():
     dynamic = hidden_markov(np.random.default_rng(0), 3)
-    cells = [None if at % 7 == 3 else cell for at, cell in enumerate(dynamic.sample(3000, rng=0)["y"].tolist())]
+    cells = [
+        None if at % 7 == 3 else cell
+        for at, cell in enumerate(dynamic.sample(3000, rng=0)["y"].tolist())
+    ]
     track, whole = dynamic.given(), dynamic.given({"y": cells})
     for cell in cells:
         track = track.then({"y": [cell]})
@@ -141,29 +164,41 @@ def test_a_track_that_forgets_does_not_grow():
 
 def test_a_step_costs_only_what_its_gaps_need():
     names = [f"x{at}" for at in range(60)]
-    nodes = {name: po.Table(YES_NO, [[0.9, 0.1], [0.2, 0.8]], [po.Previous(other)]) for name, other in zip(names, np.roll(names, 1).tolist(), strict=True)}
+    nodes = {
+        name: po.Table(YES_NO, [[0.9, 0.1], [0.2, 0.8]], [po.Previous(other)])
+        for name, other in zip(names, np.roll(names, 1).tolist(), strict=True)
+    }
     dynamic = po.DynamicNetwork(nodes, dict.fromkeys(names, po.Table(YES_NO, [0.5, 0.5])))
     rows = {name: ["yes", "yes", "yes"] for name in names} | {"x1": ["yes", None, "yes"]}
     assert dynamic.given(rows).smoothed("x1")["x1=yes"][1] == pytest.approx(0.81 / 0.83)
     assert dynamic.given(rows).forecast("x1", 2)["x1=yes"] == pytest.approx([0.9, 0.83])
     with pytest.raises(po.TooLarge, match="samples="):
         dynamic.given({"x1": ["yes"]}).filtered()
-    assert dynamic.given({"x1": ["yes"]}, samples=20_000).forecast("x2")["x2=yes"] == pytest.approx(0.9)
+    assert dynamic.given({"x1": ["yes"]}, samples=20_000).forecast("x2")["x2=yes"] == pytest.approx(
+        0.9
+    )
 
 
-DAYS = pd.DataFrame({"day": ["2024-03-04", "2024-03-01", "2024-03-02"], "umbrella": ["no", "yes", "YES"]})
+DAYS = pd.DataFrame(
+    {"day": ["2024-03-04", "2024-03-01", "2024-03-02"], "umbrella": ["no", "yes", "YES"]}
+)
 
 
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
 def test_rows_come_in_any_order_and_a_skipped_step_is_a_gap(kind):
     track = umbrella().given(kind(DAYS.to_dict("list")), time="day")
-    frame, plain = track.smoothed("rain"), umbrella().given({"umbrella": ["yes", "yes", None, "no"]})
+    frame, plain = (
+        track.smoothed("rain"),
+        umbrella().given({"umbrella": ["yes", "yes", None, "no"]}),
+    )
     assert isinstance(frame, kind)
     assert [str(day)[-2:] for day in frame["day"]] == ["01", "02", "03", "04"]
     assert list(frame["rain=yes"]) == pytest.approx(plain.smoothed("rain")["rain=yes"])
     assert track.observed("umbrella")["umbrella"].to_list()[::3] == ["yes", "no"]
     later = track.then({"day": "2024-03-07", "umbrella": "yes"})
-    assert later.log_evidence == pytest.approx(plain.then({"umbrella": [None, None, "yes"]}).log_evidence)
+    assert later.log_evidence == pytest.approx(
+        plain.then({"umbrella": [None, None, "yes"]}).log_evidence
+    )
     assert str(later.forecast()["day"][0]) == "2024-03-08"
 
 
@@ -178,11 +213,16 @@ def test_the_series_of_a_dask_frame(time):
 
     rows = pd.DataFrame(umbrella().sample(5, 12, rng=0)).drop(columns="rain").sort_values("step")
     rows = rows.reset_index(drop=True)[["series", "umbrella", *filter(None, [time])]]
-    spread, whole = (umbrella().given(own, time=time, series="series") for own in (dd.from_pandas(rows, npartitions=4), rows))
+    spread, whole = (
+        umbrella().given(own, time=time, series="series")
+        for own in (dd.from_pandas(rows, npartitions=4), rows)
+    )
     assert spread.log_evidence == pytest.approx(whole.log_evidence)
     for question in "smoothed", "forecast", "most_probable":
         found = getattr(spread, question)("rain").compute().sort_values("series", kind="stable")
-        pd.testing.assert_frame_equal(found.reset_index(drop=True), getattr(whole, question)("rain"), check_dtype=False)
+        pd.testing.assert_frame_equal(
+            found.reset_index(drop=True), getattr(whole, question)("rain"), check_dtype=False
+        )
 
 
 def test_findings_that_do_not_fit_are_refused():
@@ -190,7 +230,10 @@ def test_findings_that_do_not_fit_are_refused():
     placed = po.DynamicNetwork(umbrella().nodes, umbrella().first, {"place": place})
     for job, message in [
         (lambda: umbrella().given({"umbrella": ["yes", "maybe"]}), "Row 1.*no state 'maybe'"),
-        (lambda: umbrella().given(pd.concat([DAYS, DAYS[:1]]), time="day"), "2024-03-04 comes twice"),
+        (
+            lambda: umbrella().given(pd.concat([DAYS, DAYS[:1]]), time="day"),
+            "2024-03-04 comes twice",
+        ),
         (lambda: track.then({"day": "2024-03-03", "umbrella": "no"}), "before those"),
         (lambda: track.filtered("snow"), "no variable 'snow'"),
         (lambda: track.forecast(steps=0), "at least one step"),

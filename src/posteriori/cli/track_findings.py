@@ -9,6 +9,7 @@ from posteriori.data.datasets import Columns, Dataset
 from posteriori.data.files import TableFile
 from posteriori.errors import DataError
 from posteriori.temporal.network import DynamicNetwork
+from posteriori.temporal.keys import Keys
 from posteriori.temporal.reading import keyed
 from posteriori.temporal.track import Track
 
@@ -19,7 +20,9 @@ class FileFindings:
     def __init__(
         self, net: DynamicNetwork, file: TableFile, time: str | None, series: str | None
     ) -> None:
-        self._rows, self._time, self._series = keyed(file, (time, series), (net.time, net.series))
+        self._rows, (self._time, self._series, *_) = keyed(
+            file, time, series, Keys(net.time, net.series)
+        )
         self._keys = [name for name in (self._series, self._time) if name]
         self._used = self._rows.matching(n for n in net.variables if file.find(n) not in self._keys)
         self._net, self._file, self._gaps = net, file, 0
