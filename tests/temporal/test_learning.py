@@ -62,7 +62,7 @@ def test_a_forecast_of_the_rows_that_were_learnt_from_does_not_count_them_twice(
 
 def test_gaps_are_filled_by_em_and_count_for_less():
     rows = pd.DataFrame(umbrella().sample(3000, rng=0))
-    rows.loc[np.random.default_rng(0).random(3000) < 0.7, "rain"] = None
+    rows.loc[np.random.default_rng(1).random(3000) < 0.7, "rain"] = None
     table = po.learn(rows, ARCS, time=True).nodes["rain"]
     assert table.rows[:, 0] == pytest.approx([0.7, 0.3], abs=0.05)
     assert 3000 * 0.3**2 < table.strength.sum() < 3000 * 0.6
