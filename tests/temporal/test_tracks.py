@@ -112,9 +112,10 @@ def test_impossible_findings_name_their_step_time_and_series():
     for question in track.filtered, track.smoothed, track.most_probable, track.forecast:
         with pytest.raises(po.ImpossibleFindings, match=message):
             question()
-    for _ in range(3):  # the third has seen this row before
+    dynamic = wear()
+    for _ in range(3):  # the third has a matrix for this row
         with pytest.raises(po.ImpossibleFindings, match="step 2 "):
-            wear().given({"part": ["sound", "failed"]}).then({"part": "sound"})
+            dynamic.given({"part": ["sound", "failed"]}).then({"part": "sound"})
 
 
 def test_every_kind_of_node_serves_in_a_step():
@@ -136,18 +137,23 @@ def test_every_kind_of_node_serves_in_a_step():
         dynamic.given(rows).forecast("worn")
 
 
-def test_single_rows_equal_all_at_once_and_survive_a_pickle():
-    dynamic = hidden_markov(np.random.default_rng(0), 3)
+@pytest.mark.parametrize(
+    "dynamic",
+    [hidden_markov(np.random.default_rng(0), 3), local_level()],
+    ids=["states", "numbers"],
+)
+def test_single_rows_equal_all_at_once_and_survive_a_pickle(dynamic):
+    name = dynamic.variables[-1]
     cells = [
         None if at % 7 == 3 else cell
-        for at, cell in enumerate(dynamic.sample(3000, rng=0)["y"].tolist())
+        for at, cell in enumerate(dynamic.sample(3000, rng=0)[name].tolist())
     ]
-    track, whole = dynamic.given(), dynamic.given({"y": cells})
+    track, whole = dynamic.given(), dynamic.given({name: cells})
     for cell in cells:
-        track = track.then({"y": [cell]})
+        track = track.then({name: [cell]})
     for own in track, pickle.loads(pickle.dumps(track)):
         assert own.log_evidence == pytest.approx(whole.log_evidence)
-        assert own.smoothed("x")["x=0"] == pytest.approx(whole.smoothed("x")["x=0"])
+        assert np.allclose([*own.smoothed().values()], [*whole.smoothed().values()])
 
 
 def test_a_track_that_forgets_does_not_grow():

@@ -8,8 +8,8 @@ from posteriori.cli.rows_output import unmatched
 from posteriori.data.datasets import Columns, Dataset
 from posteriori.data.files import TableFile
 from posteriori.errors import DataError
-from posteriori.temporal.network import DynamicNetwork
 from posteriori.temporal.keys import Keys
+from posteriori.temporal.network import DynamicNetwork
 from posteriori.temporal.reading import keyed
 from posteriori.temporal.track import Track
 

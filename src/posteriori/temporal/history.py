@@ -1,6 +1,5 @@
 """The stretches of rows that a track has seen, and what it remembers between them."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -8,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from posteriori.engine.chains.frontier import TINY
 from posteriori.errors import DataError, ImpossibleFindings
 from posteriori.model.findings import describe
 from posteriori.temporal.answering import Answerer, Request
 from posteriori.temporal.exact import Memory
 from posteriori.temporal.keys import Rows
 from posteriori.temporal.parameters import Parameters
-from posteriori.temporal.states import ImpossibleRow, Message, States
+from posteriori.temporal.states import ImpossibleRow
 from posteriori.temporal.steps import Steps
 from posteriori.temporal.template import Template
 
@@ -113,77 +111,3 @@ def naming_steps(template: Template, rows: Rows) -> Iterator[None]:
             f"The findings of {place} are impossible, given those before them: "
             f"{describe(findings)}. Correct a finding, or allow for it in a table."
         ) from None
-
-
-class Moves:
-    """A matrix for each single row that small models of states have been given more than once."""
-
-    _MOST, _MOST_STATES = 4096, 64
-
-    def __init__(self, template: Template) -> None:
-        self._template, self._known = template, dict[object, Any]()
-
-    def then(self, history: History, data: Any, keep: bool) -> History | None:
-        """The history after a row that is known, or else None."""
-        if not (key := self._key(history, data)) or not (known := self._known.get(key)):
-            return None
-        (steps, matrix), (memory, log_evidence), before = known, history.end, history.rows.steps
-        if memory.message.is_log:
-            return None
-        product = memory.message.entries.dot(matrix)
-        *entries, total = product.tolist()
-        if min(filter(None, entries), default=0) < TINY:
-            return None
-        age = before.age + before.rows - before.bounds.item(0)
-        rows = Rows(Steps(steps.codes, steps.values, steps.bounds, age), None, history.rows.keys)
-        end = Memory(Message(product[:-1] / total)), log_evidence + math.log(total)
-        return history.then(rows, keep, end)
-
-    def note(self, history: History, data: Any, later: Steps) -> None:
-        """Remember a row that had to be worked out. The second time, work out its matrix."""
-        size = len(history.end[0].message.entries)
-        if (
-            size > self._MOST_STATES
-            or len(self._known) >= self._MOST
-            or not (key := self._key(history, data))
-        ):
-            return
-        if self._known.setdefault(key, False) is False:
-            self._known[key] = None
-        elif not self._known[key]:
-            self._known[key] = self._move(later, size)
-
-    def _key(self, history: History, data: Any) -> object:
-        template, steps = self._template, history.rows.steps
-        if (
-            type(data) is not dict
-            or template.numeric
-            or template.decisions
-            or history.request.samples
-            or history.rows.keys.time
-        ):
-            return None
-        if steps.age + steps.rows - steps.bounds.item(0) < template.last_stage:
-            return None
-        key: list[object] = [steps.codes[:, -(template.lag or 1) :].tobytes()]
-        for name, cell in data.items():
-            cell = cell[0] if type(cell) is list and len(cell) == 1 else cell
-            if type(cell) not in (str, int, bool, type(None)):
-                return None
-            key += name, cell, type(cell)
-        return tuple(key)
-
-    def _move(self, steps: Steps, size: int) -> tuple[Steps, Any] | None:
-        """From each entry of a message to those of the next, and last to their sum."""
-        states, mean, rows = self._template.derived(States), self._template.derived(Parameters), {}
-        for entry, unit in enumerate(np.eye(size)):
-            try:
-                evidence, *_, last = states.run(mean, steps, Message(unit))
-            except ImpossibleRow:
-                continue
-            if last.is_log or evidence.sum() < math.log(TINY) / 2:
-                return None
-            rows[entry] = np.append(last.entries, 1) * math.exp(evidence.sum())
-        matrix = np.zeros((size, len(next(iter(rows.values())))))
-        matrix[list(rows)] = list(rows.values())
-        return steps, matrix

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posteriori.arrays import Floats, Ints, distinct_rows
+from posteriori.arrays import Codes, Floats, Ints, distinct_rows
 from posteriori.engine.chains.frontier import DONE, SMOOTH
-from posteriori.engine.chains.kalman import Records, Series, StateSpace, kalman
+from posteriori.engine.chains.kalman import Series, StateSpace, kalman, records_for
 from posteriori.engine.chains.program import foresee
 from posteriori.engine.limits import Limits
 from posteriori.model.graph import linked
@@ -79,10 +79,8 @@ class System:
         read = [at for at, v in enumerate(self.members) if v in asked or not np.isnan(z[v]).all()]
         model, count = _with_readings(model, read, n, count), len(read)
         kept = 1 + int(np.diff(steps.bounds).max()) * (job == SMOOTH)
-        sizes = kept * (n + count), kept * ((n + count) * n + 2 * count)
-        Limits().check_memory(
-            8.0 * (sum(sizes) + 2 * draws * rows * len(asked)), "A pass over these numbers"
-        )
+        cells = kept * (n + count) * (n + 3) + 2 * draws * rows * len(asked)
+        Limits().check_memory(8.0 * cells, "A pass over these numbers")
         series = Series(
             np.array([z[self.members[at]] for at in read]).reshape(count, rows),
             kind,
@@ -93,10 +91,7 @@ class System:
             np.zeros((draws, rows)),
             np.zeros((2, draws, len(asked), rows)),
         )
-        means, spreads, *work = map(np.empty, (*sizes, n * n, 2 * n * n, 2 * n))
-        records = Records(
-            means, spreads, np.empty(rows + 1, np.int64), np.zeros(count, bool), *work
-        )
+        records = records_for(n, count, kept, rows)
         foresee(kalman, draws * rows * (n + count + 3) * (n + 3) ** 2)
         outcome = kalman(model, series, records)
         if outcome != DONE:
@@ -105,25 +100,32 @@ class System:
             series.evidence,
             series.moments[0],
             series.moments[1],
-            np.append(means[:n], spreads[: n * n]),
+            records.last(n),
         )
+
+    def unswitched(self, parameters: Parameters) -> StateSpace:
+        """The model of a system without switches, which has a kind of step for each stage."""
+        if self not in parameters.derived:
+            every = np.arange(len(self._template.stages))
+            parameters.derived[self] = self._model(
+                parameters, np.zeros((0, 0), np.int32), every, every
+            )
+        model: StateSpace = parameters.derived[self]
+        return model
 
     def _kinds(self, parameters: Parameters, steps: Steps) -> tuple[Ints, StateSpace]:
         """Rows are of one kind if they have the same stage and switches."""
         last_stage = self._template.last_stage
         stages = steps.ages().clip(0, last_stage)
         if not self._switches:
-            if self not in parameters.derived:
-                every = np.arange(last_stage + 1)
-                parameters.derived[self] = self._model(parameters, steps, every, every)
-            return stages, parameters.derived[self]
+            return stages, self.unswitched(parameters)
         stages[: steps.bounds[0]] = 0
         switches = [np.roll(steps.codes[v], lag) * (stages >= lag) for v, lag in self._switches]
         examples, kind = distinct_rows(np.array([stages, *switches]))
-        return kind, self._model(parameters, steps, examples, stages[examples])
+        return kind, self._model(parameters, steps.codes, examples, stages[examples])
 
     def _model(
-        self, parameters: Parameters, steps: Steps, examples: Ints, stages: Ints
+        self, parameters: Parameters, codes: Codes, examples: Ints, stages: Ints
     ) -> StateSpace:
         """Each slot and reading, as a sum over the last state, a constant and the step's noises."""
         template, slots, n, count = self._template, self._slots, len(self._slots), len(self.members)
@@ -141,7 +143,7 @@ class System:
             for at in filter(self.families.__contains__, template.stages[stage]):
                 (v, _, discrete, numeric, _), law = self.families[at], parameters.laws[at]
                 groups, member = (
-                    groups_of(steps.codes, discrete, sizes, examples[own]),
+                    groups_of(codes, discrete, sizes, examples[own]),
                     self.members.index(v),
                 )
                 is_carried = (v, 0) in slots

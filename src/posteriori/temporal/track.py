@@ -18,12 +18,13 @@ from posteriori.queries.sampling import checked_count, labels_of
 from posteriori.temporal.answering import Answerer, best_path
 from posteriori.temporal.exact import Memory, Question
 from posteriori.temporal.frames import FrameKind
-from posteriori.temporal.history import History, Moves, naming_steps
+from posteriori.temporal.history import History, naming_steps
 from posteriori.temporal.keys import Rows
 from posteriori.temporal.parameters import Parameters
 from posteriori.temporal.reading import keyed, plain_rows, read_rows, settled
 from posteriori.temporal.states import States
 from posteriori.temporal.steps import Steps
+from posteriori.temporal.streaming import shortcut_of
 from posteriori.temporal.uncertainty import posterior_parameters
 from posteriori.variables import Variable
 
@@ -151,12 +152,12 @@ class Track(Immutable):
             If a finding does not fit, a time is not a later one, or there are several series.
         """
         history, kind = self._history, self._kind
-        moves = history.template.derived(Moves)
-        if not (later := moves.then(history, rows, keep)):
+        if history.rows.steps.series > 1:
+            raise DataError("`then` goes on with one series. Choose it first, as in track[label].")
+        if not (later := history.template.derived(shortcut_of).then(history, rows, keep)):
             if (read := self._later(rows)) is None:
                 return self
             later = history.then(read, keep)
-            moves.note(history, rows, read.steps)
         return Track(self.network, later, kind if kind.index is None else FrameKind(kind.backend))
 
     @property
@@ -215,8 +216,6 @@ class Track(Immutable):
 
     def _later(self, data: Any) -> Rows | None:
         history, keys = self._history, self._history.rows.keys
-        if history.rows.steps.series > 1:
-            raise DataError("`then` goes on with one series. Choose it first, as in track[label].")
         if not keys.time and (steps := plain_rows(history.template, data)):
             later = Rows(steps, None, keys)
         else:

@@ -7,6 +7,8 @@ Once the covariance stops changing, steps share its record and cost only their m
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from posteriori.arrays import Flags, Floats, Ints
 from posteriori.engine.chains.frontier import DONE, SMOOTH
 from posteriori.engine.chains.vectors import add, dot, fill, put
@@ -56,6 +58,19 @@ class Records(NamedTuple):
     matrix: Floats  # the covariance, or the smoother's N, being worked on
     other: Floats  # room for two more
     vector: Floats  # and for two vectors
+
+    def last(self, n: int) -> Floats:
+        """After a filter, the `start` of later rows."""
+        return np.concatenate([self.means[:n], self.spreads[: n * n]])
+
+
+def records_for(n: int, readings: int, kept: int, rows: int) -> Records:
+    means, spreads = (
+        np.empty(kept * (n + readings)),
+        np.empty(kept * ((n + readings) * n + 2 * readings)),
+    )
+    work = np.empty(n * n), np.empty(2 * n * n), np.empty(2 * n)
+    return Records(means, spreads, np.empty(rows + 1, np.int64), np.zeros(readings, bool), *work)
 
 
 @helper()
