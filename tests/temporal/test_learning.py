@@ -80,6 +80,13 @@ def test_hidden_states_and_their_number_are_found():
     assert abs(agreement - 0.5) > 0.4
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_walk_keeps_its_scale_and_growth_gets_a_curved_one(seed):
+    walk = np.random.default_rng(seed).normal(size=500).cumsum()
+    learnt = po.learn({"walk": walk, "grown": np.exp(walk[::-1] / 5)}, time=True)
+    assert (learnt.training.normal, learnt.training.rescaled) == (("walk",), ("grown",))
+
+
 def test_a_state_that_is_never_visited_gives_no_nan():
     rows = {"y": ["a", "b"] * 4}
     for learnt in (

@@ -99,6 +99,17 @@ def test_a_vague_start_and_exact_readings_keep_their_digits():
         fixed.given({"value": [2.0, None, 3.0]}).filtered()
 
 
+def test_an_explosive_number_grows_until_it_is_refused():
+    track = po.DynamicNetwork(
+        {"x": po.Gaussian(0, 0, {po.Previous("x"): 2})}, {"x": po.Gaussian(0, 1)}
+    ).given()
+    assert track.forecast("x", 401)["x sd"][-1] == pytest.approx(2.0**400)
+    with pytest.raises(po.TooLarge, match="'x' grows past"):
+        track.forecast("x", 600)
+    with pytest.raises(po.TooLarge, match="steps ahead"):
+        track.forecast("x", 10**12)
+
+
 def test_impossible_findings_name_their_step_time_and_series():
     rows = {
         "id": ["a", "b", "b", "b"],

@@ -59,7 +59,7 @@ class Answerer(NamedTuple):
         """A series that has no exact answer must not keep the others from theirs."""
         request, part = self.request, steps.part(series)
         try:
-            if not request.samples:
+            if not request.samples or not (steps.rows or request.ahead):
                 with rows_among(steps, series):
                     return self._exact(part)
         except TooLarge:

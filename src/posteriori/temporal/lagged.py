@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from posteriori.arrays import Ints
+from posteriori.arrays import Floats, Ints
 from posteriori.data.cases import Cases
 from posteriori.errors import DataError
 from posteriori.learning.numbers import with_scales_and_bins
 from posteriori.learning.priors import Blueprint, CellPrior
+from posteriori.learning.scales import FITTED_ROWS, fitted_scale
 from posteriori.learning.search import Rules
 from posteriori.learning.structure import model_with, search_share, searched_model
 from posteriori.model.node import Node
+from posteriori.model.scale import Scale
 from posteriori.temporal.previous import Previous, name_and_lag
 from posteriori.temporal.reading import extremes
 from posteriori.temporal.steps import Steps
@@ -53,9 +55,29 @@ def settled_numbers(blueprint: Blueprint, steps: Steps, arcs: Arcs) -> tuple[Blu
     known = [(numbers[p], numbers[c]) for p, c in pairs if p in numbers and c in numbers]
     cases = Cases(steps.codes, steps.values, np.ones(steps.rows))
     blueprint, cases = with_scales_and_bins(blueprint, cases, known, None)
-    return blueprint, steps._replace(
-        codes=cases.codes, values={v: steps.values[v] for v in cases.values}
+    scales = {
+        v: _refitted(own, cases.values[v], steps.ages()) for v, own in blueprint.scales.items()
+    }
+    values = {v: steps.values[v] for v in cases.values}
+    return replace(blueprint, scales=scales), steps._replace(codes=cases.codes, values=values)
+
+
+def _refitted(scale: Scale, x: Floats, ages: Ints) -> Scale:
+    """The scale on which a number is normal given its last value, rather than over all time.
+
+    A random walk may well look skewed, though its moves are not. Hinges let the last value act
+    through any curve, so that they favour no scale.
+    """
+    rows = np.flatnonzero((ages > 0) & ~np.isnan(x + np.roll(x, 1)))
+    if len(rows := rows[:: 1 + len(rows) // FITTED_ROWS]) < _LONG:
+        return scale
+    last, straight = (
+        scale.forward(x[rows - 1]),
+        (x[rows - 1] - scale.low) / (scale.high - scale.low or 1),
     )
+    hinges = np.maximum(last, np.quantile(last, [0, 0.1, 0.3, 0.5, 0.7, 0.9])[:, None])
+    predictors = np.vstack([np.ones(len(rows)), 10 * straight, hinges])
+    return fitted_scale(x[rows], np.ones(len(rows)), predictors, (scale.low, scale.high))
 
 
 class Lagged(NamedTuple):

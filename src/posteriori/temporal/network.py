@@ -164,7 +164,9 @@ class DynamicNetwork(Immutable):
 
             return PartitionedTrack(self, data, time, series, step, samples=samples, rng=rng)
         seed = rng if isinstance(rng, int) else int(np.random.default_rng(rng).integers(2**63))
-        request = Request(samples=samples and checked_count(samples, "samples"), seed=seed)
+        if samples is not None and checked_count(samples, "samples") < 100:
+            raise DataError(f"An estimate needs 100 samples or more, not {samples}.")
+        request = Request(samples=samples, seed=seed)
         history = History(self._template, request, self._read(data, time, series, step), Memory())
         return Track(self, history, FrameKind.of(data))
 

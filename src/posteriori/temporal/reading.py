@@ -65,7 +65,7 @@ def read_rows(table: Dataset, variables: Sequence[Variable], keys: Keys) -> Rows
     if not own:
         return Rows(steps, None, keys)
     if not cases.rows:
-        return Rows(steps, None, Keys())
+        return Rows(steps, None, Keys(keys.time, None, keys.step))
     times, series = ([each[name] for _, each in batches] if name else [] for name in keys[:2])
     return in_order(steps, keys, times, series)
 

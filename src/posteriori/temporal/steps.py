@@ -9,6 +9,7 @@ import numpy as np
 
 from posteriori.arrays import Codes, Flags, Floats, Ints
 from posteriori.engine.chains.program import HIDDEN
+from posteriori.engine.limits import Limits
 from posteriori.temporal.template import Place
 
 
@@ -111,6 +112,9 @@ class Steps(NamedTuple):
 
     def extended(self, more: int, static: int) -> tuple["Steps", Ints]:
         """With so many more steps in each series, and the rows of those."""
+        Limits().check_memory(
+            32.0 * more * self.series * len(self.codes), f"Looking {more:,} steps ahead"
+        )
         bounds = self.bounds + more * np.arange(self.series + 1)
         ahead = (bounds[1:, None] + np.arange(-more, 0)).ravel()
         longer = self.spread(np.delete(np.arange(bounds[-1]), ahead), bounds)

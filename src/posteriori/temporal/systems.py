@@ -10,6 +10,7 @@ from posteriori.engine.chains.frontier import DONE, SMOOTH
 from posteriori.engine.chains.kalman import Series, StateSpace, kalman, records_for
 from posteriori.engine.chains.program import foresee
 from posteriori.engine.limits import Limits
+from posteriori.errors import TooLarge
 from posteriori.model.graph import linked
 from posteriori.temporal.parameters import Parameters
 from posteriori.temporal.states import ImpossibleRow
@@ -96,6 +97,11 @@ class System:
         outcome = kalman(model, series, records)
         if outcome != DONE:
             raise ImpossibleRow(outcome)
+        if not np.isfinite(series.evidence.sum() + series.moments.sum()):
+            name = self._template.variables[self.carried[0]].name
+            raise TooLarge(
+                f"{name!r} grows past the largest number. Check its slopes, or take fewer steps."
+            )
         return Moments(
             series.evidence,
             series.moments[0],

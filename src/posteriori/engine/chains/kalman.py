@@ -91,7 +91,11 @@ def _has_settled(new: Floats, old: Floats, at: int, n: int) -> bool:
     for i in range(n):
         for j in range(i + 1):
             change = new[i * n + j] - old[at + i * n + j]
-            if change * change > _SETTLED**2 * abs(new[i * n + i] * new[j * n + j]):
+            if (
+                not abs(change)
+                < _SETTLED * math.sqrt(abs(new[i * n + i])) * math.sqrt(abs(new[j * n + j]))
+                + 1e-300
+            ):
                 return False
     return True
 
