@@ -24,6 +24,7 @@ from posteriori.learning.structure import (
 from posteriori.learning.variables import chosen_names, declared_states, found_variables
 from posteriori.model.node import checked_parents
 from posteriori.network import Network
+from posteriori.temporal.previous import name_and_lag
 from posteriori.variables import Label, as_name
 
 
@@ -116,6 +117,10 @@ def learn(
         if target is not None or weights is not None:
             raise ModelError("With time or series, leave out the target and the weights.")
         rows, keys = keyed(rows, time, series, Keys())
+    elif isinstance(parents, Mapping):
+        for parent in (p for own in parents.values() for p in checked_parents(own)):
+            if name_and_lag(parent)[1] and not rows.find(parent):
+                raise ModelError(f"{parent!r} is in an earlier step. Give time=, or --time.")
     target, weights = as_name(target), weight_column(rows, weights)
     required, forbidden, tiers = list(required), list(forbidden), list(tiers)
     if not isinstance(hidden := hidden or {}, Mapping):

@@ -116,6 +116,7 @@ def test_forecast_intervals_of_numbers_hold_with_hidden_switches_ahead():
 def test_public_series_run_from_file_to_forecast(shared, name, keys, target):
     path = shared / "data" / f"{name}.csv"
     track = po.learn(path, **keys).given(path)
+    assert np.isfinite(track["27"].log_evidence if track.series else track.log_evidence)
     frame = (track["5"] if track.series else track).forecast(target, 2, level=0.9).to_pandas()
     assert (frame[f"{target} low"].between(0, frame[f"{target} mean"])).all()
 
@@ -128,5 +129,7 @@ def test_what_cannot_be_learnt_is_refused():
         po.learn(rows | {"t": [1, 2, 3]}, series="t")
     with pytest.raises(po.ModelError, match="leave out the target"):
         po.learn(rows, time=True, target="x")
+    with pytest.raises(po.ModelError, match=r"earlier step\. Give time="):
+        po.learn(rows, {"x": [po.Previous("x")]})
     with pytest.raises(po.ModelError, match="certain"):
         umbrella().update({"umbrella": ["yes"]})

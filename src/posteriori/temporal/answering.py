@@ -15,10 +15,12 @@ from posteriori.temporal.parameters import Parameters
 from posteriori.temporal.particles import LOOK_AHEAD, Swarm
 from posteriori.temporal.states import ImpossibleRow
 from posteriori.temporal.steps import Steps
+from posteriori.temporal.summaries import put_findings
 from posteriori.temporal.template import Template
 
-FORECAST_SAMPLES = 4000
-"""For a forecast that rests on draws of the parameters anyway, and has no exact passes."""
+USUAL_SAMPLES = 4000
+"""Where no exact pass is affordable, and the answer would be approximate anyway: with learnt
+numbers, and in a forecast that rests on draws of the parameters."""
 
 RECENT_STEPS = 300
 """Before so many last steps of a long series, a forecast filters with the mean parameters."""
@@ -59,11 +61,14 @@ class Answerer(NamedTuple):
         """A series that has no exact answer must not keep the others from theirs."""
         request, part = self.request, steps.part(series)
         try:
-            if not request.samples or not (steps.rows or request.ahead):
+            if not (request.samples or self.memory.particles) or not (steps.rows or request.ahead):
                 with rows_among(steps, series):
                     return self._exact(part)
         except TooLarge:
-            if len(series) == 1 and (steps.age or not request.ahead or self.drawn is self.mean):
+            is_approximate = self.mean.template.scales or (
+                request.ahead and self.drawn is not self.mean
+            )
+            if len(series) == 1 and (steps.age or not is_approximate):
                 raise
         if len(series) == 1:
             return self._estimated(part, series.start)
@@ -93,11 +98,14 @@ class Answerer(NamedTuple):
     def _estimated(self, steps: Steps, series: int) -> Answer:
         request, (longer, wanted) = self.request, self._extended(steps)
         rng = np.random.default_rng([request.seed, series, steps.age])
-        swarm = Swarm(self.mean, request.samples or FORECAST_SAMPLES, self.memory, rng)
+        swarm = Swarm(self.mean, request.samples or USUAL_SAMPLES, self.memory, rng)
         future = (steps.rows, self.drawn) if request.ahead else None
         answer = swarm.answer(
             longer, request.asked, request.level, LOOK_AHEAD * (request.job == SMOOTH), future
         )
+        for v in request.asked if not request.ahead else ():
+            if v in steps.values:
+                put_findings(answer.lines[v], steps.values[v][steps.bounds[0] :])
         discrete = [v for v in request.asked if v not in steps.values]
         if discrete and request.level and self.drawn is not self.mean:
             # The intervals of states are those of an exact question that ignores some numbers.
@@ -117,7 +125,9 @@ def best_path(template: Template, steps: Steps, asked: Sequence[int]) -> Steps:
 
     def completed(series: range) -> Steps:
         with rows_among(steps, series):
-            part = Question(mean, steps.part(series), Memory()).path()
+            part = Question(
+                mean, steps.part(series), Memory(), is_relaxed=bool(template.scales)
+            ).path()
             if not template.numeric:
                 return part
             lines = Question(mean, part, Memory(), numeric).answer(SMOOTH).lines

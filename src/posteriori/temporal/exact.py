@@ -13,7 +13,7 @@ from posteriori.engine.limits import Limits
 from posteriori.errors import DataError, TooLarge
 from posteriori.temporal import summaries
 from posteriori.temporal.parameters import Parameters
-from posteriori.temporal.states import ImpossibleRow, Message, Posterior, States
+from posteriori.temporal.states import WAY_OUT, ImpossibleRow, Message, Posterior, States
 from posteriori.temporal.steps import Steps, groups_of
 from posteriori.temporal.systems import Moments, System, systems_of
 from posteriori.temporal.template import Family
@@ -137,13 +137,14 @@ class Question:
         if can_read:
             return None
         switches = hidden or {v for f in families for v, _ in f.discrete}
+        unseen = [v for v in system.carried if np.isnan(self.z[v]).any()]
         names = [
             listing([template.variables[v].name for v in sorted(own)])
-            for own in (switches, system.carried)
+            for own in (switches, unseen or system.carried)
         ]
         raise TooLarge(
             f"Hidden states of {names[0]} drive hidden values of {names[1]}, so the cases to weigh "
-            "multiply with each step. Ask for an estimate with samples=10_000, or fill the gaps."
+            f"multiply with each step. {WAY_OUT}"
         )
 
     def _read(self, at: int, family: Family, is_filtered: bool) -> None:

@@ -57,7 +57,6 @@ def fitted(
         unobserved=tuple(
             [name for name, own in zip(template.numbers, filled, strict=True) if not own]
         ),
-        sources=(steps.digest(),),
     )
     return Template(*template.parts(nodes)), training
 

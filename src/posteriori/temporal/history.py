@@ -46,17 +46,14 @@ class History:
             )
         return History, (self.template, self.request, self.whole, self.origin, forgotten)
 
-    def stretches(self) -> list[Rows]:
-        """Those that are kept, in order."""
+    @cached_property
+    def whole(self) -> Rows:
+        """All the rows that are kept."""
         parts, link = [self.rows], self._earlier
         while link:
             rows, link = link
             parts.append(rows)
-        return parts[::-1]
-
-    @cached_property
-    def whole(self) -> Rows:
-        parts = self.stretches()
+        parts.reverse()
         times = [part.positions for part in parts if part.positions is not None]
         steps = Steps.joined([part.steps for part in parts])
         return Rows(steps, np.concatenate(times) if times else None, self.rows.keys)

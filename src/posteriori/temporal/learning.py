@@ -101,6 +101,6 @@ def learn_dynamic(
         {name: once[name] for name in names if name in once},
         time=keys.time,
         series=keys.series,
-        step=timeline.step if timeline and timeline.is_even else None,
+        step=timeline.step if timeline and not timeline.notes else None,
         training=replace(training, **found.fates(names, nodes | once)),
     )

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.engine.limits import Limits
-from posteriori.errors import TooFewSamples
+from posteriori.engine.limits import PATIENCE_SECONDS, Limits, in_time
+from posteriori.errors import TooFewSamples, TooLarge
 from posteriori.queries.intervals import tails_of
 from posteriori.temporal.exact import Answer, Memory
 from posteriori.temporal.parameters import Parameters
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 LOOK_AHEAD = 25
 """The later steps that a smoothed estimate sees. Resampling thins out older paths."""
 
-_FEWEST_EFFECTIVE = 20
+_FEWEST_EFFECTIVE, _CELL_SECONDS = 20, 2e-8
 
 Particles = dict[int, Any]
 """Each variable's state, or its number on its scale. One that is observed has a single entry."""
@@ -57,7 +57,11 @@ class Swarm:
         """
         begin, reported, parameters = int(steps.bounds[0]), list[list[Floats]](), self._parameters
         first, drawn = future or (begin, parameters)
-        evidence = np.zeros(steps.rows)
+        evidence, cells = np.zeros(steps.rows), steps.rows * len(self._template.variables)
+        if (seconds := cells * (self._count + 2000) * _CELL_SECONDS) > PATIENCE_SECONDS:
+            raise TooLarge(
+                f"{self._count:,} samples of so many steps would take {in_time(seconds)}. Take fewer."
+            )
         for row in range(begin, steps.rows):
             evidence[row] = self._step(
                 drawn if row >= first else parameters, steps, row, steps.age + row - begin

@@ -32,6 +32,8 @@ from posteriori.temporal.template import Template
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+WAY_OUT = "Fill some gaps, or ask for an estimate, with samples=10_000 or --samples 10000."
+
 PRODUCT_SECONDS = 2e-9
 _NARROW = 4096  # entries; a step that can need no more is not worth measuring
 _LONG = 2000  # rows, from which a hidden Markov model has its own passes
@@ -189,10 +191,9 @@ class States:
 
 def _check_cost(memory: float, products: float) -> None:
     what = "With these gaps, so many states depend on each other that a pass"
-    way_out = "Observe more of them, or ask for an estimate with samples=10_000."
     if (seconds := products * PRODUCT_SECONDS) > PATIENCE_SECONDS:
-        raise TooLarge(f"{what} would take {in_time(seconds)}. {way_out}")
+        raise TooLarge(f"{what} would take {in_time(seconds)}. {WAY_OUT}")
     try:
         Limits().check_memory(memory, what)
     except TooLarge as error:
-        raise TooLarge(f"{error} {way_out}") from None
+        raise TooLarge(f"{error} {WAY_OUT}") from None

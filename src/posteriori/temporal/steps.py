@@ -1,6 +1,5 @@
 """The findings of some series, with a row for every step."""
 
-import hashlib
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -122,12 +121,6 @@ class Steps(NamedTuple):
             column = longer.values.get(v, longer.codes[v])
             column[ahead] = column[bounds[1:] - more - 1].repeat(more)
         return longer, ahead
-
-    def digest(self) -> str:
-        """A fingerprint of the findings, whatever the order of the variables."""
-        columns = [self.values.get(v, codes) for v, codes in enumerate(self.codes)]
-        each = sorted([hashlib.sha256(np.nan_to_num(own).tobytes()).digest() for own in columns])
-        return hashlib.sha256(b"".join([self.bounds.tobytes(), *each])).hexdigest()
 
 
 def groups_of(codes: Codes, places: Sequence[Place], sizes: Sequence[int], rows: Ints) -> Ints:

@@ -15,7 +15,7 @@ from posteriori.printing.text import count
 from posteriori.queries.intervals import checked_level
 from posteriori.queries.prediction import headings_of
 from posteriori.queries.sampling import checked_count, labels_of
-from posteriori.temporal.answering import Answerer, best_path
+from posteriori.temporal.answering import USUAL_SAMPLES, Answerer, best_path
 from posteriori.temporal.exact import Memory, Question
 from posteriori.temporal.frames import FrameKind
 from posteriori.temporal.history import History, naming_steps
@@ -174,7 +174,7 @@ class Track(Immutable):
     def step(self) -> str | None:
         """The length of a step, if there are times and they are evenly spaced."""
         timeline = self._history.rows.keys.timeline
-        return timeline.step if timeline and timeline.is_even else None
+        return timeline.step if timeline and not timeline.notes else None
 
     @property
     def labels(self) -> list[Any]:
@@ -185,11 +185,16 @@ class Track(Immutable):
     def notes(self) -> list[str]:
         """Sentences on what was assumed about the times, and on what rests on draws."""
         timeline, samples = self._history.rows.keys.timeline, self._history.request.samples
-        notes = [f"A step is {timeline.step}.", *timeline.notes] if timeline else []
+        notes = [f"A step is {self.step} of {self.time!r}."] * bool(self.step)
+        notes += timeline.notes if timeline else ()
         if samples:
             notes.append(f"The answers are estimates, from {samples:,} seeded samples.")
+        elif self._history.template.scales:
+            notes.append(
+                f"Any series with no exact answer is estimated, from {USUAL_SAMPLES:,} seeded samples."
+            )
         if self.network.is_uncertain:
-            notes.append("Forecasts and intervals rest on seeded draws of what is uncertain.")
+            notes.append("Any forecast or interval rests on seeded draws of the parameters.")
         return notes
 
     def __getitem__(self, label: Any) -> "Track":
@@ -232,8 +237,7 @@ class Track(Immutable):
 
     @cached_property
     def _posterior(self) -> tuple[Parameters, Parameters]:
-        training = self.network.training
-        return posterior_parameters(self._history, training.sources if training else ())
+        return posterior_parameters(self._history, self.network.training is not None)
 
     def _answer(self, job: int, names: Names | None, level: float | None, ahead: int = 0) -> Any:
         history, template = self._history, self._history.template

@@ -12,15 +12,11 @@ FEWEST_DRAWS, MOST_DRAWS = 256, 2048
 _CELLS = 2**17  # draws times steps times variables
 
 
-def posterior_parameters(
-    history: History, learnt_from: tuple[str, ...]
-) -> tuple[Parameters, Parameters]:
-    """The means and the draws. Rows that the network was learnt from do not count twice."""
+def posterior_parameters(history: History, is_learnt: bool) -> tuple[Parameters, Parameters]:
+    """The means and the draws. A learnt network may have seen these rows, and takes none twice."""
     template, steps, nodes = history.template, history.whole.steps, history.template.nodes
     rng = np.random.default_rng(history.request.seed)
-    if history.stretches()[0].steps.digest() not in learnt_from and not (
-        history.request.samples and steps.age
-    ):
+    if not is_learnt and not history.origin.particles:
         nodes, _ = Fit(template, steps, history.origin).posterior(rng)
     cells = (steps.rows + 10 * steps.series) * len(template.variables) + template.derived(
         States
