@@ -10,6 +10,7 @@ import posteriori as po
 from benchmarks import workloads
 from benchmarks.peers import isolated
 from benchmarks.timing import duration, median_seconds, print_table
+from posteriori.engine import jit
 from posteriori.engine.dense.contraction import Question, contract
 from posteriori.engine.factors import Evidence
 from posteriori.engine.limits import Limits
@@ -55,6 +56,7 @@ def predict_seconds(count):
 def main():
     one, both = (isolated(lambda n=n: predict_seconds(n), 200) for n in (1, cores()))
     print(f"predict: {duration(one)} on one core, {duration(both)} on all: {one / both:.2f}")
+    jit.activate(eagerly=True)
     po.examples.cold().prepare()
     products, bandwidth = machine_rates()
     print(f"In a second: {products / 1e9:.0f} billion products, or {bandwidth / 1e9:.0f} GB")

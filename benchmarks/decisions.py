@@ -6,6 +6,7 @@ import pyagrum.influence_diagram as gumid
 
 import posteriori as po
 from benchmarks.timing import duration, median_seconds, print_table, seconds
+from posteriori.engine import jit
 from posteriori.model.decision import information
 
 
@@ -84,6 +85,7 @@ def scaled(stages):
 
 
 if __name__ == "__main__":
+    jit.activate(eagerly=True)
     po.examples.cold().prepare()  # loads the kernels, as any busy process does
     races = [(hidden_chain, 6), (hidden_chain, 8), (hidden_chain, 9), (seen_chain, 100)]
     heading = ["stages", "Posteriori", "pyAgrum", "times as fast", "its answer"]

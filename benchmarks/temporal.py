@@ -109,7 +109,7 @@ def linear(size: int, readings: int) -> tuple[po.DynamicNetwork, np.ndarray, np.
 
 
 def kalman_race(size: int, readings: int, gaps: float) -> list[str]:
-    """statsmodels is asked for the states' means and covariances alone, and keeps its steady state."""
+    """statsmodels is asked for the states' means and covariances alone."""
     from statsmodels.tsa.statespace import kalman_smoother
 
     dynamic, moves, shown = linear(size, readings)

@@ -12,6 +12,7 @@ from posteriori.data.cases import Cases, cases_of
 from posteriori.data.datasets import Dataset, open_dataset
 from posteriori.data.infer_states import label_number
 from posteriori.data.subset import Subset
+from posteriori.engine import jit
 from posteriori.errors import DataError
 from posteriori.learning import metrics
 from posteriori.learning.fitting import weight_column
@@ -63,7 +64,7 @@ def cross_validate(
 
     generator, parts = np.random.default_rng(rng), []
     scored = np.where(np.isnan(truth), 0, cases)
-    for held in _dealt(variable, truth, scored, folds, generator):
+    for held in jit.alike(_dealt(variable, truth, scored, folds, generator), folds):
         net = learn_network.learn(Subset(rows, cases - held, weights), rng=generator, **learn)
         known = [Variable(name, states) for name, states in net.variables.items()]
         predictions = _predictions(net, Subset(rows, held, known=known), variable)

@@ -64,7 +64,7 @@ class HiddenMarkov(NamedTuple):
         counts: Floats,
         is_faint: bool,
     ) -> tuple[Floats, Floats] | None:
-        """The beliefs, shaped (rows, states), and the log evidence of each row. It adds to `counts`."""
+        """The beliefs, shaped (rows, states), and each row's log evidence. It adds to `counts`."""
         model, size, at = self._model(steps, weights, message), self.size, self.start
         is_mixing = bool(model.leaving.min() > markov.MIXING)
         vectors, evidence = self._vectors(steps, markov.forward), np.ones(steps.rows)
@@ -96,7 +96,7 @@ class HiddenMarkov(NamedTuple):
         lines[:, gaps] = (
             weights[at + states[:, None] + stride * np.arange(self.size)] @ beliefs[gaps].T
         )
-        return lines
+        return np.asarray(lines)
 
     def best_path(self, steps: Steps, logs: Floats) -> Codes | None:
         if (steps.codes[self.readings[:, 0]] == HIDDEN).any():

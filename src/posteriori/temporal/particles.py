@@ -59,9 +59,7 @@ class Swarm:
         first, drawn = future or (begin, parameters)
         evidence, cells = np.zeros(steps.rows), steps.rows * len(self._template.variables)
         if (seconds := cells * (self._count + 2000) * _CELL_SECONDS) > PATIENCE_SECONDS:
-            raise TooLarge(
-                f"{self._count:,} samples of so many steps would take {in_time(seconds)}. Take fewer."
-            )
+            raise TooLarge(f"{self._count:,} samples would take {in_time(seconds)}. Take fewer.")
         for row in range(begin, steps.rows):
             evidence[row] = self._step(
                 drawn if row >= first else parameters, steps, row, steps.age + row - begin
@@ -143,7 +141,7 @@ class Swarm:
             chances: Any = np.bincount(own, weights, len(states))
             if is_future and v >= self._template.static:  # then no finding has weighed the draws
                 chances = weights @ np.broadcast_to(self._chances[v], (self._count, len(states)))
-            return chances.clip(max=1).repeat(3 if level else 1)
+            return np.repeat(chances.clip(max=1), 3 if level else 1)
         x = self._template.scales[v].inverse(own) if v in self._template.scales else own
         mean = x[0] + weights @ (x - x[0])
         ends = (

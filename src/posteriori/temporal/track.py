@@ -191,7 +191,7 @@ class Track(Immutable):
             notes.append(f"The answers are estimates, from {samples:,} seeded samples.")
         elif self._history.template.scales:
             notes.append(
-                f"Any series with no exact answer is estimated, from {USUAL_SAMPLES:,} seeded samples."
+                f"Any series with no exact answer is estimated from {USUAL_SAMPLES:,} samples."
             )
         if self.network.is_uncertain:
             notes.append("Any forecast or interval rests on seeded draws of the parameters.")
