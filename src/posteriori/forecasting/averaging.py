@@ -141,7 +141,7 @@ class AveragedModel(Summarised):
         return sum(map(np.multiply, self.weights.values(), chances))
 
     def sample(self, next: int, draws: int = 1000, rng: OwnSeed = "own", **covariates: Any) -> Any:
-        """Joint draws of shape (draws, *batch_shape, next). One draw's values share a family."""
+        """Joint draws of shape `(draws, *batch_shape, next)`. One draw's values share a family."""
         rng = generator(rng, self, self.best._posterior)
         each = [model.sample(next, draws, rng, **covariates) for model in self._models.values()]
         size = self.batch_shape if self._shares.ndim > 1 else (1,) * len(self.batch_shape)

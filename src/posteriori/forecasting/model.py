@@ -176,7 +176,7 @@ class ConjugateModel(PoolingLearner[Prior], Summarised, Generic[Prior, Predictiv
         Returns
         -------
         dict
-            The draws of each unknown parameter by name, of shape (draws, *batch_shape).
+            The draws of each unknown parameter by name, of shape `(draws, *batch_shape)`.
 
         Raises
         ------
@@ -238,7 +238,7 @@ class ConjugateModel(PoolingLearner[Prior], Summarised, Generic[Prior, Predictiv
         Returns
         -------
         ndarray
-            Of shape (draws, *batch_shape, next). The values of one draw share their parameters.
+            Of shape `(draws, *batch_shape, next)`. The values of one draw share their parameters.
 
         Raises
         ------

@@ -57,7 +57,7 @@ class Table(Tabular):
     Attributes
     ----------
     rows, strength, parent_states
-        In `net.nodes`, read-only arrays of shapes (*parent sizes, states) and (*parent sizes),
+        In `net.nodes`, read-only arrays of shapes `(*parent sizes, states)` and `(*parent sizes)`,
         and the labels of those axes. A network raises `ModelError` for rows that break a rule.
     prior
         Once it has learnt, the Dirichlet parameters from before any data. `seen` is the rest.

@@ -24,6 +24,21 @@ _COLUMNS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
+    """The record of learning, as `net.training` gives it. `net.notes` says the same in words.
+
+    Attributes
+    ----------
+    rows, gaps, marked
+        Counts of the rows, of the cells without a value, and of those that said "?" or "NA".
+    normal, rescaled, binned, nearest
+        The columns of numbers, by what became of them.
+    identifiers, dates, texts, empty
+        The columns that were left out, by the reason.
+    iterations, sweeps, effective_draws, converged
+        The work that gaps last took: EM's iterations, the sampler's sweeps, how many independent
+        draws those were worth, and whether that was enough.
+    """
+
     rows: int = 0
     gaps: int = 0  # cells without a value, the marked ones included
     marked: int = 0  # cells that said "?" or "NA"

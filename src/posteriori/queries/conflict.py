@@ -38,6 +38,7 @@ class Conflict(Ranking[FindingFit]):
 
     @property
     def in_conflict(self) -> bool:
+        """Whether the findings are less likely together than if they were independent."""
         return self.measure > 0
 
     @property

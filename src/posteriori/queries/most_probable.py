@@ -21,7 +21,7 @@ _MOST_STATED = 8
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """One joint state, and its probability given the findings."""
+    """One joint state: its `states` by name, and their `probability` given the findings."""
 
     _names: tuple[str, ...]
     _labels: tuple[Label, ...]

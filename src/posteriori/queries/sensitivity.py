@@ -169,6 +169,7 @@ class Sensitivity(Ranking[Entry]):
 
     @property
     def probability(self) -> float:
+        """The answer, with the tables as they are."""
         return self.rows.lines.answer
 
     def smallest_change(self, to: float) -> Change | None:
