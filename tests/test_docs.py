@@ -12,8 +12,11 @@ from posteriori.cli.app import main
 ROOT = Path(__file__).parents[1]
 EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ posteriori ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+FIRST_COMMAND = re.compile(r"bin/posteriori (.*)\n```\n\n```text\n([^`]*)")
+PICTURE = re.compile(r"\]\(images/(.*?)\)")
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
+READMES = sorted(ROOT.glob("README*.md"))
+PAGES = [*READMES, *sorted(ROOT.glob("docs/*.md"))]
 WITH_EXAMPLES = [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))]
 
 
@@ -30,6 +33,16 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
             names = test.globs
         else:
             exec(compile(example, page.name, "exec"), names)
+    if page.name.startswith("tutorial"):
+        # To renew docs/images, run with --basetemp and copy the pictures from there.
+        pictures = PICTURE.findall(page.read_text("utf-8"))
+        assert any((tmp_path / name).exists() for name in pictures)
+
+
+@pytest.mark.parametrize("page", READMES, ids=lambda page: page.name)
+def test_first_command(page, capsys):
+    arguments, printed = FIRST_COMMAND.search(page.read_text("utf-8")).groups()
+    run_commands(f"$ posteriori {arguments}\n{printed}", capsys)
 
 
 def run_commands(example, capsys):
