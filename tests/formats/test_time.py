@@ -33,14 +33,14 @@ def every_kind():
     first["echo"] = [po.Gaussian(4, 2), po.Gaussian(0, 1, {po.Previous("echo"): 0.25})]
     first["alarm"] = po.Table([False, True], [1, 0])
     static = {"site": po.Table([1, 2], [0.25, 0.75], strength=8)}
-    about = {"title": "All", "description": "Kinds", "time": "day", "series": "id"}
+    about = {"title": "All", "description": "Kinds", "time": "day", "series": "id", "step": "7"}
     return po.DynamicNetwork(nodes, first, static, training=learnt.training, **about)
 
 
 def test_saving_loses_nothing(tmp_path):
     po.write(net := every_kind(), tmp_path / "a.json")
     again = po.read(tmp_path / "a.json")
-    for field in "title", "description", "time", "series", "training", "arcs", "notes":
+    for field in "title", "description", "time", "series", "step", "training", "arcs", "notes":
         assert getattr(again, field) == getattr(net, field)
     for field in "nodes", "static":
         assert repr(getattr(again, field)) == repr(getattr(net, field))

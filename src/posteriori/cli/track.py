@@ -88,13 +88,14 @@ def track(
     findings = FileFindings(net, (table or TableOptions()).open(data), time, series)
     # Intervals over uncertain tables rest on all the rows.
     needs_all = smooth or best_path or steps is not None or (level and net.is_uncertain)
-    tracks = findings.tracks(bool(needs_all or plot or only is not None), only, samples, seed)
+    is_whole = bool(needs_all or plot or only is not None)
+    tracks = findings.tracks(is_whole, only, samples=samples, rng=seed)
 
     def answer(track: "po.Track") -> Any:
         if plot and len(track.labels) > 1:
             raise DataError(f"A plot shows one series. Choose it, as in --only {track.labels[0]}.")
         if best_path:
-            return _best_path(track, names) if target else track.most_probable()
+            return track.most_probable(target or None)
         if steps is not None:
             rows = track.forecast(names, steps, level)
         else:
@@ -124,14 +125,6 @@ def _counted(tables: Iterable[Any], totals: dict[str, Any]) -> Iterator[Any]:
             own = pc.sum(rows["log_evidence"], min_count=0).as_py()
             totals["log_evidence"] = totals.get("log_evidence", 0) + own
         yield rows
-
-
-def _best_path(track: "po.Track", names: Sequence[str]) -> Any:
-    """Only these variables. One without gaps is in no best path, but is what was seen."""
-    path, rows = track.most_probable(), track.observed(names)
-    for name in {*names} & {*path.column_names}:
-        rows = rows.set_column(rows.column_names.index(name), name, path[name])
-    return rows
 
 
 def _save_plot(path: Path, track: "po.Track", names: Sequence[str], **options: Any) -> None:

@@ -30,9 +30,7 @@ class FileFindings:
         self._ignored = [name for name in file.names if name not in taken]
         self._absent = [name for name in net.variables if name not in self._used]
 
-    def tracks(
-        self, whole: bool, only: str | None, samples: int | None, seed: int
-    ) -> Iterator[Track]:
+    def tracks(self, whole: bool, only: str | None, **options: Any) -> Iterator[Track]:
         """A track for each batch of rows, or one for all if they must be `whole` or be sorted."""
         if only is not None and not self._series:
             raise DataError(
@@ -40,9 +38,7 @@ class FileFindings:
             )
         names, batches = [*self._used, *self._keys], self._batches()
         rows = _Batches(names, batches if whole or self._keys else [next(batches)])
-        track = self._net.given(
-            rows, time=self._time, series=self._series, samples=samples, rng=seed
-        )
+        track = self._net.given(rows, time=self._time, series=self._series, **options)
         self._track = track if only is None else track[only]
         yield self._track
         for batch in batches:

@@ -87,7 +87,7 @@ def _line(ax: "Axes", times: NDArray[Any], past: int, figures: Floats, colour: s
     return line
 
 
-def _label_times(ax: "Axes", times: NDArray[Any]) -> None:
+def _label_times(ax: Any, times: NDArray[Any]) -> None:
     from matplotlib.dates import ConciseDateFormatter
 
     if times.dtype.kind in "MO":

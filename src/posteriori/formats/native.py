@@ -22,7 +22,7 @@ T = TypeVar("T")
 VERSION = 2
 
 _ABOUT = "title", "description", "learnt_arcs", "training"
-_OF_TIME = "first", "static", "time", "series"
+_OF_TIME = "first", "static", "time", "series", "step"
 
 
 def render(model: Network | DynamicNetwork | FactorGraph | Joint) -> Iterator[str]:
@@ -38,7 +38,8 @@ def render(model: Network | DynamicNetwork | FactorGraph | Joint) -> Iterator[st
             yield "\n  }"
     elif isinstance(model, DynamicNetwork):
         learnt = any(node.learnt_arcs for node in model.nodes.values())
-        yield from _about(model, time=model.time, series=model.series, learnt_arcs=learnt)
+        times = {"time": model.time, "series": model.series, "step": model.step}
+        yield from _about(model, **times, learnt_arcs=learnt)
         yield from [*_nodes("static", model.static), ",\n"] if model.static else ()
         yield from _nodes("nodes", model.nodes)
         yield ",\n"
@@ -147,7 +148,7 @@ def _dynamic_network(file: dict[str, Any]) -> DynamicNetwork:
     nodes, first, static = (file.pop(key, {}) for key in ("nodes", "first", "static"))
     variables = _variables(static, "static nodes") | _variables(nodes, "nodes")
     learnt = file.pop("learnt_arcs", False)
-    for key in file.keys() & {"time", "series"}:
+    for key in file.keys() & {"time", "series", "step"}:
         of_type(file[key], str, key)
 
     def latest(_: str, entry: Any) -> Node:
