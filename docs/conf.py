@@ -5,21 +5,20 @@ from sphinx.util import logging
 import posteriori
 
 project = html_title = "Posteriori"
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
 
 html_theme = "furo"
 html_copy_source = html_show_copyright = html_show_sphinx = False
-smartquotes = False  # it would turn the -- of an option into a dash
 highlight_language = "none"
 myst_heading_anchors = 3
 
 default_role = "py:obj"  # a name in backticks is a link, if the reference has it
-napoleon_use_ivar = True
-napoleon_use_rtype = False
+numpydoc_show_class_members = False
+numpydoc_xref_param_type = True
 toc_object_entries_show_parents = "hide"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
-autodoc_default_options = {"members": True, "member-order": "bysource"}
+autodoc_member_order = "bysource"
 
 
 def check_reference(app, env):

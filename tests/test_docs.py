@@ -28,6 +28,7 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
         if language == "console":
             run_commands(example, capsys)
         elif ">>>" in example:
+            example = example.replace("\n\n", "\n")  # a blank line would end the output
             test = doctest.DocTestParser().get_doctest(example, names, page.name, str(page), 0)
             assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
             names = test.globs

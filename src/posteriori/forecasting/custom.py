@@ -29,7 +29,7 @@ class CustomModel:
     log_likelihood : callable
         `log_likelihood(x, *parameters, **covariates)` is the log density or mass of one
         observation. It gets NumPy arrays that broadcast.
-    prior : Univariate, a SciPy distribution, or a pair of independent ones
+    prior : distribution, or a pair of independent ones
         Continuous: ours or SciPy's.
     support : (low, high), optional
         The bounds of x.
