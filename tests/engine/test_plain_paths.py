@@ -1,9 +1,11 @@
 """What runs while a kernel is not worth compiling gives what the kernel would."""
 
+import itertools
 import math
 import os
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -115,3 +117,20 @@ def test_the_first_of_several_rounds_shows_what_the_rest_will_repay(monkeypatch)
         busy.charge(0.6)
         idle.charge(0.3)
     assert seen == [(False, False)] + [(True, False)] * 4
+
+
+@pytest.mark.parametrize("question", ["marginals", "most_probable"])
+def test_large_steps_in_numpy_keep_to_the_memory_of_their_plan(question, monkeypatch):
+    monkeypatch.setattr(jit.Kernel, "is_due", False)
+    rng, names = np.random.default_rng(0), "abcdef"
+    pairs = itertools.combinations(names, 2)
+    graph = po.FactorGraph(
+        dict.fromkeys(names, range(13)), {p: rng.random((13, 13)) for p in pairs}
+    )
+    beliefs, planned = graph.given(), graph.plan().memory
+    tracemalloc.start()
+    getattr(beliefs, question)()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert planned > 1e7
+    assert peak < 1.1 * planned

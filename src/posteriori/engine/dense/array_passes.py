@@ -3,8 +3,8 @@
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.engine.dense.arithmetic import HIGHEST, LOG_MAX, LOWEST, SUM, scale_for
-from posteriori.engine.dense.array_products import multiply
+from posteriori.engine.dense.arithmetic import HIGHEST, LOWEST, SUM, scale_for
+from posteriori.engine.dense.array_products import TOTALS, multiply
 from posteriori.engine.dense.passes import Run
 
 _FEW = 48  # below this many entries, a Python list is quicker than a NumPy reduction
@@ -17,7 +17,7 @@ class ArrayPasses:
         self.inputs, self.steps = layout.inputs.tolist(), layout.steps.tolist()
         self.offset, self.start = layout.offset.tolist(), layout.start.tolist()
         self.axes, self.shapes = layout.axes.tolist(), run.domain.sizes[layout.axes].tolist()
-        self.strides = (8 * layout.strides).tolist()
+        self.strides, self.moved = (8 * layout.strides).tolist(), layout.moved.tolist()
 
     def forward(self, first: int, end: int) -> bool:
         leaves, mode = len(self.inputs), self.run.mode
@@ -25,15 +25,17 @@ class ArrayPasses:
             if node < leaves:
                 made = self._load(node)
             else:
-                larger, smaller = self._operands(node)
-                made = multiply(smaller.swapaxes(1, 2), larger, mode)
+                larger, smaller, made = self._step(node)
+                multiply(smaller.swapaxes(1, 2), larger, mode, made)
             scale = _safe_scale(made) if mode == SUM else 1
+            if not scale:
+                return False
+            if node < leaves or self.moved[node]:
+                stored = self._as_made(node)
+                stored[...] = made.reshape(stored.shape)
             if scale != 1:
-                if not scale:
-                    return False
-                self.run.scales[node], made = scale, made * scale
-            stored = self._as_made(node)
-            stored[...] = made.reshape(stored.shape)
+                self.run.scales[node] = scale
+                self.run.arena[self.offset[node] :][: made.size] *= scale
         return True
 
     def backward(
@@ -43,27 +45,33 @@ class ArrayPasses:
         for node in reversed(range(first, end)):
             if not is_visited[node]:
                 continue
-            adjoint, mode = self._as_made(node), self.run.mode
             if scales[node] != 1:
-                adjoint *= scales[node]
+                self._as_made(node)[...] *= scales[node]
             if node < leaves:
-                self._read(node, adjoint, marginals, entries)
+                self._read(node, self._as_made(node), marginals, entries)
                 continue
-            a, b, outer, _, m, n, inner = self.steps[node - leaves]
-            larger, smaller = self._operands(node)
-            adjoint = adjoint.reshape(outer, n, m, inner)
-            of_smaller = (
-                multiply(larger, adjoint.swapaxes(1, 2), mode) if is_visited[b] else smaller
-            )
+            (larger, smaller, adjoint), mode = self._step(node), self.run.mode
+            if self.moved[node]:
+                stored = self._as_made(node)
+                adjoint.reshape(stored.shape)[...] = stored
+            a, b = self.steps[node - leaves][:2]
+            if is_visited[b]:
+                of_smaller = np.ndarray(smaller.shape, float, self.run.spare)
+                multiply(larger, adjoint.swapaxes(1, 2), mode, of_smaller)
             if is_visited[a]:
-                multiply(smaller, adjoint, mode, out=larger)
-            smaller[...] = of_smaller
+                multiply(smaller, adjoint, mode, larger)
+            if is_visited[b]:
+                smaller[...] = of_smaller
 
-    def _operands(self, node: int) -> tuple[Floats, Floats]:
+    def _step(self, node: int) -> tuple[Floats, Floats, Floats]:
+        """The larger operand, the smaller, and where the node is made: all in the plan's memory."""
         a, b, outer, k, m, n, inner = self.steps[node - len(self.inputs)]
-        arena, offset = self.run.arena, self.offset
-        larger = np.ndarray((outer, k, m, inner), float, arena, 8 * offset[a])
-        return larger, np.ndarray((outer, k, n, inner), float, arena, 8 * offset[b])
+        arena, offset, own = self.run.arena, self.offset, -1 if self.moved[node] else node
+        return (
+            np.ndarray((outer, k, m, inner), float, arena, 8 * offset[a]),
+            np.ndarray((outer, k, n, inner), float, arena, 8 * offset[b]),
+            np.ndarray((outer, n, m, inner), float, arena, 8 * offset[own]),
+        )
 
     def _as_made(self, node: int) -> Floats:
         """A view of the stored node, with its axes in the order in which it is made."""
@@ -88,7 +96,7 @@ class ArrayPasses:
         if is_likelihood or len(entries):
             target = marginals if is_likelihood else entries
             target[run.domain.entries(run.factors, factor)] = posterior.ravel()
-        total = np.add if mode == SUM else np.maximum if mode == LOG_MAX else np.logaddexp
+        total = TOTALS[mode]
         axes = self.axes[self.start[node] : self.start[node + 1]]
         for axis, variable in enumerate(axes):
             if run.layout.home[variable] == node:

@@ -5,33 +5,52 @@ import math
 import numpy as np
 
 from posteriori.arrays import Floats
-from posteriori.engine.dense.arithmetic import LOG_MAX, SUM, share
+from posteriori.engine.dense.arithmetic import LOG_MAX, LOG_SUM, SUM, share
+
+TOTALS: dict[int, np.ufunc] = {SUM: np.add, LOG_SUM: np.logaddexp, LOG_MAX: np.maximum}
 
 FEW_PRODUCTS = 2**10
 """In logs, so few are added term by term."""
 
 PIECE = 2**15
-"""In logs, a step is halved until no array has more entries, so that they stay in the cache."""
+"""In logs, a step is halved until no array has more entries, so that copies are small."""
 
 _FLOOR = math.exp(-350)  # two such numbers multiply without underflow
 _SURE = math.exp(-290)  # beside a sum this large, terms at the floor are lost in rounding
 
 
-def multiply(x: Floats, y: Floats, mode: int, out: Floats | None = None) -> Floats:
+def multiply(x: Floats, y: Floats, mode: int, out: Floats) -> None:
     """In the arithmetic `mode`."""
-    if out is None:
-        out = np.empty((*x.shape[:2], *y.shape[2:]))
     if x.shape[2] == 1:
         (np.multiply if mode == SUM else np.add)(x, y, out=out)
     elif mode == SUM and x.shape[3] == 1:
         np.matmul(x[..., 0], y[..., 0], out=out[..., 0])
     elif mode == SUM:
         np.einsum("opri,orqi->opqi", x, y, out=out)
+    elif max(x.size, y.size, out.size) > PIECE:
+        _by_halves(x, y, mode, out)
     elif mode == LOG_MAX or out.size * x.shape[2] < FEW_PRODUCTS:
-        _term_by_term(x, y, np.maximum if mode == LOG_MAX else np.logaddexp, out)
+        _term_by_term(x, y, TOTALS[mode], out)
     else:
-        add_logs(x, y, out, 0, 1)
-    return out
+        _by_weights(x, y, out)
+
+
+def multiply_share(x: Floats, y: Floats, mode: int, out: Floats, part: int, parts: int) -> None:
+    """One of some equal shares of `out`."""
+    axis = out.shape.index(max(out.shape))
+    own = share(out.shape[axis], part, parts)
+    cut = (slice(None),) * axis + (slice(own.start, own.stop),)
+    multiply(x if axis == 2 else x[cut], y if axis == 1 else y[cut], mode, out[cut])
+
+
+def _by_halves(x: Floats, y: Floats, mode: int, out: Floats) -> None:
+    if (half := x.shape[2] // 2) < max(out.shape):
+        multiply_share(x, y, mode, out, 0, 2)
+        multiply_share(x, y, mode, out, 1, 2)
+    else:
+        multiply(x[:, :, :half], y[:, :half], mode, out)
+        multiply(x[:, :, half:], y[:, half:], mode, rest := np.empty(out.shape))
+        TOTALS[mode](out, rest, out=out)
 
 
 def _term_by_term(x: Floats, y: Floats, total: np.ufunc, out: Floats) -> None:
@@ -44,28 +63,11 @@ def _term_by_term(x: Floats, y: Floats, total: np.ufunc, out: Floats) -> None:
             total(out, x[:, :, r, None] + y[:, None, r], out=out)
 
 
-def add_logs(x: Floats, y: Floats, out: Floats, part: int, parts: int) -> None:
-    """One of some equal shares of the product, with every number as its log."""
-    axis = out.shape.index(max(out.shape))
-    own = share(out.shape[axis], part, parts)
-    cut = (slice(None),) * axis + (slice(own.start, own.stop),)
-    x, y, out = x if axis == 2 else x[cut], y if axis == 1 else y[cut], out[cut]
-    if max(x.size, y.size, out.size) <= PIECE:
-        _by_weights(x, y, out)
-    elif (half := x.shape[2] // 2) < max(out.shape):
-        add_logs(x, y, out, 0, 2)
-        add_logs(x, y, out, 1, 2)
-    else:
-        add_logs(x[:, :, :half], y[:, :half], out, 0, 1)
-        add_logs(x[:, :, half:], y[:, half:], rest := np.empty(out.shape), 0, 1)
-        np.logaddexp(out, rest, out=out)
-
-
 @np.errstate(divide="ignore", under="ignore")
 def _by_weights(x: Floats, y: Floats, out: Floats) -> None:
     """An exponential for each entry, and not for each product. Only faint sums are redone."""
     (x_weights, x_top), (y_weights, y_top) = _weights(x, 2), _weights(y, 1)
-    sums = multiply(x_weights, y_weights, SUM)
+    multiply(x_weights, y_weights, SUM, sums := np.empty(out.shape))
     np.add(np.log(sums) + x_top, y_top, out=out)
     if (is_faint := (sums > 0) & (sums < _SURE)).any():
         o, p, q, i = is_faint.nonzero()

@@ -9,7 +9,7 @@ import numpy as np
 from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense import passes
 from posteriori.engine.dense.arithmetic import LOG_SUM, SUM, in_range, rescale, share
-from posteriori.engine.dense.array_products import add_logs
+from posteriori.engine.dense.array_products import multiply_share
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.dense.matrices import multiply_matrices
 from posteriori.engine.dense.passes import LARGER, RESULT, SMALLER, Run, as_made, stored
@@ -111,11 +111,11 @@ class LargeStep:
         return blocks_of.compiled(layout, self.node, sizes) if layout.moved[self.node] else None
 
     def _multiply(self, product: int) -> None:
+        x, y, out = self._operands(product)
         if self.by_matrices:
-            x, y, out = self._operands(product)
             multiply_matrices(x[..., 0], y[..., 0], out[..., 0], self.multipliers)
-        elif self.run.mode == LOG_SUM and (operands := self._operands(product))[0].shape[2] > 1:
-            in_parallel(partial(add_logs, *operands), self.multipliers)
+        elif self.run.mode == LOG_SUM and x.shape[2] > 1:
+            in_parallel(partial(multiply_share, x, y, LOG_SUM, out), self.multipliers)
         else:
             in_parallel(partial(self._do, product), self.multipliers)
 

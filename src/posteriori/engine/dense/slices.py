@@ -9,7 +9,7 @@ import numpy as np
 
 from posteriori import parallel
 from posteriori.arrays import Floats
-from posteriori.engine.costs import ARRAY_STEP_SECONDS
+from posteriori.engine.costs import ARRAY_SLOWDOWN, ARRAY_STEP_SECONDS
 from posteriori.engine.dense.contraction import Answer, Question, contract
 from posteriori.engine.dense.layout import Layout
 from posteriori.engine.dense.passes import forward
@@ -25,8 +25,8 @@ def run_plan(plan: ContractionPlan, question: Question, limits: Limits) -> Answe
     if limits.are_default and plan.cost.seconds < _BRIEF_SECONDS and not plan.sliced:
         return contract(plan.problem, plan.layout(), question, parallel.cores())
     check_work([plan], limits)
-    if not forward.is_due:  # NumPy takes about twice as long over large steps
-        forward.expect(plan.seconds + ARRAY_STEP_SECONDS * plan.cost.steps * plan.slices)
+    steps = plan.cost.steps * plan.slices
+    forward.expect(ARRAY_SLOWDOWN * plan.seconds + ARRAY_STEP_SECONDS * steps)
     layout = plan.layout()
     if not plan.sliced:
         with limits.busy(plan.seconds):
