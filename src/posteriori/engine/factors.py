@@ -15,7 +15,7 @@ from posteriori.engine.jit import packed
 Factor = tuple[Sequence[int], Floats]
 """Variable numbers, and an array with one axis for each."""
 
-NO_SOFT: Mapping[int, Floats] = MappingProxyType({})
+NO_SOFT: Mapping[int, Floats] = {}  # not a read-only proxy, which could not be pickled
 
 
 class Factors(NamedTuple):
