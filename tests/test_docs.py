@@ -37,7 +37,8 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
     if page.name.startswith("tutorial"):
         # To renew docs/images, run with --basetemp and copy the pictures from there.
         pictures = PICTURE.findall(page.read_text("utf-8"))
-        assert any((tmp_path / name).exists() for name in pictures)
+        assert pictures
+        assert [name for name in pictures if not (tmp_path / name).exists()] == []
 
 
 @pytest.mark.parametrize("page", READMES, ids=lambda page: page.name)
