@@ -27,15 +27,27 @@ _HEADING: list[object] = ["variable", "state", "estimate", "error", ""]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Estimate:
-    """Posterior probabilities from weighted samples. Made by `net.estimate`."""
+    """Posterior probabilities from weighted samples. Made by `net.estimate`.
+
+    `estimate[name]` is the `Belief` about one variable.
+
+    Attributes
+    ----------
+    standard_errors
+        By name and label. One is zero only where a state is surely impossible or certain.
+    log_evidence, log_evidence_error
+        The natural log of P(findings), and its standard error.
+    samples, effective_sample_size
+        How many were drawn, and how many exact draws would be worth as much.
+    """
 
     _marginals: Marginals
     _findings: Findings
-    standard_errors: Mapping[str, Belief]  # zero only where a state is surely impossible or certain
+    standard_errors: Mapping[str, Belief]
     log_evidence: float
     log_evidence_error: float
     samples: int
-    effective_sample_size: float  # how many exact draws would be worth as much
+    effective_sample_size: float
 
     def marginals(self) -> Marginals:
         """The estimated belief about every variable, the observed too."""

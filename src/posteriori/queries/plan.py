@@ -12,16 +12,26 @@ from posteriori.printing.text import columns, count
 
 @dataclass(frozen=True, repr=False)
 class Plan:
-    """What it takes to compute every marginal. Made by `net.plan`."""
+    """What it takes to compute every marginal. Made by `net.plan`.
+
+    Attributes
+    ----------
+    work, seconds
+        The products of the forward pass over all slices, and an estimate of the time once compiled.
+    memory, largest_table
+        The bytes at the peak, and the entries of the largest step.
+    slices, within_limits
+        In how many parts it would run, and whether it would be answered at all.
+    """
 
     variables: int
     singly_connected: bool  # at most one path joins any two variables
     table_entries: int
     log10_joint_entries: float
-    work: float  # products in the forward pass, over all slices
-    seconds: float  # an estimate, once compiled
-    memory: float  # bytes at the peak
-    largest_table: float  # entries
+    work: float
+    seconds: float
+    memory: float
+    largest_table: float
     slices: int
     within_limits: bool
     components: float  # of the largest mixture of normals
