@@ -10,6 +10,7 @@ import posteriori as po
 from benchmarks import peers
 from benchmarks.timing import duration, geometric_mean, median_seconds, print_table, seconds
 from benchmarks.workloads import CLASSIC, cases, network
+from posteriori.engine import jit
 from posteriori.engine.factors import Evidence
 from posteriori.examples import adder, adder_findings
 
@@ -103,6 +104,7 @@ def race_on_classic_networks(names):
 
 
 def main(names):
+    jit.activate(eagerly=True)
     if "adder" in names:
         race_on_the_adder()
     if "noisy" in names:

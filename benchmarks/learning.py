@@ -6,6 +6,7 @@ The jobs are predict, gaps, tables, structure and interval; the usual networks, 
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pyagrum as gum
@@ -16,7 +17,8 @@ import posteriori as po
 from benchmarks import workloads
 from benchmarks.peers import Agrum, agrum_network
 from benchmarks.timing import duration, median_seconds, print_table, seconds
-from posteriori.data.cases import Cases
+from posteriori.data.cases import Cases, cases_of
+from posteriori.engine import jit
 from posteriori.learning.em import ExpectationMaximisation
 from posteriori.learning.priors import Blueprint, CellPrior
 from posteriori.learning.scores import Scores
@@ -101,23 +103,42 @@ def predict(net, folder):
     return own / len(frame), min(theirs) / len(findings), ""
 
 
-def gaps(net, folder, rows=2000):
-    """One pass of EM over 2,000 rows with a fifth of the cells missing."""
-    codes = simulated(net, rows, 0.2)
-    learner = gum.BNLearner(str(saved(net, codes, folder)), template(net), ["?"])
-    learner.useSmoothingPrior(1)
-    learner.useEM(1e-12)
-    learner.EMsetMaxIter(1)
-    theirs = (
-        seconds(lambda: learner.learnParameters(template(net).dag())) / learner.EMnbrIterations()
-    )
-    start = po.learn(dict.fromkeys(net.variables, ()), parents_of(net), net.variables)
-    cases = Cases(codes, {}, np.ones(rows))
-    [own] = median_seconds(lambda: ExpectationMaximisation(start._model, cases).maximise(1))
-    filling = ExpectationMaximisation(start._model, cases)
-    [again] = median_seconds(lambda: filling.maximise(1))
-    whole = seconds(lambda: po.learn(Path(folder, "rows.csv"), parents_of(net), net.variables))
-    return again, theirs, f"with planning {duration(own)}; all of learn {duration(whole)}"
+def check_tables(nodes, learnt):
+    for name, node in nodes.items():
+        axes = [learnt.cpt(name).names[::-1].index(each) for each in (*node.parents, name)]
+        assert np.allclose(learnt.cpt(name).toarray().transpose(axes), node.rows)
+
+
+def gaps(net, folder):
+    """One iteration of EM from the true tables, on a CSV of 2,000 rows with a fifth missing.
+
+    Both clocks cover reading, planning, and the second pass by which pyAgrum tests for convergence.
+    Both must give the same tables.
+    """
+    path, built, results = saved(net, simulated(net, 2000, 0.2), folder), template(net), {}
+    nothing = dict.fromkeys(net.variables, ())
+
+    def theirs():
+        learner = gum.BNLearner(str(path), built, ["?"])
+        learner.useSmoothingPrior(1)
+        learner.useEM(1e-12, 0)
+        learner.EMsetMaxIter(1)
+        learner.setNumberOfThreads(1)  # two are slower
+        results["theirs"] = learner.learnParameters(built, False)
+
+    def ours():
+        empty = po.learn(nothing, parents_of(net), net.variables, pseudo_count=1)._model
+        cases, _ = cases_of(empty.variables, po.TableFile(path).read())
+        # To converge sooner, ours leaves out of a table the rows that say nothing about it.
+        with mock.patch("posteriori.learning.em.informed", lambda _, seen: np.ones_like(seen)):
+            em = ExpectationMaximisation(empty, cases, net._model)
+        results["ours"] = em.estimate()
+        em.maximise(1)
+
+    times = *median_seconds(ours), seconds(theirs)
+    check_tables(results["ours"], results["theirs"])
+    whole = seconds(lambda: po.learn(path, parents_of(net), net.variables))
+    return *times, f"all of learn {duration(whole)}"
 
 
 def tables(net, folder):
@@ -132,10 +153,7 @@ def tables(net, folder):
     def ours():
         return po.learn(path, parents_of(net), net.variables, pseudo_count=1)
 
-    learnt = theirs()
-    for name, node in ours().nodes.items():
-        axes = [learnt.cpt(name).names[::-1].index(each) for each in (*node.parents, name)]
-        assert np.allclose(learnt.cpt(name).toarray().transpose(axes), node.rows)
+    check_tables(ours().nodes, theirs())
     return *median_seconds(ours, theirs, least=5), ""
 
 
@@ -181,6 +199,7 @@ def interval(net, folder):
 JOBS = {job.__name__: job for job in (predict, gaps, tables, structure, interval)}
 
 if __name__ == "__main__":
+    jit.activate(eagerly=True)
     lines = []
     for job in sys.argv[1].split(",") if sys.argv[1:] else JOBS:
         for network in sys.argv[2:] or ("alarm", "hepar2"):

@@ -1,7 +1,8 @@
 """Ten-fold cross-validated log loss on public data: `python -m benchmarks.log_loss [NAME...]`.
 
 Each fold learns its arcs and tables from the other nine. The plug-in has the same arcs, and
-maximum-likelihood parameters: EM with a vanishing prior, and each group's best normal.
+maximum-likelihood parameters: EM with a vanishing prior, and each group's best normal. The smoothed
+baseline adds one to every count of the plug-in's tables, as Laplace did.
 """
 
 import sys
@@ -28,10 +29,10 @@ DATA = {  # the file, the variable to predict, and how the network is learnt
 VANISHING = 1e-9
 
 
-def plug_in(net, rows, states):
+def plug_in(net, rows, states, pseudo_count):
     parents = {name: node.parents for name, node in net.nodes.items()}
     measured = [name for name, own in net.variables.items() if not own]
-    nodes = dict(em_only(rows, parents, states, measured).nodes)
+    nodes = dict(em_only(rows, parents, states, measured, pseudo_count).nodes)
     for name in measured:
         best = nodes[name].model.plug_in()
         known = po.NormalModel(po.Normal(best.mean(), VANISHING), best.var())
@@ -39,9 +40,9 @@ def plug_in(net, rows, states):
     return po.Network(nodes)
 
 
-def em_only(rows, parents, states, measured):
-    """Plain EM from the uniform tables, through the same lanes that `learn` uses."""
-    empty = po.learn(rows[:0], parents, states, measurements=measured, pseudo_count=VANISHING)
+def em_only(rows, parents, states, measured, pseudo_count):
+    """Plain EM from the uniform tables, through the same circuit that `learn` uses."""
+    empty = po.learn(rows[:0], parents, states, measurements=measured, pseudo_count=pseudo_count)
     [cases] = open_dataset(rows).map(
         lambda batch: cases_of(empty._model.variables, batch)[0], [*parents]
     )
@@ -56,12 +57,13 @@ def cross_validated(name):
     rows = pd.read_csv(path, sep=None, engine="python", keep_default_na=False, na_values="")
     states = {n: own for n, own in po.learn(path, **options).variables.items() if own}
     folds = np.random.default_rng(0).permutation(len(rows)) % 10
-    chances = np.zeros((2, len(rows)))
+    chances = np.zeros((3, len(rows)))
     for fold in range(10):
         train, test = rows[folds != fold], rows[folds == fold]
         net = po.learn(train, states=states, **options)
         truths = [states[target].index(label) for label in test[target]]
-        for own, model in zip(chances, (net, plug_in(net, train, states)), strict=True):
+        baselines = [plug_in(net, train, states, added) for added in (1, VANISHING)]
+        for own, model in zip(chances, (net, *baselines), strict=True):
             own[folds == fold] = model.predict(test, target).to_numpy()[range(len(test)), truths]
     losses = -np.log(chances).mean(axis=1)
     ruled_out = (chances < 1e-6).sum(axis=1)
@@ -69,5 +71,6 @@ def cross_validated(name):
 
 
 if __name__ == "__main__":
-    heading = ["data", "target", "rows", "log loss", "plug-in's", "below 1e-6", "plug-in's"]
+    baselines = "smoothed", "plug-in"
+    heading = ["data", "target", "rows", "log loss", *baselines, "below 1e-6", *baselines]
     print_table(heading, [cross_validated(name) for name in sys.argv[1:] or DATA])
