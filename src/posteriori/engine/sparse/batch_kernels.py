@@ -53,7 +53,7 @@ def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Countin
             table += 1
 
 
-@patient(1.5, batch_arrays.completions)
+@patient(2.5, batch_arrays.completions)
 @in_place
 def completions(run: BatchRun, starts: Indices, seed: uint64, stack: Ints, entries: Ints) -> None:
     """For each row, draw one entry of each table: walk down from the total, a term at a time.
