@@ -75,7 +75,7 @@ def predict(net, folder):
     names = list(net.variables)
     codes = simulated(net, min(1_000_000, 100_000_000 // len(names)), 0.5)
     frame, target = as_text(net, codes).to_pandas(), names[len(names) // 2]
-    ours = net.predict(frame, target).to_numpy()[:300, :-1]
+    net.predict(frame.head(300), target)  # loads the kernels
     findings = [
         {
             name: int(code)
@@ -90,16 +90,19 @@ def predict(net, folder):
         engine.setTargets({target})
 
         def ask():
-            for own, expected in zip(findings, ours, strict=True):
+            for own in findings:
                 engine.setEvidence(own)
-                answers.append((engine.posterior(target).tolist(), expected))
+                answers.append(engine.posterior(target).tolist())
 
         return ask
 
+    def ours():
+        answers.extend(net.predict(frame, target).to_numpy()[:300, :-1].tolist())
+
     answers = []
     loops = [loop(kind) for kind in ("VariableElimination", "LazyPropagation")]
-    own, *theirs = median_seconds(lambda: net.predict(frame, target), *loops)
-    assert np.allclose(*zip(*answers, strict=True), rtol=0, atol=1e-9)
+    own, *theirs = median_seconds(ours, *loops, budget=5, least=1)
+    assert np.ptp(np.reshape(answers, (-1, 300, len(answers[0]))), axis=0).max() < 1e-9
     return own / len(frame), min(theirs) / len(findings), ""
 
 

@@ -240,6 +240,8 @@ def _aligned(name: str, cells: Any, index: Any) -> Any:
 
 def _by_position(cells: Any) -> Any:
     """Columns that can be cut into batches by position. A pandas column could use its index."""
+    if getattr(getattr(cells, "dtype", None), "storage", None) == "pyarrow":
+        return pa.array(cells)  # no copy, and far quicker to cut than in pandas
     return getattr(cells, "iloc", cells)
 
 
