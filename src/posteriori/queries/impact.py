@@ -37,6 +37,7 @@ class Impact(Ranking[FindingImpact]):
     belief: Belief
 
     _NOUN, _HEADING, _ALIGN = "findings", ("finding", "state", "without", "with", "change"), "<<>>>"
+    _SPREAD = "without"
 
     def caption(self) -> str:
         return f"How far each finding moved {self.belief.name}"

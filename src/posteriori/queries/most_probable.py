@@ -52,6 +52,7 @@ class Explanations(Ranking[Explanation]):
     tied: bool
 
     _NOUN, _HEADING, _ALIGN = "explanations", ("probability", "states"), "><"
+    _SPREAD = "states"
 
     def _summary(self) -> dict[str, Any]:
         return {"tied": self.tied}

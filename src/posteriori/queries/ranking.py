@@ -2,11 +2,12 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, ClassVar, TypeVar, overload
 
+from posteriori.printing.frames import frame_of
 from posteriori.printing.text import MOST_ROWS, columns, more, printable, probability
 
 Row = TypeVar("Row")
@@ -21,6 +22,7 @@ class Ranking(Sequence[Row]):
     _NOUN: ClassVar[str]
     _HEADING: ClassVar[tuple[str, ...]]
     _ALIGN: ClassVar[str]
+    _SPREAD: ClassVar[str] = ""  # a field that is a mapping with the same keys in every row
 
     @overload
     def __getitem__(self, index: int) -> Row: ...
@@ -36,6 +38,35 @@ class Ranking(Sequence[Row]):
         """Plain data, as `json.dumps` wants it."""
         rows: Iterable[Any] = self.rows
         return {**self._summary(), self._NOUN: [row.to_dict() for row in rows]}
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """The rows in their order, with a column for each field of their `to_dict()`.
+
+        An explanation's `states` and an impact's `without` have a column for each key, as in
+        "states.g1". The `given` of a table entry is text, as in "B=0, E=1".
+
+        Parameters
+        ----------
+        library
+            "pandas", "polars" or "pyarrow".
+
+        Raises
+        ------
+        DataError
+            If the library is none of these.
+        MissingExtra
+            If it is not installed.
+        """
+        return frame_of([dict(self._flat(row)) for row in self.to_dict()[self._NOUN]], library)
+
+    def _flat(self, row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        for field, cell in row.items():
+            if field == self._SPREAD:
+                yield from ((f"{field}.{key}", own) for key, own in cell.items())
+            elif isinstance(cell, dict):
+                yield field, ", ".join(f"{name}={label}" for name, label in cell.items())
+            else:
+                yield field, cell
 
     def grid(self, most: int = MOST_ROWS) -> tuple[list[Sequence[object]], str]:
         """The heading and the first rows as they are printed, and how `columns` aligns them."""
