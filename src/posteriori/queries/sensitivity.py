@@ -62,7 +62,7 @@ class _Lines:
 def _among(case: Case, number: int, positions: list[int]) -> Evidence:
     """That a variable is in one of these states."""
     if len(positions) == 1:
-        return Evidence.of([case.model.first_slots[number] + positions[0]])
+        return Evidence.of([case.model.first_slots[number] + positions[0]], {})  # which pickles
     logs = np.full(case.model.variables[number].size, -math.inf)
     logs[positions] = 0
     return Evidence(soft={number: logs})
