@@ -255,7 +255,7 @@ def test_no_two_states_of_a_card_look_the_same(states, shown):
 
 def test_a_value_off_the_axis_is_an_arrow_and_one_near_it_widens_the_axis():
     net = po.Network({"x": po.Gaussian(0, 1)})
-    for value, mark, other in (4, "measured", "beyond"), (-40, "beyond", "measured"):
+    for value, mark, other in (3, "measured", "beyond"), (-40, "beyond", "measured"):
         card = cards(net.given({"x": value}))["x"]
         assert of_class(card, mark)
         assert not of_class(card, other)

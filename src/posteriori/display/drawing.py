@@ -68,7 +68,7 @@ class Drawing:
             f"{card.svg(reading)}</g>"
             for card, (x, y), reading in zip(self.cards, self.layout.corners, readings, strict=True)
         )
-        return f'<g class="arcs">{arcs}</g>{plates}<g class="nodes">{cards}</g>'
+        return f'<g class="arcs">{arcs}</g><g class="nodes">{cards}</g>{plates}'
 
     def key(self, readings: Sequence[Reading], remark: str = "") -> tuple[str, float]:
         """A line that says what the marks mean, and its width."""

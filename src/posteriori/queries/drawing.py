@@ -30,6 +30,7 @@ GLANCE_WORK = 1e10
 
 _CURVE_POINTS = 121
 _CURVE_SHARE = 0.99  # of each group's values, which the axis spans
+_STRETCH = 0.25  # of the axis, to take in an observed value
 _FAINT = 0.02  # a group this much lighter than the heaviest does not stretch the axis
 _MISSED = 0.05  # of the probability, by a curve through the density's points
 
@@ -131,7 +132,7 @@ def _curve(name: str, case: Case, prior: Marginals | None) -> Curve:
         if name not in spans:
             spans[name] = _span(shown[1])
         low, high = min(low, spans[name][0]), max(high, spans[name][1])
-    if value is not None and 2 * low - high <= value <= 2 * high - low:
+    if value is not None and max(low - value, value - high) <= _STRETCH * (high - low):
         low, high = min(low, value), max(high, value)
     if now.discrete:
         x = np.arange(

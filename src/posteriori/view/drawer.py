@@ -57,10 +57,9 @@ def _belief(scene: Scene, name: str, address: str, with_intervals: bool) -> str:
     if not scene.model.variables[name]:
         predicted = (beliefs.without(name) if name in beliefs.findings else beliefs)[name]
         assert isinstance(predicted, NumericBelief)
-        median, low, high = map(amount, predicted.summary().values())
-        lines = [["median", "95% between"], [median, f"{low} and {high}"]]
+        lines = [["median", "2.5%", "97.5%"], list(map(amount, predicted.summary().values()))]
         others = "other " * (name in beliefs.findings)
-        return table(lines, ">>", caption=f"Given the {others}findings")
+        return table(lines, ">>>", caption=f"Given the {others}findings")
     columns = {"state": list(map(one_line, beliefs[name]))}
     columns["probability"] = list(map(probability, beliefs[name].array.tolist()))
     if answer.prior:

@@ -13,6 +13,7 @@ from posteriori.variables import Label
 from posteriori.view.address import Row, parse
 from posteriori.view.rows import columns_of
 from posteriori.view.scene import Answer, Json, Scene
+from posteriori.view.timeline import Unrolled
 
 _LIBRARY_S_ADVICE = re.compile(r"[^.]*work_limit.*")  # the sentence that ends a refusal
 _ADVICE = " Enter more findings, choose fewer targets, or restart with a higher --work-limit."
@@ -39,7 +40,9 @@ def row_name(scene: Scene, name: str, given: Mapping[str, Finding]) -> str:
 
 def changed_row(scene: Scene, row: Row) -> str:
     values = zip(columns_of(_node(scene, row.name)), row.values, strict=True)
-    return f"{row_name(scene, row.name, row.given)} {_numbers(values)}"
+    repeats = isinstance(scene.model, Unrolled) and row.name not in scene.model.dynamic.static
+    steps = ", in each step with this table" * repeats
+    return f"{row_name(scene, row.name, row.given)} {_numbers(values)}{steps}"
 
 
 def status(scene: Scene, answer: Answer) -> str:

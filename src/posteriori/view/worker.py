@@ -4,13 +4,14 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from posteriori.errors import TooLarge
+from posteriori.errors import DataWarning, TooLarge
 
 
 class Worker:
@@ -85,6 +86,7 @@ def _exchange(pipe: Connection, messages: list[object]) -> Any:
 def _serve(pipe: Connection) -> None:
     """The subject comes down the pipe, so that even its imports give way to server and browser."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this
+    warnings.simplefilter("ignore", DataWarning)  # the server has given the same ones
     if hasattr(os, "nice"):
         os.nice(10)
     with suppress(EOFError, OSError):  # the server has gone

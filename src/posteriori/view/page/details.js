@@ -26,6 +26,7 @@ export class Details {
     this.node = node;
     this.graph.mark("selected", node ? [node.name] : []);
     this.graph.light();
+    byId("details").parentElement.classList.toggle("detailed", Boolean(node));
     byId("details-form").replaceChildren();
     byId("details-body").scrollTo(0, 0);
     await this.follow(this.#targets);

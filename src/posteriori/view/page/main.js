@@ -47,6 +47,7 @@ const cursor = new Cursor(graph, openingNode(), describe);
 const paintTimeline = timeline(byId("timeline").firstChild, outline.timeline, graph, activateCell);
 const slowSignal = latestOnly();
 let targets = []; // each pattern in the address, with the names that it stands for
+let keyMarks = "";
 let keepsAlert = false; // leaving a field enters its number, and that click must not hide a refusal
 
 /** The first that the URL names, or else the one with the most arcs. */
@@ -109,12 +110,13 @@ function show(reply) {
 }
 
 function paint({ readings, key: [marks, width] }) {
-  const room = Math.max(width, 0) + 2;
   graph.paint(readings);
-  byId("key").innerHTML = marks;
+  cursor.refresh();
+  if (marks === keyMarks) return;
+  const room = Math.max(width, 0) + 2;
+  byId("key").innerHTML = keyMarks = marks;
   byId("key").parentElement.setAttribute("width", room);
   byId("key").parentElement.setAttribute("viewBox", `0 0 ${room} 16`);
-  cursor.refresh();
 }
 
 async function addIntervals(fields, signal) {
