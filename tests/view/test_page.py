@@ -39,29 +39,26 @@ def circuit(browser):
         yield url
 
 
+def served(net, folders):
+    po.write(net, path := folders.mktemp("view") / "model.json")
+    with viewing(path) as url:
+        yield url
+
+
 @pytest.fixture(scope="module")
 def clinic(browser, tmp_path_factory):
-    path = tmp_path_factory.mktemp("view") / "clinic.json"
-    po.write(awkward(), path)
-    with viewing(path) as url:
-        yield url
-
-
-@pytest.fixture(scope="module")
-def ages(browser, tmp_path_factory):
-    path = tmp_path_factory.mktemp("view") / "ages.json"
-    rows = {"group": ["old"] * 40 + ["young"] * 40, "age": [70 - at / 1.5 for at in range(80)]}
-    po.write(po.learn(rows, {"age": ["group"]}), path)
-    with viewing(path) as url:
-        yield url
+    yield from served(awkward(), tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
 def pump(browser, tmp_path_factory):
-    path = tmp_path_factory.mktemp("view") / "pump.json"
-    po.write(assorted(), path)
-    with viewing(path) as url:
-        yield url
+    yield from served(assorted(), tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def ages(browser, tmp_path_factory):
+    rows = {"group": ["old"] * 40 + ["young"] * 40, "age": [70 - at / 1.5 for at in range(80)]}
+    yield from served(po.learn(rows, {"age": ["group"]}), tmp_path_factory)
 
 
 def test_a_click_takes_the_cold_from_10_to_25_percent_and_another_takes_it_back(page, cold):
