@@ -8,6 +8,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import posteriori as po
 from benchmarks.timing import print_table, shared
@@ -67,8 +68,8 @@ def chain(rng: np.random.Generator) -> po.DynamicNetwork:
     )
 
 
-def holds(seed: int, steps: int, gaps: float) -> list[bool]:
-    """Whether the 90% intervals hold a chance five steps ahead, and the next number."""
+def holds(seed: int, steps: int, gaps: float) -> list[float]:
+    """Whether a 90% interval holds the chance five steps ahead; how likely the next number's is."""
     truth = chain(rng := np.random.default_rng(seed))
     rows = pd.DataFrame(truth.sample(steps + 1, rng=rng))
     past = rows[:steps].assign(x=rows["x"][:steps].mask(rng.random(steps) < gaps))
@@ -78,14 +79,14 @@ def holds(seed: int, steps: int, gaps: float) -> list[bool]:
     else:
         learnt = po.learn(past := past[["y"]], time=True, hidden={"x": 2})
         state = f"x={1 + learnt.nodes['y'].model.predictive().mean().argmax()}"
-    found, chance = (
-        learnt.given(past).forecast(steps=5, level=0.9),
-        truth.given(past).forecast("x", 5)["x=1"][4],
+    found = learnt.given(past).forecast(steps=5, level=0.9)
+    chances, ends = (
+        truth.given(past).forecast("x", 5)["x=1"],
+        found[["y low", "y high"]].to_numpy()[0],
     )
-    return [
-        found[f"{state} low"][4] < chance < found[f"{state} high"][4],
-        found["y low"][0] < rows["y"][steps] < found["y high"][0],
-    ]
+    masses = np.diff(stats.norm.cdf(ends - truth.nodes["y"].intercept[:, None])).ravel()
+    holds_chance = found[f"{state} low"][4] < chances[4] < found[f"{state} high"][4]
+    return [holds_chance, masses @ [1 - chances[0], chances[0]]]
 
 
 def coverage(repeats: int = 100) -> None:

@@ -51,6 +51,11 @@ def cross_validate(
     """
     if not isinstance(folds, int | np.integer) or folds < 2:
         raise DataError(f"The number of folds is a whole number from 2, not {folds!r}.")
+    if learn.get("time") or learn.get("series"):
+        raise DataError(
+            "Folds would mix the past with the future. Learn from the earlier rows, and score the "
+            "later ones by the log_evidence of dynamic.given(data).filtered()."
+        )
     target, rows = as_name(target), open_dataset(data, learn.get("executor"))
     rows.require(target)
     weights = weight_column(rows, learn.get("weights"))

@@ -134,3 +134,9 @@ def test_a_model_keeps_nothing_that_can_change():
 def test_an_edited_file_is_checked(change, message):
     with pytest.raises(po.Error, match=message):
         from_data(to_data(POISSON.update([1, 2])) | change)
+
+
+def test_a_model_of_censored_data_is_not_checked_against_uncensored_replicates():
+    model = po.ExponentialModel().update([1, 5, 5], censored=[False, True, True])
+    with pytest.raises(po.DataError, match="never censored"):
+        model.check([1, 5, 5], max)

@@ -129,5 +129,7 @@ def test_what_cannot_be_learnt_is_refused():
         po.learn(rows, time=True, target="x")
     with pytest.raises(po.ModelError, match=r"earlier step\. Give time="):
         po.learn(rows, {"x": [po.Previous("x")]})
+    with pytest.raises(po.DataError, match="past with the future"):
+        po.cross_validate(rows, "x", time=True)
     with pytest.raises(po.ModelError, match="certain"):
         umbrella().update({"umbrella": ["yes"]})

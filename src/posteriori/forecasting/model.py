@@ -335,7 +335,7 @@ class ConjugateModel(PoolingLearner[Prior], Summarised, Generic[Prior, Predictiv
         Raises
         ------
         DataError
-            For several groups, bad data, unknown covariates, or a statistic that is NaN.
+            For several groups, bad or censored data, unknown covariates, or a statistic that is NaN.
         """
         axes = self._entry_axes()
         numbers = self._read(values, axes)
@@ -344,6 +344,11 @@ class ConjugateModel(PoolingLearner[Prior], Summarised, Generic[Prior, Predictiv
         present = ~np.isnan(numbers).any(axis=tuple(range(1, numbers.ndim)))
         if not present.any():
             raise DataError("A check needs data, but every value is missing.")
+        if np.any(self.gaps.censored):
+            raise DataError(
+                "Replicates are never censored, so they cannot be set against censored data. "
+                "Check a model of values that all ended."
+            )
         data = self._as_drawn(numbers[present])
         given = self._past(covariates, numbers, present, axes)
         self._require_ready()
