@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from posteriori.arrays import Codes, Flags, Floats, Ints, joint_codes
-from posteriori.engine import jit
+from posteriori.engine import jit, jit_policy
 from posteriori.engine.costs import ARRAY_ROW_SECONDS
 from posteriori.engine.dense.contraction import NOTHING, Question
 from posteriori.engine.factors import Evidence, Factors
@@ -31,6 +31,7 @@ MOST_PRODUCTS = 2**21
 
 _PRODUCTS_PER_ROW, _LEAST_ROWS = 2**11, 128  # so many take as long to list as a row does to plan
 _DENSE_PER_PRODUCT = 32
+_MOST_PLAIN_CELLS = 10**6  # rows times tables; NumPy runs fewer before Numba would have loaded
 _SEARCH_SECONDS = 0.3
 _WORTH_A_THREAD = 10**6  # products
 _LIMITS = Limits()
@@ -75,7 +76,8 @@ class BatchSolver:
 
     def compile(self, rows: float, draws: bool = False) -> None:
         """Make a circuit that is worth the trouble for so many rows, if one is short enough."""
-        jit.activate()
+        if draws or rows * self.factors.tables > _MOST_PLAIN_CELLS:
+            jit.activate()
         product, factors = self._solver.product, self.factors
         domain = consistent(factors, np.flatnonzero(product.has_zeros), product.whole)
         sizes = domain.sizes
@@ -84,7 +86,6 @@ class BatchSolver:
         most = int(min(MOST_PRODUCTS, _PRODUCTS_PER_ROW * max(rows, _LEAST_ROWS)))
         if not best or best.cost.products > _DENSE_PER_PRODUCT * most:
             return
-        batch_kernels.register()
         merge = not (draws or len(self._tables))
         if merge and len(self._variables):  # the nearer the root, the fewer adjoints it needs
             best = search.Candidate.of(rooted_at(best.tree, self._variables[0]), sizes)
@@ -168,7 +169,8 @@ class BatchSolver:
         """Each row's log weight, or NaN if the circuit cannot run it, and each thread's result."""
         if not circuit or (inputs := circuit.inputs(values)) is None:
             return np.full(batch.rows, math.nan), []
-        kernel.expect(ARRAY_ROW_SECONDS * batch.rows * circuit.products)
+        kernel.expect(plain_seconds := ARRAY_ROW_SECONDS * batch.rows * circuit.products)
+        jit_policy.charge(plain_seconds)
         rows, soft_at = batch.rows, np.full(len(batch.codes), -1)
         soft_at[list(batch.soft)] = np.cumsum([0, *map(len, batch.soft.values())])[:-1]
         soft = np.ascontiguousarray(np.vstack([np.empty((0, rows)), *batch.soft.values()]))

@@ -1,14 +1,15 @@
 """The batched circuit: each cell is a vector, with one SIMD lane for each row of findings."""
 
 import math
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from numpy import int64, uint64
 
 from posteriori.arrays import Floats, Ints
 from posteriori.engine.dense.arithmetic import in_range, rescale
-from posteriori.engine.jit import helper, in_place, patient
+from posteriori.engine.jit import Kernel, helper, patient
 from posteriori.engine.sparse import batch_arrays
 from posteriori.engine.sparse.batch_arrays import BatchRun, Counting, mixed
 from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Indices
@@ -16,8 +17,19 @@ from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Indices
 LANES = 32
 
 
+class _BatchKernel(Kernel[..., None]):
+    """A kernel in place that calls `_add_up`, which Numba must first be taught."""
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        super().__init__(function, allocates=False)
+
+    def compiled(self, *arguments: Any, **keywords: Any) -> None:
+        _register()
+        super().compiled(*arguments, **keywords)
+
+
 @patient(2.5, batch_arrays.posteriors)
-@in_place
+@_BatchKernel
 def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Counting) -> None:
     """Fill in the marginals and add to the counts. `places` comes from `with_adjoints`."""
     circuit, _, cells, first, end = run[:5]
@@ -54,7 +66,7 @@ def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Countin
 
 
 @patient(2.5, batch_arrays.completions)
-@in_place
+@_BatchKernel
 def completions(run: BatchRun, starts: Indices, seed: uint64, stack: Ints, entries: Ints) -> None:
     """For each row, draw one entry of each table: walk down from the total, a term at a time.
 
@@ -140,7 +152,7 @@ def _add_up(terms: Indices, cells: Floats, cell: int64) -> None:
 
 def _add_up_in_registers(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     """With a cell as one of LLVM's vectors. Numba's loops would keep the sum in memory."""
-    from llvmlite import ir
+    from llvmlite import ir  # type: ignore[import-untyped]
     from numba.core import cgutils
 
     terms, cells = (
@@ -153,7 +165,7 @@ def _add_up_in_registers(context: Any, builder: Any, signature: Any, arguments: 
         cell = builder.zext(builder.load(builder.gep(terms.data, [at])), index)
         return builder.load(builder.gep(vectors, [cell]), align=8)
 
-    total = cgutils.alloca_once_value(builder, vector(None))
+    total = cast(Any, cgutils).alloca_once_value(builder, vector(None))
     with cgutils.for_range_slice(builder, index(0), terms.nitems, index(2)) as (at, _):
         product = builder.fmul(operand(at), operand(builder.add(at, index(1))), flags=["contract"])
         builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
@@ -161,8 +173,7 @@ def _add_up_in_registers(context: Any, builder: Any, signature: Any, arguments: 
 
 
 @cache
-def register() -> None:
-    """Teach Numba `_add_up`, before either kernel is compiled."""
+def _register() -> None:
     from numba import extending, types
 
     numba: Any = extending
