@@ -150,10 +150,8 @@ def _in_time(
     from posteriori.display import series_text
 
     sample = read_sample(file, column, by, {}, [str(options.time)], None)
-    models, steps = (
-        forecast_series.fitted(sample, options.season),
-        options.steps or (3 if by else 12),
-    )
+    models = forecast_series.fitted(sample, options.season)
+    steps = options.steps or (3 if by else 12)
     report = forecast_series.report(sample, models, steps, question)
     if plot is not None:
         from posteriori.display import series_plots

@@ -7,7 +7,8 @@ import numpy as np
 
 from posteriori.distributions.rules import Numbers
 
-NODES, MOST_HARMONICS = 512, 12
+_NODES = 512  # without a season, and about as many again with one
+_MOST_HARMONICS = 12
 
 # A node takes one entry of each row, so that a repeated entry is likelier.
 _CHOICES = {
@@ -19,7 +20,7 @@ _CHOICES = {
     "damping": (1, 1, 0.9, 0.6),
     "swing": (0, 0, 0.3, 3),
     "persistence": (0.5, 0.75, 0.9),
-    "season": (0, 0.1, 1, 1),
+    "season": (0, 0, 0, 0.1, 1, 1),
     "smoothness": (0, 2),
     "reshaping": (0, 0, 0.002, 0.02),
     "outliers": (0.001, 0.001, 0.01, 0.05),
@@ -75,13 +76,13 @@ def loadings(steps: Numbers, period: float | None) -> Numbers:
 
 def _harmonics(period: float | None) -> Numbers:
     """That of each wave: a cosine and a sine for each, but for a sine that is always 0."""
-    return np.arange(min(round(period or 1) - 1, 2 * MOST_HARMONICS)) // 2 + 1.0
+    return np.arange(min(round(period or 1) - 1, 2 * _MOST_HARMONICS)) // 2 + 1.0
 
 
 def grid_for(scales: Numbers, steps: Numbers, period: float | None, least: float) -> Grid:
     """`scales` has the values in a row, and any logs in another. `least` bounds the variance."""
     # Multiples of the roots of primes spread the nodes evenly over all the choices at once.
-    spots = np.outer(np.sqrt(_PRIMES), np.arange(1, NODES + 1)) % 1
+    spots = np.outer(np.sqrt(_PRIMES), 1 + np.arange(2 * _NODES if period else _NODES)) % 1
     pick = {
         name: np.take(choices, (len(choices) * spot).astype(int))
         for (name, choices), spot in zip(_CHOICES.items(), spots, strict=True)

@@ -113,11 +113,11 @@ class SeriesModel:
         return posterior.predictive(ahead, self._zero_chance(ahead))
 
     def _zero_chance(self, ahead: Numbers) -> Numbers:
-        """From the mean of a series that is ½ at a zero and −½ elsewhere. It is never sure."""
+        """From the mean of a series that is ½ at a zero and −½ elsewhere, by Laplace's rule."""
         if self._zeros is None:
             return None
-        least = 1 / (self.count + 2)
-        return np.clip(self._zeros.predictive(ahead).mean() + 0.5, least, 1 - least)
+        share = np.clip(self._zeros.predictive(ahead).mean() + 0.5, 0, 1)
+        return (self.count * share + 1) / (self.count + 2)
 
     def times(self, ahead: Any = 1) -> list[Any]:
         """The times that lie these steps after the last value.

@@ -1,5 +1,6 @@
 """What is believed at the end of a series, and the values that follow from it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from posteriori.forecasting.series.grid import Grid, grid_for, likely_period, lo
 from posteriori.forecasting.series.scales import Scales
 
 _RUNS, _TRIAL_RUNS, _TRIAL_VALUES = 8, 3, (400, 1000)
-_WORK, _FEWEST_NODES = 5_000_000, 16  # the work is about nodes × values × parts²
+_WORK, _FEWEST_NODES = 3_000_000, 16  # the work is about nodes × values × parts²
 _MOST_CASES = 300
 _FOUND_SEASON_ODDS = 0.05  # a season that was picked from many must earn more
 
@@ -50,8 +51,8 @@ class Posterior:
         affordable = max(_WORK // (len(y) * (len(grid.first) + 4) ** 2), _FEWEST_NODES)
         if affordable < len(prior):  # keep the nodes that do best in a trial on the latest values
             late = slice(-int(np.clip(2.5 * (self.period or 0), *_TRIAL_VALUES)), None)
-            trial = filtered(grid, y[late], steps[late], reads[late], least, _TRIAL_RUNS)
-            best = np.argsort(-log_sum(trial.log_weights) - prior)[:affordable]
+            scores = prior + _tried(grid, y[late], steps[late], reads[late], least)
+            best = np.argsort(-scores)[:affordable]
             grid, prior = grid[best], prior[best]
         found = filtered(grid, y, steps, reads, least, _RUNS)
         return grid, found, found.log_weights + prior
@@ -106,6 +107,17 @@ class Posterior:
 
     def _loadings(self, steps: int) -> Numbers:
         return loadings(self._last + 1 + np.arange(steps), self.period)
+
+
+def _tried(grid: Grid, y: Numbers, steps: Numbers, reads: Numbers, least: float) -> Numbers:
+    """Each node's rough log evidence. Those without a season are spared its waves."""
+    scores = np.empty(len(grid.noise))
+    for is_seasonal in np.unique(grid.is_seasonal):
+        own, parts = grid.is_seasonal == is_seasonal, slice(None if is_seasonal else 3)
+        some = replace(grid, first=grid.first[parts], drift=grid.drift[parts])[own]
+        found = filtered(some, y, steps, reads[:, parts], least, _TRIAL_RUNS)
+        scores[own] = log_sum(found.log_weights)
+    return scores
 
 
 def _tame(chance: Numbers) -> Numbers:
