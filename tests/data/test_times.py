@@ -9,8 +9,8 @@ from posteriori.data.datasets import open_dataset
 from posteriori.data.times import read_times
 
 
-def timeline(cells, series=None):
-    return read_times(next(open_dataset({"when": cells}).batches(["when"]))["when"], series)
+def timeline(cells, series=None, step=None):
+    return read_times(next(open_dataset({"when": cells}).batches(["when"]))["when"], series, step)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,7 @@ def test_shuffled_times_with_gaps_get_the_steps_of_their_calendar(frequency, ste
     assert (found.step, found.season, found.notes) == (step, season, ())
     walls = [each.replace(tzinfo=None) for each in found.times(range(60))]
     assert walls == list(every.tz_localize(None))
+    assert timeline(every[[0, 6, 12]], step=step).steps.tolist() == [0, 6, 12]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,7 @@ def test_uneven_times_are_rounded_to_steps_or_else_taken_in_order():
     rounded, ordered = timeline([0, 360, 736, 1460, 1830]), timeline([0, 101, 460, 830, 1500])
     assert rounded.steps.tolist() == [0, 1, 2, 4, 5]
     assert rounded.times([2, 6]) == [736, 2198]
+    assert not rounded.is_even
     assert "rounded" in rounded.notes[0]
     assert ordered.steps.tolist() == [0, 1, 2, 3, 4]
     assert "in order" in ordered.notes[0]
@@ -125,3 +127,16 @@ def test_uneven_times_are_rounded_to_steps_or_else_taken_in_order():
 def test_a_bad_time_is_named(cells, message):
     with pytest.raises(po.DataError, match=message):
         timeline(cells)
+
+
+def test_a_step_that_is_given_leaves_gaps_and_must_fit():
+    found = timeline([0, 2, 4], step="1")
+    assert (found.steps.tolist(), found.times([1, 5]), found.is_even) == ([0, 2, 4], [1, 5], True)
+    assert timeline(["2024-03-01"], step="1 working day").times(1) == [date(2024, 3, 4)]
+    with pytest.raises(
+        po.DataError, match="2024-02 must lie whole steps of 3 months after 2024-01"
+    ):
+        timeline(["2024-01", "2024-02"], step="3 months")
+    for step in "1 month", "0", "often":
+        with pytest.raises(po.DataError, match="A step is a number for numbers"):
+            timeline([1, 2], step=step)

@@ -1,9 +1,10 @@
 """The axes along which times are evenly spaced: numbers, the clock, working days and months."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,6 @@ DAY = 86_400e6
 
 _FIRST_DAY = np.datetime64("1970-01-01")
 _YEAR = 365.25 * DAY
-_UNITS = {"day": DAY, "hour": 3600e6, "minute": 60e6, "second": 1e6}
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,28 @@ class Axis:
 
     first: float
     """The earliest time: a number, or microseconds since 1970."""
+    units: ClassVar[dict[str, float]] = {"": 1}
+    """The length of each, the longest first."""
 
     def times(self, positions: Floats) -> list[Any]:
         """The time at each position."""
         rounded = (float(f"{each:.15g}") for each in positions)
         return [int(each) if each.is_integer() else each for each in rounded]
 
-    def length(self, spacing: float) -> str:
-        """A distance in words."""
-        return f"{spacing:.4g}"
+    def length(self, spacing: float, is_exact: bool) -> str:
+        """A distance in words: in the longest unit that divides it or, if not exact, fits in it."""
+        units = self.units.items()
+        fits = (
+            unit for unit, size in units if (spacing % size == 0 if is_exact else spacing >= size)
+        )
+        unit = next(fits, [*self.units][-1])
+        number = spacing / self.units[unit]
+        return f"{number:.{10 if is_exact else 4}g}" + f" {unit}{'s' * (number != 1)}" * bool(unit)
+
+    def spacing(self, length: str) -> float | None:
+        """The distance that these words give, if they are in a unit of this axis."""
+        words = re.fullmatch(r"(\d*\.?\d+(?:e[-+]\d\d?)?) *([a-z ]*?)s?", length.strip().lower())
+        return float(words[1]) * self.units.get(words[2], 0) or None if words else None
 
     def period(self, spacing: float) -> float | None:
         """The steps in a natural cycle. Numbers have one only if they are fractions of years."""
@@ -44,6 +57,7 @@ class Clock(Axis):
     """Microseconds since 1970, in UTC if there is a zone."""
 
     zone: tzinfo | None = None
+    units: ClassVar = {"day": DAY, "hour": 3600e6, "minute": 60e6, "second": 1e6}
 
     def times(self, positions: Floats) -> list[Any]:
         moments = np.rint(positions).astype("datetime64[us]")
@@ -51,10 +65,6 @@ class Clock(Axis):
             return [each.replace(tzinfo=UTC).astimezone(self.zone) for each in moments.tolist()]
         are_days = self.first % DAY == 0 and not (positions % DAY).any()
         return list((moments.astype("datetime64[D]") if are_days else moments).tolist())
-
-    def length(self, spacing: float) -> str:
-        unit = next((unit for unit, size in _UNITS.items() if spacing >= size), "second")
-        return _counted(spacing / _UNITS[unit], unit)
 
     def period(self, spacing: float) -> float | None:
         cycles = (_steps_in(cycle, spacing) for cycle in (DAY, 7 * DAY, _YEAR))
@@ -65,12 +75,11 @@ class Clock(Axis):
 class WorkingDays(Clock):
     """Days from Monday to Friday, since 1970."""
 
+    units: ClassVar = {"working day": 1}
+
     def times(self, positions: Floats) -> list[Any]:
         days = np.busday_offset(_FIRST_DAY, positions.astype(int))
         return super().times(days.astype(int) * DAY + self.first % DAY)
-
-    def length(self, spacing: float) -> str:
-        return _counted(spacing, "working day")
 
     def period(self, spacing: float) -> float | None:
         return _steps_in(5, spacing)
@@ -82,20 +91,23 @@ class Months(Clock):
 
     day: int = 0
     """The days since the first of the month. In a month that is too short, it is the last."""
+    units: ClassVar = {"year": 12, "month": 1}
 
     def times(self, positions: Floats) -> list[Any]:
         days = _day_of(positions.astype("datetime64[M]"), self.day)
         return super().times(days.astype(int) * DAY + self.first % DAY)
 
-    def length(self, spacing: float) -> str:
-        return _counted(spacing, "month") if spacing % 12 else _counted(spacing / 12, "year")
-
     def period(self, spacing: float) -> float | None:
         return _steps_in(12, spacing)
 
 
-def calendar_axes(axis: Axis, values: Floats) -> Iterator[tuple[Axis, Floats]]:
-    """Each axis other than the clock that holds all these times, with their positions on it."""
+def calendar_axes(
+    axis: Axis, values: Floats, is_told: bool = False
+) -> Iterator[tuple[Axis, Floats]]:
+    """Each axis other than the clock that holds all these times, with their positions on it.
+
+    Unless the step `is_told`, the times must show that they skip the weekends.
+    """
     if not isinstance(axis, Clock) or np.ptp(values % DAY):
         return
     days = (values // DAY).astype("datetime64[D]")
@@ -104,8 +116,8 @@ def calendar_axes(axis: Axis, values: Floats) -> Iterator[tuple[Axis, Floats]]:
         if (_day_of(months, day) == days).all():
             yield Months(axis.first, day=day), months.astype(int).astype(float)
     # Weekly dates miss the weekends too, and so may a few days in a row.
-    weekdays = np.unique(days.astype(int) % 7)
-    if len(weekdays) == 5 and np.is_busday(days).all() and np.ptp(values) > 5 * DAY:
+    skips_weekends = len(np.unique(days.astype(int) % 7)) == 5 and np.ptp(values) > 5 * DAY
+    if (is_told or skips_weekends) and np.is_busday(days).all():
         yield WorkingDays(axis.first), np.busday_count(_FIRST_DAY, days).astype(float)
 
 
@@ -119,7 +131,3 @@ def _steps_in(cycle: float, spacing: float) -> float | None:
     steps = cycle / spacing
     miss = abs(round(steps) / steps - 1)
     return None if round(steps) < 2 or miss > 0.01 else steps if miss > 0.001 else round(steps)
-
-
-def _counted(number: float, unit: str) -> str:
-    return f"{number:.4g} {unit}{'s' * (number != 1)}"

@@ -21,7 +21,7 @@ Integers = NDArray[np.int64]
 MOST_SKIPPED, MOST_SKIPPED_A_ROW = 100_000, 20
 """The skipped steps may number the first, and the second for each row."""
 
-_NEVER_STRAY = 20  # steps
+_NEVER_STRAY, _SLACK = 20, 0.02  # in steps
 _YEAR, _MONTH = r"(1[89]|2[01])\d\d", "(0[1-9]|1[0-2])"
 _DATE_LIKE_A_NUMBER = re.compile(rf"{_YEAR}{_MONTH}([0-3]\d)?|{_YEAR}\.{_MONTH}|{_MONTH}\.{_YEAR}")
 _EPOCH = datetime(1970, 1, 1)
@@ -41,7 +41,9 @@ class Timeline:
     spacing: float
     """The length of a step, in the units of the `axis`."""
     grain: float
-    """What all distances are multiples of, such as a day; 0 if they are not whole."""
+    """What uneven distances are multiples of, such as a day, or else 0."""
+    is_even: bool
+    """False if the times had to be rounded to steps, or taken in order."""
     notes: tuple[str, ...]
     """What had to be assumed, for the user to read."""
 
@@ -57,8 +59,8 @@ class Timeline:
 
     @property
     def step(self) -> str:
-        """The length of a step in words, such as "3 months"."""
-        return self.axis.length(self.spacing)
+        """The length of a step in words, such as "3 months". If even, `read_times` takes it."""
+        return self.axis.length(self.spacing, self.is_even)
 
     def times(self, steps: ArrayLike, series: int = 0) -> list[Any]:
         """The numbers, dates or datetimes of steps of a series, skipped or future ones too."""
@@ -70,7 +72,9 @@ class Timeline:
         return self.axis.times(self.positions[before] + beyond)
 
 
-def read_times(column: Column, series: ArrayLike | None = None) -> Timeline:
+def read_times(
+    column: Column, series: ArrayLike | None = None, step: str | None = None
+) -> Timeline:
     """Number the steps of a column of times, whose rows may come in any order.
 
     Parameters
@@ -79,6 +83,9 @@ def read_times(column: Column, series: ArrayLike | None = None) -> Timeline:
         Numbers, dates or timestamps, or text that spells them.
     series : array_like of int, optional
         Each row's series. All series share one length of step.
+    step : str, optional
+        That length, such as "5", "15 minutes", "1 working day" or "3 months". By default the
+        times show it.
 
     Returns
     -------
@@ -87,7 +94,8 @@ def read_times(column: Column, series: ArrayLike | None = None) -> Timeline:
     Raises
     ------
     DataError
-        For a time that is missing, unreadable, ambiguous, repeated in its series or far astray.
+        For a time that is missing, unreadable, ambiguous, repeated in its series, far astray, or
+        off the `step` that was given.
     """
     column = column.without_markers()
     if not column.rows:
@@ -107,13 +115,31 @@ def read_times(column: Column, series: ArrayLike | None = None) -> Timeline:
         advice = "Keep one row for each time, or name the column that tells the series apart."
         raise fault(column, row, f"the time {_cell(column, row)} comes twice in a series. {advice}")
 
-    for each, positions in [*calendar_axes(axis, values), (axis, values)]:
-        if spacing := _grid(positions[later] - positions[earlier]):
-            axis, strides = each, np.rint((positions[later] - positions[earlier]) / spacing)
+    is_even = True
+    for each, positions in [*calendar_axes(axis, values, bool(step)), (axis, values)]:
+        distances = positions[later] - positions[earlier]
+        if spacing := each.spacing(step) if step else _grid(distances):
+            axis, strides = each, np.maximum(np.rint(distances / spacing), 1)
             break
     else:
-        spacing, strides, how = _off_grid(values[later] - values[earlier])
-        notes += (f"The times lie about {axis.length(spacing)} apart, but not evenly, so {how}.",)
+        if step:
+            raise DataError(
+                f"The times of column {column.name!r}, such as {_cell(column, 0)}, do not all lie "
+                f"whole steps of {step!r} apart. A step is a number for numbers, and for dates one "
+                "of years, months, working days, days, hours, minutes or seconds."
+            )
+        (spacing, strides, how), is_even = _off_grid(distances), False
+        notes += (
+            f"The times lie about {axis.length(spacing, False)} apart, but not evenly, so {how}.",
+        )
+    if step and (is_off := np.abs(distances / spacing - strides) >= _SLACK).any():
+        row, other = int(later[is_off][0]), int(earlier[is_off][0])
+        raise fault(
+            column,
+            row,
+            f"the time {_cell(column, row)} must lie whole steps of {step} after "
+            f"{_cell(column, other)}. Correct it, or give another step.",
+        )
 
     moves = np.zeros(len(order))
     moves[1:][follows] = strides
@@ -121,8 +147,8 @@ def read_times(column: Column, series: ArrayLike | None = None) -> Timeline:
     total = np.cumsum(moves).astype(np.int64)
     steps = np.empty_like(total)
     steps[order] = total - np.maximum.accumulate(np.where(moves == 0, total, 0))
-    grain = _grain(positions[later] - positions[earlier])
-    return Timeline(steps, codes, positions, axis, spacing, grain, notes)
+    grain = 0 if is_even else _grain(positions[later] - positions[earlier])
+    return Timeline(steps, codes, positions, axis, spacing, grain, is_even, notes)
 
 
 def _cell(column: Column, row: int) -> str:
@@ -148,7 +174,7 @@ def _grid(distances: Floats) -> float | None:
     strides = np.rint(distances / step)
     # Decimals may have been rounded, as twelfths of a year are.
     step = grain or distances.sum() / strides.sum()
-    return float(step) if np.abs(distances / step - strides).max() < 0.02 else None
+    return float(step) if np.abs(distances / step - strides).max() < _SLACK else None
 
 
 def _off_grid(distances: Floats) -> tuple[float, Floats, str]:
