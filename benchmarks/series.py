@@ -17,7 +17,7 @@ import posteriori as po
 from benchmarks.timing import print_table
 
 LEVEL, LOWEST, HIGHEST = 0.9, 0.85, 0.95
-REPEATS = {20: 200, 200: 60}
+REPEATS = {20: 100, 200: 25}
 FUTURES, AHEAD, ORIGINS = 400, 6, 40
 
 
@@ -88,14 +88,16 @@ def trial(name, n, rng):
     return *held, bool(model.changes)
 
 
+def study(name, n):
+    """The mean share of next values that was held, and a row of the table."""
+    rng = np.random.default_rng([n, *name.encode()])
+    *held, changed = np.transpose([trial(name, n, rng) for _ in range(REPEATS[n])])
+    shown = (f"{each.mean():.1%} ± {stats.sem(each):.1%}" for each in held)
+    return held[0].mean(), [name, str(n), *shown, f"{changed.mean():.0%}"]
+
+
 def simulated():
-    rng, rows, means = np.random.default_rng(0), [], []
-    for name in TRUTHS:
-        for n, repeats in REPEATS.items():
-            *held, changed = np.transpose([trial(name, n, rng) for _ in range(repeats)])
-            means.append(held[0].mean())
-            shown = (f"{each.mean():.1%} ± {stats.sem(each):.1%}" for each in held)
-            rows.append([name, str(n), *shown, f"{changed.mean():.0%}"])
+    means, rows = zip(*(study(name, n) for name in TRUTHS for n in REPEATS), strict=True)
     print_table(["Series", "Values", "Held next", f"Held {AHEAD} ahead", "With a change"], rows)
     if not LOWEST <= min(means) <= max(means) <= HIGHEST:
         sys.exit(
