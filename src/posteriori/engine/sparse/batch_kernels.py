@@ -8,7 +8,7 @@ from typing import Any, cast
 from numpy import int64, uint64
 
 from posteriori.arrays import Floats, Ints
-from posteriori.engine.dense.arithmetic import in_range, rescale
+from posteriori.engine.dense.arithmetic import HIGHEST, LOWEST, rescale
 from posteriori.engine.jit import Kernel, helper, patient
 from posteriori.engine.sparse import batch_arrays
 from posteriori.engine.sparse.batch_arrays import BatchRun, Counting, mixed
@@ -127,14 +127,14 @@ def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
                 for lane in range(rows):
                     own[lane] = (codes[lane] < 0) | (codes[lane] == state)
 
-    cell, at = first_slots[-1] + len(circuit.constants), 0
+    cell, at, is_unsafe = first_slots[-1] + len(circuit.constants), 0, False
     for segment in range(len(segments)):
         first, length = segments[segment, GROUP_START], 2 * segments[segment, TERMS]
         while cell < segments[segment, END]:
-            _add_up(terms[at : at + length], cells, int64(homes[cell]))
+            is_unsafe |= _add_up(terms[at : at + length], cells, int64(homes[cell]))
             cell, at = cell + 1, at + length
-        group = cells[homes[first] : homes[cell - 1] + 1]
-        if first and not in_range(group.reshape(-1)):
+        if first and is_unsafe:
+            group, is_unsafe = cells[homes[first] : homes[cell - 1] + 1], False
             for lane in range(uint64(cells.shape[1])):
                 scale = rescale(group[:, lane])
                 if lane < rows and not scale:
@@ -145,12 +145,16 @@ def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
         log_weights[lane] += math.log(cells[homes[total], lane])
 
 
-def _add_up(terms: Indices, cells: Floats, cell: int64) -> None:
-    """A sum of products, in every lane. In a kernel it becomes `_add_up_in_registers`."""
-    cells[cell] = (cells[terms[::2]] * cells[terms[1::2]]).sum(axis=0)
+def _add_up(terms: Indices, cells: Floats, cell: int64) -> bool:
+    """Fill a cell with a sum of products, and say whether some lane is unsafe to multiply.
+
+    In a kernel it becomes `_add_up_in_registers`.
+    """
+    sums = cells[cell] = (cells[terms[::2]] * cells[terms[1::2]]).sum(axis=0)
+    return bool((((sums > 0) & (sums < LOWEST)) | (sums > HIGHEST)).any())
 
 
-def _add_up_in_registers(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+def _add_up_in_registers(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """With a cell as one of LLVM's vectors. Numba's loops would keep the sum in memory."""
     from llvmlite import ir  # type: ignore[import-untyped]
     from numba.core import cgutils
@@ -169,7 +173,14 @@ def _add_up_in_registers(context: Any, builder: Any, signature: Any, arguments: 
     with cgutils.for_range_slice(builder, index(0), terms.nitems, index(2)) as (at, _):
         product = builder.fmul(operand(at), operand(builder.add(at, index(1))), flags=["contract"])
         builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-    builder.store(builder.load(total), builder.gep(vectors, [arguments[2]]), align=8)
+    sums = builder.load(total)
+    builder.store(sums, builder.gep(vectors, [arguments[2]]), align=8)
+    positive, low, high = (
+        builder.fcmp_ordered(relation, sums, vector([bound] * LANES))
+        for relation, bound in ((">", 0.0), ("<", LOWEST), (">", HIGHEST))
+    )
+    unsafe = builder.bitcast(builder.or_(builder.and_(positive, low), high), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", unsafe, unsafe.type(0))
 
 
 @cache
@@ -177,5 +188,5 @@ def _register() -> None:
     from numba import extending, types
 
     numba: Any = extending
-    numba.type_callable(_add_up)(lambda _: lambda terms, cells, cell: types.void)
+    numba.type_callable(_add_up)(lambda _: lambda terms, cells, cell: types.boolean)
     numba.lower_builtin(_add_up, types.Array, types.Array, types.int64)(_add_up_in_registers)
