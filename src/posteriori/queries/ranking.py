@@ -48,14 +48,8 @@ class Ranking(Sequence[Row]):
         Parameters
         ----------
         library
-            "pandas", "polars" or "pyarrow".
-
-        Raises
-        ------
-        DataError
-            If the library is none of these.
-        MissingExtra
-            If it is not installed.
+            "pandas", "polars" or "pyarrow". Any other raises `DataError`, and one that is not
+            installed `MissingExtra`.
         """
         return frame_of([dict(self._flat(row)) for row in self.to_dict()[self._NOUN]], library)
 
