@@ -13,7 +13,7 @@ from pathlib import Path
 
 import posteriori as po
 from benchmarks import workloads
-from benchmarks.timing import duration, print_table, seconds, shared
+from benchmarks.timing import duration, print_table, seconds, shared, write_bytecode
 
 ALLOWED_SECONDS = 3
 EXAMPLES = "cold", "five-nodes", "circuit", "adder", "oil"
@@ -91,6 +91,7 @@ def warm(script, arguments):
 
 
 def main():
+    write_bytecode()
     warnings.simplefilter("ignore")
     alarm, words = [str(workloads.classic_file("alarm"))], sys.argv[1:] or [""]
     times = duration(cold(PREPARE, alarm)), duration(warm(PREPARE, alarm))

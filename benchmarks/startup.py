@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.timing import duration, median_seconds, print_table, seconds, shared
+from benchmarks.timing import duration, median_seconds, print_table, seconds, shared, write_bytecode
 
 FINDINGS = {"HRBP": "HIGH", "BP": "LOW", "SAO2": "LOW"}
 
@@ -40,6 +40,7 @@ else:
 
 
 def main() -> None:
+    write_bytecode()
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "alarm.bif")  # pyAgrum cannot unzip
         model.write_bytes(gzip.decompress(shared("networks/bnlearn/alarm.bif.gz").read_bytes()))

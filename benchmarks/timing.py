@@ -1,10 +1,12 @@
 """What the benchmarks have in common: timing, averaging and printing."""
 
+import compileall
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import posteriori
 from posteriori.printing.text import columns
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -15,6 +17,11 @@ def shared(*parts: str) -> Path:
     if not SHARED.is_dir():
         raise SystemExit(f"This benchmark needs the public networks and data in {SHARED}.")
     return SHARED.joinpath(*parts)
+
+
+def write_bytecode() -> None:
+    """As pip does on installing. Without it, each process of a checkout may parse every module."""
+    compileall.compile_dir(Path(posteriori.__file__).parent, quiet=1)
 
 
 def seconds(job: Callable[[], object]) -> float:
