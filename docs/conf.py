@@ -14,7 +14,6 @@ myst_heading_anchors = 3
 
 default_role = "py:obj"  # a name in backticks is a link, if the reference has it
 numpydoc_show_class_members = False
-numpydoc_xref_param_type = True
 toc_object_entries_show_parents = "hide"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
