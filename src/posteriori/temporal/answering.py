@@ -10,7 +10,7 @@ from posteriori.arrays import Ints
 from posteriori.engine.chains.frontier import EVIDENCE, SMOOTH
 from posteriori.errors import TooLarge
 from posteriori.parallel import each_in_parallel
-from posteriori.temporal.exact import Answer, Memory, Question
+from posteriori.temporal.exact import Answer, ExactPass, Memory
 from posteriori.temporal.parameters import Parameters
 from posteriori.temporal.particles import LOOK_AHEAD, Swarm
 from posteriori.temporal.states import ImpossibleRow
@@ -83,10 +83,10 @@ class Answerer(NamedTuple):
         request, memory, rows = self.request, self.memory, steps.rows
         if request.ahead and steps.series == 1 and rows > 2 * RECENT_STEPS + steps.bounds[0]:
             head, steps = steps.split(rows - RECENT_STEPS, self.mean.template.lag)
-            memory = Question(self.mean, head, memory).answer().memory
+            memory = ExactPass(self.mean, head, memory).answer().memory
         longer, wanted = self._extended(steps)
         try:
-            return Question(self.drawn, longer, memory, request.asked, wanted).answer(
+            return ExactPass(self.drawn, longer, memory, request.asked, wanted).answer(
                 request.job, request.level
             )
         except ImpossibleRow as error:
@@ -109,13 +109,11 @@ class Answerer(NamedTuple):
         discrete = [v for v in request.asked if v not in steps.values]
         if discrete and request.level and self.drawn is not self.mean:
             # The intervals of states are those of an exact question that ignores some numbers.
-            relaxed = Question(self.drawn, longer, Memory(), discrete, wanted, is_relaxed=True)
+            relaxed = ExactPass(self.drawn, longer, Memory(), discrete, wanted, is_relaxed=True)
             for v, lines in relaxed.answer(request.job, request.level).lines.items():
                 own = answer.lines[v]
-                own[1::3], own[2::3] = (
-                    np.minimum(lines[1::3], own[::3]),
-                    np.maximum(lines[2::3], own[::3]),
-                )
+                own[1::3] = np.minimum(lines[1::3], own[::3])
+                own[2::3] = np.maximum(lines[2::3], own[::3])
         return answer
 
 
@@ -125,12 +123,12 @@ def best_path(template: Template, steps: Steps, asked: Sequence[int]) -> Steps:
 
     def completed(series: range) -> Steps:
         with rows_among(steps, series):
-            part = Question(
+            part = ExactPass(
                 mean, steps.part(series), Memory(), is_relaxed=bool(template.scales)
             ).path()
             if not template.numeric:
                 return part
-            lines = Question(mean, part, Memory(), numeric).answer(SMOOTH).lines
+            lines = ExactPass(mean, part, Memory(), numeric).answer(SMOOTH).lines
             return part._replace(values=part.values | {v: own[0] for v, own in lines.items()})
 
     parts = each_in_parallel(completed, [(own,) for own in steps.pieces(_PIECE_CELLS)], steps.rows)

@@ -1,6 +1,5 @@
 """Exact answers for some series: each number is either read against the states, or filtered."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,13 +8,13 @@ import numpy as np
 from posteriori.arrays import Flags, Floats, Ints
 from posteriori.engine.chains.frontier import EVIDENCE, TRACE
 from posteriori.engine.chains.program import BARREN, HIDDEN, foresee, mark_ancestors
-from posteriori.engine.limits import Limits
 from posteriori.errors import DataError, TooLarge
-from posteriori.temporal import summaries
+from posteriori.temporal.likelihoods import Likelihoods
 from posteriori.temporal.parameters import Parameters
-from posteriori.temporal.states import WAY_OUT, ImpossibleRow, Message, Posterior, States
-from posteriori.temporal.steps import Steps, groups_of
-from posteriori.temporal.systems import Moments, System, systems_of
+from posteriori.temporal.states import WAY_OUT, ImpossibleRow, Message, StateBeliefs, States
+from posteriori.temporal.steps import Steps
+from posteriori.temporal.summaries import of_chances, of_normals, put_findings
+from posteriori.temporal.systems import NumberBeliefs, System, systems_of
 from posteriori.temporal.template import Family
 from posteriori.variables import listing
 
@@ -37,24 +36,7 @@ class Answer(NamedTuple):
     memory: Memory  # after the last row of one series
 
 
-class Reading(NamedTuple):
-    """Rows in which a number's numeric parents are seen, and the groups that each may be in."""
-
-    family: int
-    rows: Ints
-    groups: Ints  # (rows, 1) where the other parents are seen too, and else (1, groups)
-    parents: Floats
-    start: int  # of the groups' likelihoods among the weights; 0 where the group is known
-
-    def shares(self, counts: Floats) -> Floats:
-        """The posterior of the groups, shaped (draws, rows, groups)."""
-        shape = len(self.rows), self.groups.shape[1]
-        if not self.start:
-            return np.ones((1, *shape))
-        return counts[:, self.start : self.start + math.prod(shape)].reshape(-1, *shape)
-
-
-class Question:
+class ExactPass:
     """Some findings, and the variables that are asked.
 
     If only some rows are `wanted`, all that bears on neither them nor a finding is left out. With
@@ -73,25 +55,18 @@ class Question:
         self._parameters, self._memory, self._asked, self._steps = parameters, memory, asked, steps
         template = self._template = parameters.template
         self._states, self._wanted = template.derived(States), wanted
-        self.readings: list[Reading] = []
-        self._filtered: dict[int, tuple[System, Floats]] = {}
-        self._logs: list[Floats] = []
-        self._evidence = np.zeros((parameters.draws, steps.rows))
-        self.codes = steps.codes.copy() if template.numeric or wanted is not None else steps.codes
         self._is_wanted = np.full(steps.rows, wanted is None)
-        if wanted is not None:
-            self._is_wanted[wanted] = True
-        self.z = {
-            v: template.scales[v].forward(x) if v in template.scales else x
-            for v, x in steps.values.items()
-        }
+        self._is_wanted[[] if wanted is None else wanted] = True
+        self.codes = steps.codes.copy() if template.numeric or wanted is not None else steps.codes
         self.codes[template.numeric] = BARREN
+        self.likelihoods = Likelihoods(parameters, steps, self.codes)
+        self._starts: dict[int, Floats] = {}  # of each system that is filtered
         for number, system in enumerate(template.derived(systems_of)):
-            start = None if is_relaxed else self._start_of_filter(number, system)
-            if start is not None:
-                self._filtered[number] = system, start
+            if not is_relaxed and (start := self._start_of_filter(number, system)) is not None:
+                self._starts[number] = start
             for at, family in system.families.items():
-                self._read(at, family, is_filtered=start is not None)
+                if number not in self._starts or parameters.laws[at].student:
+                    self.likelihoods.add(at, self._needed(family), number in self._starts)
         if wanted is not None:
             self._prune()
         for v in template.decisions:
@@ -103,16 +78,12 @@ class Question:
 
     def _needed(self, family: Family) -> Flags:
         """The rows in which its number is seen or asked about."""
-        v, last_stage = family.variable, self._template.last_stage
-        own = self._steps.within(family.stages, last_stage)
-        if v not in self._asked:
-            return own & self._steps.seen((v, 0))
-        asked = (
-            self._steps.within(range(last_stage + 1), last_stage)
-            if v < self._template.static
-            else own
-        )
-        return np.asarray((own & self._steps.seen((v, 0))) | (asked & self._is_wanted))
+        steps, v, last_stage = self._steps, family.variable, self._template.last_stage
+        needed = steps.within(family.stages, last_stage) & steps.seen((v, 0))
+        if v in self._asked:
+            stages = range(last_stage + 1) if v < self._template.static else family.stages
+            needed |= steps.within(stages, last_stage) & self._is_wanted
+        return needed
 
     def _start_of_filter(self, number: int, system: System) -> Floats | None:
         """The state that the Kalman filter starts from, or None if the numbers are to be read."""
@@ -122,10 +93,12 @@ class Question:
         can_read = not any((self._needed(f) & ~steps.seen(*f.numeric)).any() for f in families)
         # After a gap at the end, only the filter leaves a state to go on from.
         ends = slice(max(steps.rows - max(template.lag, 1), 0), None)
-        if can_read and not any(np.isnan(self.z[v][ends]).any() for v in system.carried):
+        if can_read and not any(
+            np.isnan(self.likelihoods.z[v][ends]).any() for v in system.carried
+        ):
             return None
         start = self._memory.gaussians.get(number)
-        start = system.known_start(steps, self.z) if start is None else start
+        start = system.known_start(steps, self.likelihoods.z) if start is None else start
         hidden = {
             v
             for f in families
@@ -137,7 +110,7 @@ class Question:
         if can_read:
             return None
         switches = hidden or {v for f in families for v, _ in f.discrete}
-        unseen = [v for v in system.carried if np.isnan(self.z[v]).any()]
+        unseen = [v for v in system.carried if np.isnan(self.likelihoods.z[v]).any()]
         names = [
             listing([template.variables[v].name for v in sorted(own)])
             for own in (switches, unseen or system.carried)
@@ -146,47 +119,6 @@ class Question:
             f"Hidden states of {names[0]} drive hidden values of {names[1]}, so the cases to weigh "
             f"multiply with each step. {WAY_OUT}"
         )
-
-    def _read(self, at: int, family: Family, is_filtered: bool) -> None:
-        steps, law, v = self._steps, self._parameters.laws[at], family.variable
-        if is_filtered and not law.student:
-            return
-        usable, is_known = (
-            self._needed(family) & steps.seen(*family.numeric),
-            steps.seen(*family.discrete),
-        )
-        count = math.prod([self._states.sizes[parent] for parent, _ in family.discrete])
-        for is_open in False, True:
-            if not len(rows := np.flatnonzero(usable & (is_known != is_open))):
-                continue
-            groups = (
-                np.arange(count)[None]
-                if is_open
-                else groups_of(self.codes, family.discrete, self._states.sizes, rows)[:, None]
-            )
-            Limits().check_memory(
-                48.0 * len(self._evidence) * len(rows) * groups.shape[1], "Weighing these numbers"
-            )
-            parents = np.array([self.z[p][rows - lag] for p, lag in family.numeric]).reshape(
-                -1, len(rows)
-            )
-            is_gap, start = np.isnan(z := self.z[v][rows]), 0
-            if v < self._template.static:
-                is_gap |= steps.ages()[rows] > 0
-            logs = law.log_density(z := np.where(is_gap, 1, z), parents, groups)
-            if is_filtered:  # which takes the number for normal, where its own law is known
-                logs = logs - law.normal_log_density(z, parents, groups)
-            logs[:, is_gap] = 0
-            if not (highest := logs.max(axis=-1)).max() < math.inf:
-                name = self._template.variables[v].name
-                raise DataError(f"{name!r} has an infinite density in some step. Give more digits.")
-            self._evidence[:, rows] += highest
-            if is_open:
-                start = self._states.entries + sum(own.shape[1] for own in self._logs)
-                self.codes[v, rows] = start + count * np.arange(len(rows))
-                self._logs.append((logs - highest.clip(-1e300)[..., None]).reshape(len(logs), -1))
-            if not is_filtered:
-                self.readings.append(Reading(at, rows, groups, parents, start))
 
     def _prune(self) -> None:
         steps, is_barren = self._steps, self.codes == HIDDEN
@@ -207,89 +139,71 @@ class Question:
         asked: Sequence[int] = (),
         is_counted: bool = False,
         rng: "Generator | None" = None,
-    ) -> Posterior:
+    ) -> StateBeliefs:
         """That of the states. Its evidence is that of the numbers that were read, too."""
-        readings = np.concatenate([self._evidence[:, :0], *self._logs], axis=1)
-        steps = self._steps._replace(codes=self.codes)
+        steps, readings = self._steps._replace(codes=self.codes), self.likelihoods.logs()
         found = self._states.run(
             self._parameters, steps, self._memory.message, job, asked, readings, is_counted, rng
         )
         if self._template.numeric:
-            np.add(found.evidence, self._evidence, out=found.evidence)
+            np.add(found.evidence, self.likelihoods.evidence, out=found.evidence)
         return found
 
     def answer(self, job: int = EVIDENCE, level: float | None = None) -> Answer:
-        template, steps, asked = self._template, self._steps, self._asked
-        numeric = [v for v in asked if v in steps.values]
-        discrete = [v for v in asked if v not in steps.values]
-        impossible, evidence, memory, lines = list[int](), self._evidence, Memory(), {}
+        template, steps, likelihoods = self._template, self._steps, self.likelihoods
+        numeric = [v for v in self._asked if v in steps.values]
         wanted = slice(steps.bounds[0], None) if self._wanted is None else self._wanted
-        moments: dict[int, Moments] = {}
+        states, moments = self._passes(job, numeric)
+        lines = {v: of_chances(own[..., wanted], level) for v, own in states.lines.items()}
+        normals = {v: pair for own in moments.values() for v, pair in own.moments.items()}
+        for v in numeric:
+            if v in normals:
+                means, variances = normals[v][..., wanted]
+                lines[v] = of_normals(means, variances, template.scales.get(v), level)
+            else:
+                lines[v] = likelihoods.lines(v, self._is_wanted, states.counts, level)[:, wanted]
+            put_findings(lines[v], steps.values[v][wanted])
+        evidence = sum([own.evidence[0] for own in moments.values()], states.evidence[0])
+        for v, scale in template.scales.items():
+            is_counted = steps.seen((v, 0)) & (v >= template.static or steps.ages() == 0)
+            evidence += np.where(is_counted, scale.log_slope(steps.values[v]), 0)
+        gaussians = {number: own.last for number, own in moments.items()}
+        return Answer(lines, evidence[wanted], Memory(states.last, gaussians))
+
+    def _passes(
+        self, job: int, numeric: list[int]
+    ) -> tuple[StateBeliefs, dict[int, NumberBeliefs]]:
+        """Over the states, and over each filtered system. Of their impossible rows, the first counts."""
+        template, likelihoods, moments = self._template, self.likelihoods, {}
+        states, impossible = StateBeliefs(likelihoods.evidence), list[int]()
+        if likelihoods.blocks:
+            impossible += np.flatnonzero(np.isinf(likelihoods.evidence).all(axis=0))[:1].tolist()
         try:
             if len(template.numeric) < len(template.variables):
-                is_counted = any(
-                    r.start and template.families[r.family].variable in numeric
-                    for r in self.readings
+                is_counted = any(own.start for v in numeric for own in likelihoods.blocks_of(v))
+                states = self.posterior(
+                    job, [v for v in self._asked if v not in numeric], is_counted
                 )
-                states = self.posterior(job, discrete, is_counted)
-                evidence, memory = states.evidence, Memory(states.last)
         except ImpossibleRow as error:
             impossible += error.args
-        for number, (system, start) in self._filtered.items():
-            own = [v for v in numeric if v in system.members]
+        for number, start in self._starts.items():
+            system = template.derived(systems_of)[number]
+            asked = [v for v in numeric if v in system.members]
             try:
-                moments[number] = system.run(self._parameters, steps, self.z, start, job, own)
+                moments[number] = system.run(
+                    self._parameters, self._steps, likelihoods.z, start, job, asked
+                )
             except ImpossibleRow as error:
                 impossible += error.args
-                continue
-            evidence += moments[number].evidence
-            for at, v in enumerate(own):
-                means, variances = (each[:, at, wanted] for each in moments[number][1:3])
-                lines[v] = summaries.of_normals(means, variances, template.scales.get(v), level)
-        if template.numeric:
-            impossible += np.flatnonzero(np.isinf(self._evidence).all(axis=0))[:1].tolist()
         if impossible:
             raise ImpossibleRow(min(impossible))
-        for v in discrete:
-            lines[v] = summaries.of_chances(states.lines[v][..., wanted], level)
-        for v in numeric:
-            if v not in lines:
-                lines[v] = self._lines_of_readings(
-                    v, states.counts if self._logs else evidence, level
-                )[:, wanted]
-            summaries.put_findings(lines[v], steps.values[v][wanted])
-        for v, scale in template.scales.items():
-            evidence += (
-                np.nan_to_num(scale.log_slope(steps.values[v]))
-                * steps.seen((v, 0))
-                * (v >= template.static or steps.ages() == 0)
-            )
-        gaussians = {number: own.last for number, own in moments.items()}
-        return Answer(lines, evidence[0, wanted], memory._replace(gaussians=gaussians))
-
-    def _lines_of_readings(self, v: int, counts: Floats, level: float | None) -> Floats:
-        lines = np.zeros((4 if level else 2, self._steps.rows))
-        for reading in self.readings:
-            own = np.flatnonzero(np.isnan(self.z[v][reading.rows]) & self._is_wanted[reading.rows])
-            if self._template.families[reading.family].variable == v and len(own):
-                groups = reading.groups if reading.start else reading.groups[own]
-                each = self._parameters.laws[reading.family].predictive(
-                    reading.parents[:, own], groups
-                )
-                shares = reading.shares(counts)[:, own]
-                shares = np.broadcast_to(shares, (self._parameters.draws, *shares.shape[1:]))
-                lines[:, reading.rows[own]] = summaries.of_mixtures(
-                    each, shares, self._template.scales.get(v), level
-                )
-        return lines
+        return states, moments
 
     def path(self, rng: "Generator | None" = None) -> Steps:
         """The steps with the best states in their gaps or, with `rng`, a draw of those."""
-        path, steps, static = (
-            self.posterior(TRACE, rng=rng).path,
-            self._steps,
-            self._template.static,
-        )
+        path = self.posterior(TRACE, rng=rng).path
+        steps = self._steps
+        static = self._template.static
         if static:  # which are defined in the first row of each series
             path[:static] = path[:static, (np.arange(steps.rows) - steps.ages()).clip(0)]
         return steps._replace(codes=path)

@@ -13,7 +13,7 @@ from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
 from posteriori.model.tables import Table
 from posteriori.model.training import Training
-from posteriori.temporal.exact import Memory, Question
+from posteriori.temporal.exact import ExactPass, Memory
 from posteriori.temporal.history import naming_steps
 from posteriori.temporal.keys import Rows
 from posteriori.temporal.parameters import Parameters
@@ -31,7 +31,7 @@ _FEW_LOST = 0.02  # the share of the counts that EM would add, below which it is
 _MOST_PRODUCTS = 1e5  # in each step of a pass of EM, on average
 
 
-class Tally(NamedTuple):
+class FamilyData(NamedTuple):
     """What one family has seen: `values` in `groups`, as `Node.statistics` takes them."""
 
     values: Any
@@ -39,11 +39,11 @@ class Tally(NamedTuple):
     weights: Floats
 
 
-Tallies = dict[int, Tally]
+Data = dict[int, FamilyData]
 
 
 def fitted(
-    template: Template, rows: Rows, rng: "Generator", start: Tallies | None = None
+    template: Template, rows: Rows, rng: "Generator", start: Data | None = None
 ) -> tuple[Template, Training]:
     """The template after the rows, and what to remember of those. EM begins at `start`, if any."""
     steps = rows.steps
@@ -75,45 +75,43 @@ class Fit:
             for node in template.nodes
         ]
 
-    def posterior(
-        self, rng: "Generator", start: Tallies | None = None
-    ) -> tuple[list[Node], Training]:
+    def posterior(self, rng: "Generator", start: Data | None = None) -> tuple[list[Node], Training]:
         """The nodes after the steps. Where gaps matter, each row counts for what it is worth."""
-        question, tallies = self._question(self._priors), self.counted(self._steps)
+        exact, data = self._exact(self._priors), self.counted(self._steps)
         needed = sum(
             np.count_nonzero(
-                (question.codes[f.variable] != BARREN)
+                (exact.codes[f.variable] != BARREN)
                 & self._steps.within(f.stages, self._template.last_stage)
                 & ~self._steps.seen((f.variable, 0), *f.parents)
             )
             for f in self._template.families
         )
-        is_few = needed <= _FEW_LOST * sum(own.weights.sum() for own in tallies.values())
-        if start is None and (is_few or question.products() > _MOST_PRODUCTS * self._steps.rows):
-            return self._nodes(self._template.nodes, tallies), Training()
-        tallies, _, iterations = self.maximised(start or tallies, MOST_ITERATIONS)
-        trust = self._trust(self._nodes(self._priors, tallies), rng)
+        is_few = needed <= _FEW_LOST * sum(own.weights.sum() for own in data.values())
+        if start is None and (is_few or exact.products() > _MOST_PRODUCTS * self._steps.rows):
+            return self._nodes(self._template.nodes, data), Training()
+        data, _, iterations = self.maximised(start or data, MOST_ITERATIONS)
+        trust = self._trust(self._nodes(self._priors, data), rng)
         worth = {
             at: own._replace(weights=own.weights * trust[at][own.groups])
-            for at, own in tallies.items()
+            for at, own in data.items()
         }
         training = Training(
             iterations=iterations, sweeps=_SWEEPS, converged=iterations < MOST_ITERATIONS
         )
         return self._nodes(self._template.nodes, worth), training
 
-    def maximised(self, tallies: Tallies, most: int) -> tuple[Tallies, float, int]:
-        """The expected tallies after EM, their log evidence, and the iterations that it took."""
+    def maximised(self, data: Data, most: int) -> tuple[Data, float, int]:
+        """The expected data after EM, their log evidence, and the iterations that it took."""
         best, iterations = -np.inf, 0
         while (iterations := iterations + 1) < most:
-            before, (tallies, best) = best, self.expected(self._nodes(self._priors, tallies))
+            before, (data, best) = best, self.expected(self._nodes(self._priors, data))
             if abs(best - before) < _TOLERANCE:
                 break
-        return tallies, best, iterations
+        return data, best, iterations
 
-    def counted(self, steps: Steps) -> Tallies:
+    def counted(self, steps: Steps) -> Data:
         """From the rows in which a whole family is seen."""
-        template, tallies = self._template, {}
+        template, data = self._template, {}
         sizes = template.derived(States).sizes
         for at in self._learners:
             v, node, discrete, numeric, stages = template.families[at]
@@ -121,29 +119,25 @@ class Fit:
                 steps.within(stages, template.last_stage) & steps.seen((v, 0), *discrete, *numeric)
             )
             groups = groups_of(steps.codes, discrete, sizes, rows)
-            tallies[at] = Tally(self._values(steps, at, rows), groups, np.ones(len(rows)))
+            data[at] = FamilyData(self._values(steps, at, rows), groups, np.ones(len(rows)))
             if isinstance(node, Table):
-                for row in rows[node.rows.reshape(-1, sizes[v])[groups, tallies[at].values] == 0][
-                    :1
-                ]:
+                for row in rows[node.rows.reshape(-1, sizes[v])[groups, data[at].values] == 0][:1]:
                     raise ImpossibleRow(row)
-        return tallies
+        return data
 
-    def expected(self, nodes: Sequence[Node]) -> tuple[Tallies, float]:
-        """One pass of EM: the tallies that these nodes expect, and their log evidence."""
-        template, question = self._template, self._question(nodes)
-        states, found, tallies = (
-            template.derived(States),
-            question.posterior(SMOOTH, is_counted=True),
-            {},
-        )
+    def expected(self, nodes: Sequence[Node]) -> tuple[Data, float]:
+        """One pass of EM: the data that these nodes expect, and their log evidence."""
+        template, exact = self._template, self._exact(nodes)
+        states = template.derived(States)
+        found = exact.posterior(SMOOTH, is_counted=True)
+        data = {}
         for at in self._learners:
             if isinstance(node := nodes[at], Table):
                 groups, values = np.divmod(np.arange(node.rows.size), len(node.states))
-                tallies[at] = Tally(
+                data[at] = FamilyData(
                     values, groups, found.counts[0, states.starts[at] :][: node.rows.size]
                 )
-            elif readings := [own for own in question.readings if own.family == at]:
+            elif readings := [own for own in exact.likelihoods.blocks if own.family == at]:
                 shares = [own.shares(found.counts)[0] for own in readings]
                 rows = np.concatenate([own.rows.repeat(own.groups.shape[1]) for own in readings])
                 every = [
@@ -151,12 +145,12 @@ class Fit:
                     for own, s in zip(readings, shares, strict=True)
                 ]
                 flat = np.concatenate(every, axis=None), np.concatenate(shares, axis=None)
-                tallies[at] = Tally(self._values(self._steps, at, rows), *flat)
-        return tallies, float(found.evidence.sum())
+                data[at] = FamilyData(self._values(self._steps, at, rows), *flat)
+        return data, float(found.evidence.sum())
 
-    def _question(self, nodes: Sequence[Node], rng: "Generator | None" = None) -> Question:
+    def _exact(self, nodes: Sequence[Node], rng: "Generator | None" = None) -> ExactPass:
         parameters = Parameters(self._template, nodes, 1, rng)
-        return Question(
+        return ExactPass(
             parameters, self._steps, self._memory, (), np.zeros(0, np.int64), is_relaxed=True
         )
 
@@ -169,10 +163,10 @@ class Fit:
             [scales[u].forward(steps.values[u][rows - lag]) for u, lag in (*numeric, (v, 0))]
         )
 
-    def _nodes(self, priors: Sequence[Node], tallies: Tallies) -> list[Node]:
+    def _nodes(self, priors: Sequence[Node], data: Data) -> list[Node]:
         return [
-            node.updated(node.statistics(*tallies[at]))
-            if at in tallies and tallies[at].weights.any()
+            node.updated(node.statistics(*data[at]))
+            if at in data and data[at].weights.any()
             else node
             for at, node in enumerate(priors)
         ]
@@ -184,7 +178,7 @@ class Fit:
         """
         some, pairs = Fit(self._template, self._steps.head(_SWEPT_ROWS), self._memory), []
         for _ in range(_SWEEPS):
-            nodes = self._nodes(self._priors, some.counted(some._question(nodes, rng).path(rng)))
+            nodes = self._nodes(self._priors, some.counted(some._exact(nodes, rng).path(rng)))
             twice = Parameters(self._template, nodes, 2, rng)
             pairs.append(
                 twice.tables | {at: law.centres()[..., None] for at, law in twice.laws.items()}

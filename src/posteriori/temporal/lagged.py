@@ -28,11 +28,9 @@ if TYPE_CHECKING:
 Arcs = Sequence[tuple[str, str]]
 
 _REPEATS = 20  # findings that repeat one of their series, before a column is taken to be static
-_LONG, _FEW, _LONGER_LAG = (
-    50,
-    4,
-    3,
-)  # the steps and the variables for which the search looks further
+_LONG = 50
+_FEW = 4
+_LONGER_LAG = 3
 
 
 def static_names(variables: Sequence[Variable], steps: Steps, arcs: Arcs) -> set[str]:
@@ -71,10 +69,8 @@ def _refitted(scale: Scale, x: Floats, ages: Ints) -> Scale:
     rows = np.flatnonzero((ages > 0) & ~np.isnan(x + np.roll(x, 1)))
     if len(rows := rows[:: 1 + len(rows) // FITTED_ROWS]) < _LONG:
         return scale
-    last, straight = (
-        scale.forward(x[rows - 1]),
-        (x[rows - 1] - scale.low) / (scale.high - scale.low or 1),
-    )
+    last = scale.forward(x[rows - 1])
+    straight = (x[rows - 1] - scale.low) / (scale.high - scale.low or 1)
     hinges = np.maximum(last, np.quantile(last, [0, 0.1, 0.3, 0.5, 0.7, 0.9])[:, None])
     predictors = np.vstack([np.ones(len(rows)), 10 * straight, hinges])
     return fitted_scale(x[rows], np.ones(len(rows)), predictors, (scale.low, scale.high))

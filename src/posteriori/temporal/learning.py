@@ -80,10 +80,8 @@ def learn_dynamic(
     if hidden:
         template, steps, start, _ = best_regimes(blueprint, steps, len(static), sizes, arcs, rng)
     else:
-        lagged, start = (
-            Lagged.of(blueprint, steps, len(static), [*arcs, *required], is_searched, rng),
-            None,
-        )
+        lagged = Lagged.of(blueprint, steps, len(static), [*arcs, *required], is_searched, rng)
+        start = None
         if is_searched:
             arcs = lagged.searched(
                 prior, rules_of(lagged.blueprint), first_rows(steps, len(static)), rng

@@ -88,10 +88,8 @@ class HiddenMarkov(NamedTuple):
         """Those about any variable, shaped (states, rows)."""
         if v == self.hidden:
             return beliefs.T
-        [[_, at, stride]], states = (
-            self.readings[self.readings[:, 0] == v],
-            np.arange(self.sizes[v]),
-        )
+        [[_, at, stride]] = self.readings[self.readings[:, 0] == v]
+        states = np.arange(self.sizes[v])
         lines, gaps = (states[:, None] == steps.codes[v]).astype(float), steps.codes[v] < 0
         lines[:, gaps] = (
             weights[at + states[:, None] + stride * np.arange(self.size)] @ beliefs[gaps].T

@@ -122,10 +122,8 @@ class Swarm:
         self, parameters: Parameters, at: int, family: Family, steps: Steps, row: int
     ) -> tuple[Any, Any]:
         law, (draws, groups) = parameters.laws[at], self._groups(parameters, family)
-        x, scale = (
-            steps.values[family.variable][row : row + 1],
-            self._template.scales.get(family.variable),
-        )
+        x = steps.values[family.variable][row : row + 1]
+        scale = self._template.scales.get(family.variable)
         parents = [self._recent[-1 - lag][v] for v, lag in family.numeric]
         if np.isnan(x[0]):
             return law.draw(parents, draws, np.broadcast_to(groups, self._count), self._rng), 0

@@ -16,7 +16,7 @@ from posteriori.model.node import Node
 from posteriori.model.regression import Regression
 from posteriori.printing.progress import tracked
 from posteriori.temporal.exact import Memory
-from posteriori.temporal.fitting import Fit, Tallies
+from posteriori.temporal.fitting import Data, Fit
 from posteriori.temporal.lagged import Arcs, Lagged
 from posteriori.temporal.previous import name_and_lag
 from posteriori.temporal.steps import Steps
@@ -35,7 +35,7 @@ class Regimes(NamedTuple):
 
     template: Template
     steps: Steps
-    start: Tallies
+    start: Data
     score: float  # the Bayesian information criterion
 
 

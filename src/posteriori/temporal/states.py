@@ -1,8 +1,9 @@
 """Passes over the variables with states, given the likelihoods of the numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -52,14 +53,14 @@ class Message(NamedTuple):
     is_log: bool = False
 
 
-class Posterior(NamedTuple):
+class StateBeliefs(NamedTuple):
     """The first axis of each array is that of the draws. The fields of `Chain` say more."""
 
     evidence: Floats
-    lines: dict[int, Floats]  # of each variable that was asked, shaped (draws, states, rows)
-    counts: Floats
-    path: Codes
-    last: Message
+    lines: Mapping[int, Floats] = MappingProxyType({})  # by variable: (draws, states, rows)
+    counts: Floats = _NO_FLOATS
+    path: Codes = _NO_CODES
+    last: Message = Message()
 
 
 class States:
@@ -106,7 +107,7 @@ class States:
         readings: Floats = _NO_FLOATS,
         is_counted: bool = False,
         rng: "Generator | None" = None,
-    ) -> Posterior:
+    ) -> StateBeliefs:
         """`readings` are logs, and follow the tables among the weights. With `rng`, TRACE draws."""
         codes, draws, weights, rows = steps.codes, parameters.draws, parameters.weights, steps.rows
         is_best, is_faint = job == TRACE and not rng, False
@@ -124,12 +125,12 @@ class States:
         if quick and quick.suits(steps) and (job == SMOOTH or not is_counted):
             if is_best:
                 if (path := quick.best_path(steps, logs()[0])) is not None:
-                    return Posterior(np.zeros((1, rows)), {}, counts, path, Message())
+                    return StateBeliefs(np.zeros((1, rows)), path=path)
             elif found := quick.beliefs(
                 steps, weights[0], start.entries, job, counts.ravel(), is_faint
             ):
                 each = {v: quick.lines(v, steps, weights[0], found[0])[None] for v in asked}
-                return Posterior(
+                return StateBeliefs(
                     found[1][None], each, counts, _NO_CODES, Message(found[0][-1].copy())
                 )
 
@@ -152,7 +153,7 @@ class States:
             )
         assert last is not None
         each = {v: lines[:, line_of[v] : line_of[v] + self.sizes[v]] for v in asked}
-        return Posterior(chain.evidence, each, counts, path, last)
+        return StateBeliefs(chain.evidence, each, counts, path, last)
 
     def _run(self, chain: Chain) -> Message | None:
         """None after an underflow."""
@@ -161,11 +162,9 @@ class States:
         if widest > _NARROW or chain.job >= SMOOTH:
             widest, stored, products = self.cost(chain.codes, chain.bounds, chain.age)
             _check_cost(48 * widest + 8 * stored * (chain.job >= SMOOTH), products * draws)
-        slots, operations, entries = (
-            len(self.program.slots),
-            len(self.program.operations),
-            int(widest),
-        )
+        slots = len(self.program.slots)
+        operations = len(self.program.operations)
+        entries = int(widest)
         scratch = Scratch(
             np.empty(slots + 1, np.int64),
             np.zeros(slots, np.int64),

@@ -67,10 +67,8 @@ class Matrices(Shortcut):
 
     def _move(self, history: History, row: dict[str, Any], age: int) -> Move | None:
         entries, is_log = history.end[0].message
-        kinds, context = (
-            tuple(map(type, row.values())),
-            history.rows.steps.codes[:, -(self._template.lag or 1) :],
-        )
+        kinds = tuple(map(type, row.values()))
+        context = history.rows.steps.codes[:, -(self._template.lag or 1) :]
         if (
             is_log
             or len(entries) > _MOST_STATES
@@ -121,20 +119,16 @@ class Filter(Shortcut):
         super().__init__(template)
         count, rows = len(template.variables), max(template.lag, 1) + 1
         self._model = template.derived(systems_of)[0].unswitched(template.derived(Parameters))
-        self._codes, self._bounds = (
-            np.full((count, rows), HIDDEN, np.int32),
-            np.array([rows - 1, rows]),
-        )
+        self._codes = np.full((count, rows), HIDDEN, np.int32)
+        self._bounds = np.array([rows - 1, rows])
         self._fixed = np.full(rows, template.last_stage), self._bounds
         self._unasked, self._moments = np.zeros(0, np.int64), np.zeros((2, 1, 0, rows))
         self._run: Any = None
 
     def _move(self, history: History, row: dict[str, Any], age: int) -> Move | None:
-        numbers, start, context = (
-            self._template.numbers,
-            history.end[0].gaussians.get(0),
-            1 - self._codes.shape[1],
-        )
+        numbers = self._template.numbers
+        start = history.end[0].gaussians.get(0)
+        context = 1 - self._codes.shape[1]
         if start is None or not row or not row.keys() <= numbers.keys():
             return None
         if not all(

@@ -18,12 +18,9 @@ from posteriori.temporal.steps import Steps, groups_of
 from posteriori.temporal.template import Template
 
 
-class Moments(NamedTuple):
-    """The first axis of each array is that of the draws."""
-
-    evidence: Floats
-    means: Floats  # (draws, asked, rows)
-    variances: Floats
+class NumberBeliefs(NamedTuple):
+    evidence: Floats  # (draws, rows)
+    moments: dict[int, Floats]  # of each asked number: (2, draws, rows), means and variances
     last: Floats  # the state's mean and then its covariance, flat, after a filter
 
 
@@ -73,7 +70,7 @@ class System:
         start: Floats,
         job: int,
         asked: Sequence[int],
-    ) -> Moments:
+    ) -> NumberBeliefs:
         """Every switch is observed. `z` has the numbers on their own scales."""
         draws, rows, n, count = parameters.draws, steps.rows, len(self._slots), len(self.members)
         kind, model = self._kinds(parameters, steps)
@@ -102,12 +99,8 @@ class System:
             raise TooLarge(
                 f"{name!r} grows past the largest number. Check its slopes, or take fewer steps."
             )
-        return Moments(
-            series.evidence,
-            series.moments[0],
-            series.moments[1],
-            records.last(n),
-        )
+        moments = dict(zip(asked, np.moveaxis(series.moments, 2, 0), strict=True))
+        return NumberBeliefs(series.evidence, moments, records.last(n))
 
     def unswitched(self, parameters: Parameters) -> StateSpace:
         """The model of a system without switches, which has a kind of step for each stage."""
@@ -148,10 +141,8 @@ class System:
             own = np.flatnonzero(stages == stage)
             for at in filter(self.families.__contains__, template.stages[stage]):
                 (v, _, discrete, numeric, _), law = self.families[at], parameters.laws[at]
-                groups, member = (
-                    groups_of(codes, discrete, sizes, examples[own]),
-                    self.members.index(v),
-                )
+                groups = groups_of(codes, discrete, sizes, examples[own])
+                member = self.members.index(v)
                 is_carried = (v, 0) in slots
                 terms = np.zeros((shape[0], len(own), n + 1 + count if is_carried else n + 2))
                 terms[..., n] = law.intercept[:, groups]

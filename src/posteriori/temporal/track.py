@@ -16,7 +16,7 @@ from posteriori.queries.intervals import checked_level
 from posteriori.queries.prediction import headings_of
 from posteriori.queries.sampling import checked_count, labels_of
 from posteriori.temporal.answering import USUAL_SAMPLES, Answerer, best_path
-from posteriori.temporal.exact import Memory, Question
+from posteriori.temporal.exact import ExactPass, Memory
 from posteriori.temporal.frames import FrameKind
 from posteriori.temporal.history import History, naming_steps
 from posteriori.temporal.keys import Rows
@@ -120,8 +120,8 @@ class Track(Immutable):
         """
         template, rows = self._history.template, self._history.whole
         with naming_steps(template, rows):
-            question = Question(template.derived(Parameters), rows.steps, self._history.origin)
-            counts = question.posterior(SMOOTH, is_counted=True).counts[0]
+            exact = ExactPass(template.derived(Parameters), rows.steps, self._history.origin)
+            counts = exact.posterior(SMOOTH, is_counted=True).counts[0]
         return {
             template.variables[v].name: counts[start : start + node.rows.size].reshape(
                 node.rows.shape

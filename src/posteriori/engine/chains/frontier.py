@@ -218,10 +218,8 @@ def _step_back(
             into, chance = output + (state - low) * jump, 0.0
             for entry in range(first, output if run == 1 else first + (output - first) // run):
                 cell = unsigned(start + state + scratch.cells[unsigned(entry)])
-                weight, at = (
-                    chain.weights[unsigned(draw), cell],
-                    into + scratch.targets[unsigned(entry)],
-                )
+                weight = chain.weights[unsigned(draw), cell]
+                at = into + scratch.targets[unsigned(entry)]
                 if run > 1:
                     share = _share_out(scratch, first + (entry - first) * run, weight, at, run)
                 elif is_sum:

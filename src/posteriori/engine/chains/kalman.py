@@ -65,10 +65,8 @@ class Records(NamedTuple):
 
 
 def records_for(n: int, readings: int, kept: int, rows: int) -> Records:
-    means, spreads = (
-        np.empty(kept * (n + readings)),
-        np.empty(kept * ((n + readings) * n + 2 * readings)),
-    )
+    means = np.empty(kept * (n + readings))
+    spreads = np.empty(kept * ((n + readings) * n + 2 * readings))
     work = np.empty(n * n), np.empty(2 * n * n), np.empty(2 * n)
     return Records(means, spreads, np.empty(rows + 1, np.int64), np.zeros(readings, bool), *work)
 

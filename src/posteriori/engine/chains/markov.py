@@ -34,10 +34,8 @@ def _weigh(markov: Markov, vectors: Floats, at: int, row: int, size: int, in_log
         if code >= 0:
             table, stride = markov.readings[reading, 1] + code, markov.readings[reading, 2]
             for state in range(size):
-                own, weight = (
-                    vectors[unsigned(at + state)],
-                    markov.weights[unsigned(table + state * stride)],
-                )
+                own = vectors[unsigned(at + state)]
+                weight = markov.weights[unsigned(table + state * stride)]
                 vectors[unsigned(at + state)] = own + weight if in_logs else own * weight
 
 
@@ -128,12 +126,10 @@ def _best_of_four(markov: Markov, best: Floats, at: int, first: int, size: int) 
     """Let each state be reached from four more. Past the last, that one is tried again."""
     a, b, c, d = first, min(first + 1, size - 1), min(first + 2, size - 1), min(first + 3, size - 1)
     leaving, last = markov.leaving, at - size
-    from_a, from_b, from_c, from_d = (
-        best[unsigned(last + a)],
-        best[unsigned(last + b)],
-        best[unsigned(last + c)],
-        best[unsigned(last + d)],
-    )
+    from_a = best[unsigned(last + a)]
+    from_b = best[unsigned(last + b)]
+    from_c = best[unsigned(last + c)]
+    from_d = best[unsigned(last + d)]
     for state in range(size):
         one = _larger(
             from_a + leaving[unsigned(a * size + state)],
