@@ -66,6 +66,16 @@ def test_a_file_is_filtered_in_batches_as_it_is_whole(tmp_path, capsys, monkeypa
     assert report["log_evidence"] == pytest.approx(whole.log_evidence)
 
 
+def test_a_step_keeps_its_length(tmp_path, capsys):
+    (tmp_path / "all.csv").write_text("day,umbrella\n0,yes\n1,no\n2,no\n3,yes\n")
+    (tmp_path / "some.csv").write_text("day,umbrella\n0,yes\n2,no\n4,no\n")
+    assert len(run(capsys, UMBRELLA, "some.csv", "--time", "day")[0]) == 3
+    assert len(run(capsys, UMBRELLA, "some.csv", "--time", "day", "--step-length", "1")[0]) == 5
+    assert main(["learn", "all.csv", "m.json", "--time", "day"]) == 0
+    capsys.readouterr()
+    assert run(capsys, "m.json", "some.csv")[0]["day"].tolist() == [0, 1, 2, 3, 4]
+
+
 def test_rows_taken_in_order_beside_unused_columns_are_reported(capsys):
     assert "give --time" in run(capsys, UMBRELLA, "towns.csv")[1]
     assert "give --time" not in run(capsys, UMBRELLA, "days.csv")[1]

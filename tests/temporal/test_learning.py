@@ -32,6 +32,8 @@ def test_tables_count_pairs_within_a_series_and_never_across_a_gap():
     assert learnt.nodes["x"].counts.tolist() == [[2, 2], [1, 2]]
     assert learnt.first["x"][0].counts.tolist() == [2, 2]
     assert (learnt.time, learnt.series, learnt.step) == ("t", "id", "1")
+    apart = learnt.given({"t": [0, 2], "x": ["u", "v"]})
+    assert apart.log_evidence == pytest.approx(learnt.given({"x": ["u", None, "v"]}).log_evidence)
 
 
 def test_the_search_finds_arcs_within_and_between_steps_in_any_order_of_rows():

@@ -26,6 +26,7 @@ def track(
     best_path: Flag = False,
     time: str | None = None,
     series: str | None = None,
+    step_length: str | None = None,
     only: str | None = None,
     level: float | None = None,
     samples: int | None = None,
@@ -54,6 +55,8 @@ def track(
         The column of times. By default the model's own, or else the rows are in order.
     series
         The column that tells several series apart. By default the model's own.
+    step_length
+        The time from one step to the next, such as "1 month". By default the model's own.
     only
         Follow only the series with this label.
     level
@@ -89,7 +92,7 @@ def track(
     # Intervals over uncertain tables rest on all the rows.
     needs_all = smooth or best_path or steps is not None or (level and net.is_uncertain)
     is_whole = bool(needs_all or plot or only is not None)
-    tracks = findings.tracks(is_whole, only, samples=samples, rng=seed)
+    tracks = findings.tracks(is_whole, only, step=step_length, samples=samples, rng=seed)
 
     def answer(track: "po.Track") -> Any:
         if plot and len(track.labels) > 1:

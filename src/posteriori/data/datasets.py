@@ -124,7 +124,7 @@ class MemoryDataset(Dataset):
         for start in range(0, max(rows, 1), step):
             where = partial(_row, self._place, start)
             cells = [(n, c[start : start + step], where) for n, c in zip(names, whole, strict=True)]
-            yield dict(zip(names, each_in_parallel(_column, cells, rows), strict=True))
+            yield dict(zip(names, each_in_parallel(column_of, cells, rows), strict=True))
 
     def like(self, columns: Mapping[str, Floats]) -> Any:
         return dict(columns)
@@ -245,7 +245,7 @@ def _by_position(cells: Any) -> Any:
     return getattr(cells, "iloc", cells)
 
 
-def _column(name: str, cells: Any, where: Callable[[int], str]) -> Column:
+def column_of(name: str, cells: Any, where: Callable[[int], str]) -> Column:
     categories = getattr(getattr(cells, "dtype", None), "categories", None)
     if type(categories).__name__ == "IntervalIndex":  # as pandas.cut makes
         cells = cells.cat.rename_categories(str)

@@ -54,7 +54,7 @@ def _interval(figures: Figures) -> str:
     return f"{_number(figures['low'], figures)} to {_number(figures['high'], figures)}"
 
 
-def _questions(report: Report) -> dict[str, Callable[[Figures], str]]:
+def question_lines(report: Report) -> dict[str, Callable[[Figures], str]]:
     asked: dict[str, Callable[[Figures], str]] = {
         "median": _median,
         _interval_name(report): _interval,
@@ -68,7 +68,7 @@ def _questions(report: Report) -> dict[str, Callable[[Figures], str]]:
                     _chance, f"any_{side}", side
                 )
     if _totals(report):
-        asked[f"total of {many}"] = lambda f: _estimate(f["total"]) if "total" in f else "-"
+        asked[f"total of {many}"] = lambda f: estimate_text(f["total"]) if "total" in f else "-"
     return asked
 
 
@@ -77,7 +77,7 @@ def _totals(report: Report) -> list[Figures]:
     return [each["total"] for each in predictives if "total" in each]
 
 
-def _estimate(figures: Figures) -> str:
+def estimate_text(figures: Figures) -> str:
     return f"{_median(figures)} ({_interval(figures)})"
 
 
@@ -107,26 +107,26 @@ def _answers(answer: Callable[[Figures], str], group: Report) -> list[str]:
 
 def _single(report: Report) -> str:
     [group] = report["groups"]
-    rows = [[name, *_answers(answer, group)] for name, answer in _questions(report).items()]
+    rows = [[name, *_answers(answer, group)] for name, answer in question_lines(report).items()]
     return columns([["", "predictive", "plug-in"], *rows], "<>>")
 
 
 def _grouped(report: Report) -> str:
-    _, *asked = _questions(report).items()
+    _, *asked = question_lines(report).items()
     groups = report["groups"]
     first = next(iter(next(group["parameters"] for group in groups if group["parameters"])))
     names = (cell for name, _ in asked for cell in (name, "plug-in"))
     rows = [[report["by"], "values", f"{first} ({_interval_name(report)})", *names]]
     rows[0][3] = f"next: {rows[0][3]}"
     for group in groups:
-        estimate = _estimate(group["parameters"][first]) if group["parameters"] else "-"
+        estimate = estimate_text(group["parameters"][first]) if group["parameters"] else "-"
         answers = (cell for _, answer in asked for cell in _answers(answer, group))
         rows.append([group["group"], group["count"], estimate, *answers])
     return columns(rows, "<" + ">" * len(rows[0]))
 
 
 def _at_rows(report: Report) -> str:
-    asked = _questions(report)
+    asked = question_lines(report)
     rows = [
         [row["group"], *(answer(row["predictive"]) for answer in asked.values())]
         for row in report["groups"]
@@ -153,7 +153,7 @@ def _ranking(report: Report) -> str:
     rows = [[report["by"], best, "expected loss", f"{against} ({_interval_name(report)})"]]
     for label, each in zip(labels, ranking["groups"], strict=True):
         loss = "inf" if each["expected_loss"] is None else f"{each['expected_loss']:.3g}"
-        shown = _percentages(each[gain]) if gain == "lift" else _estimate(each[gain])
+        shown = _percentages(each[gain]) if gain == "lift" else estimate_text(each[gain])
         rows.append([label, probability(each["chance_best"]), loss, shown if rows[1:] else "-"])
     return columns(rows, "<>>>")
 

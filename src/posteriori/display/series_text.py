@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from posteriori.display.forecast_text import Report, _estimate, _questions
+from posteriori.display.forecast_text import Report, estimate_text, question_lines
 from posteriori.printing.text import columns, count, printable
 
 
@@ -15,7 +15,7 @@ def heading(report: Report) -> str:
 def render(report: Report) -> str:
     """A table and the findings for each series, and then the notes."""
     parts = [printable(heading(report))]
-    asked = _questions({**report, "next": 1, "groups": []})
+    asked = question_lines({**report, "next": 1, "groups": []})
     ready = [group for group in report["groups"] if group["forecasts"]]
     for group in ready:
         rows = [[row["time"], *(ask(row) for ask in asked.values())] for row in group["forecasts"]]
@@ -39,7 +39,7 @@ def _findings(report: Report, group: Report) -> Iterator[str]:
                 chance = _percent(together[f"any_{side}"])
                 yield f"P(any of {many} {sign} {limit:.15g}): {chance}, {draws}."
         if "total" in together:
-            yield f"Total of {many}: {_estimate(together['total'])}, {draws}."
+            yield f"Total of {many}: {estimate_text(together['total'])}, {draws}."
     for change in group["changes"]:
         yield f"It probably changed after {change['after']} ({_percent(change['probability'])})."
     if not group["changes"]:

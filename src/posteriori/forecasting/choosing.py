@@ -93,7 +93,7 @@ def forecast(
 
 def _in_time(values: Any, time: Any, season: Any, groups: Any = None, **others: Any) -> Any:
     # These load Arrow, which other forecasts should not wait for.
-    from posteriori.data.datasets import _column
+    from posteriori.data.datasets import column_of
     from posteriori.data.times import read_times
     from posteriori.forecasting.series.model import each_series
 
@@ -107,7 +107,7 @@ def _in_time(values: Any, time: Any, season: Any, groups: Any = None, **others: 
         raise DataError(f"A series needs flat columns of one length, but has the shapes {shapes}.")
     codes, labels = (None, ()) if groups is None else coded(data["groups"], ())
     cells = time if hasattr(time, "to_arrow") else np.asarray(data["time"])  # Polars keeps its zone
-    timeline = read_times(_column("time", cells, "Position {}".format), codes)
+    timeline = read_times(column_of("time", cells, "Position {}".format), codes)
     models = each_series(as_floats("values", data["values"]), timeline, season)
     return dict(zip(labels, models, strict=True)) if labels else next(models)
 

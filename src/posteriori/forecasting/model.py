@@ -335,7 +335,7 @@ class ConjugateModel(PoolingLearner[Prior], Summarised, Generic[Prior, Predictiv
         Raises
         ------
         DataError
-            For several groups, bad or censored data, unknown covariates, or a statistic that is NaN.
+            For several groups, bad or censored data, unknown covariates, or a NaN statistic.
         """
         axes = self._entry_axes()
         numbers = self._read(values, axes)

@@ -173,7 +173,7 @@ class ExactPass:
     def _passes(
         self, job: int, numeric: list[int]
     ) -> tuple[StateBeliefs, dict[int, NumberBeliefs]]:
-        """Over the states, and over each filtered system. Of their impossible rows, the first counts."""
+        """Over the states, and over each filtered system. The first impossible row is raised."""
         template, likelihoods, moments = self._template, self.likelihoods, {}
         states, impossible = StateBeliefs(likelihoods.evidence), list[int]()
         if likelihoods.blocks:

@@ -13,7 +13,7 @@ from posteriori.data.infer_states import label_number
 from posteriori.data.times import Timeline, read_times
 from posteriori.temporal.steps import Steps
 
-_RECENT = 64  # times, from which the length of a step is found again when more rows come
+_RECENT = 64  # times that are read again with later ones, which must be spelt and spaced alike
 
 
 class Keys(NamedTuple):
@@ -21,7 +21,7 @@ class Keys(NamedTuple):
 
     time: str | None = None
     series: str | None = None
-    step: str | None = None  # its length, if that is known before the times are read
+    step: str | None = None  # its length, once that is known
     labels: Any = None  # of each series
     timeline: Timeline | None = None
     times: Column | None = None
@@ -75,11 +75,12 @@ def _ages(times: Sequence[Column], series: Ints, keys: Keys) -> tuple[Ints, Keys
     if keys.timeline and keys.times:
         known = keys.times.distinct.take(keys.times.codes[keys.timeline.steps.argsort()[-_RECENT:]])
     column, before = _whole(times, known), 0 if known is None else len(known)
-    timeline = read_times(column, np.append(np.zeros(before, np.int64), series))
+    timeline = read_times(column, np.append(np.zeros(before, np.int64), series), keys.step)
     ages = timeline.steps[before:] - timeline.steps[:before].max(initial=-1) - 1
     for row in np.flatnonzero(ages < 0)[:1].tolist():
         raise fault(column, before + row, "this time is before those that the track has seen.")
-    return ages, keys._replace(timeline=timeline, times=replace(column, where=str))
+    step = timeline.step if timeline.is_even and timeline.steps.any() else keys.step
+    return ages, keys._replace(step=step, timeline=timeline, times=replace(column, where=str))
 
 
 def _whole(batches: Sequence[Column], before: Any = None) -> Column:

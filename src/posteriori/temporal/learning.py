@@ -92,13 +92,12 @@ def learn_dynamic(
     nodes, first, once = template.parts(
         [node.replace(learnt_arcs=is_searched) for node in template.nodes]
     )
-    timeline = rows.keys.timeline
     return DynamicNetwork(
         {name: nodes[name] for name in (*sizes, *names) if name in nodes},
         first,
         {name: once[name] for name in names if name in once},
         time=keys.time,
         series=keys.series,
-        step=timeline.step if timeline and not timeline.notes else None,
+        step=rows.keys.step,
         training=replace(training, **found.fates(names, nodes | once)),
     )

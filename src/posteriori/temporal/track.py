@@ -173,8 +173,7 @@ class Track(Immutable):
     @property
     def step(self) -> str | None:
         """The length of a step, if there are times and they are evenly spaced."""
-        timeline = self._history.rows.keys.timeline
-        return timeline.step if timeline and not timeline.notes else None
+        return self._history.rows.keys.step if self.time else None
 
     @property
     def labels(self) -> list[Any]:
