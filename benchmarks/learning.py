@@ -113,12 +113,19 @@ def check_tables(nodes, learnt):
 
 
 def gaps(net, folder):
-    """One iteration of EM from the true tables, on a CSV of 2,000 rows with a fifth missing.
+    """One iteration of EM on a CSV of 2,000 rows with a fifth of the cells missing.
 
     Both clocks cover reading, planning, and the second pass by which pyAgrum tests for convergence.
-    Both must give the same tables.
+    Both must give the same tables. They start halfway between the true tables and uniform ones,
+    since pyAgrum returns its start if that is the likelier.
     """
-    path, built, results = saved(net, simulated(net, 2000, 0.2), folder), template(net), {}
+    start = po.Network(
+        {
+            name: po.Table(node.states, (node.rows + 1 / len(node.states)) / 2, node.parents)
+            for name, node in net.nodes.items()
+        }
+    )
+    path, built, results = saved(net, simulated(net, 2000, 0.2), folder), template(start), {}
     nothing = dict.fromkeys(net.variables, ())
 
     def theirs():
@@ -134,7 +141,7 @@ def gaps(net, folder):
         cases, _ = cases_of(empty.variables, po.TableFile(path).read())
         # To converge sooner, ours leaves out of a table the rows that say nothing about it.
         with mock.patch("posteriori.learning.em.informed", lambda _, seen: np.ones_like(seen)):
-            em = ExpectationMaximisation(empty, cases, net._model)
+            em = ExpectationMaximisation(empty, cases, start._model)
         results["ours"] = em.estimate()
         em.maximise(1)
 
