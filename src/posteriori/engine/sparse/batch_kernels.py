@@ -1,15 +1,12 @@
 """The batched circuit: each cell is a vector, with one SIMD lane for each row of findings."""
 
 import math
-from collections.abc import Callable
-from functools import cache
-from typing import Any, cast
 
 from numpy import int64, uint64
 
 from posteriori.arrays import Floats, Ints
-from posteriori.engine.dense.arithmetic import HIGHEST, LOWEST, rescale
-from posteriori.engine.jit import Kernel, helper, patient
+from posteriori.engine.dense.arithmetic import in_range, rescale
+from posteriori.engine.jit import helper, in_place, patient
 from posteriori.engine.sparse import batch_arrays
 from posteriori.engine.sparse.batch_arrays import BatchRun, Counting, mixed
 from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Indices
@@ -17,19 +14,8 @@ from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Indices
 LANES = 32
 
 
-class _BatchKernel(Kernel[..., None]):
-    """A kernel in place that calls `_add_up`, which Numba must first be taught."""
-
-    def __init__(self, function: Callable[..., None]) -> None:
-        super().__init__(function, allocates=False)
-
-    def compiled(self, *arguments: Any, **keywords: Any) -> None:
-        _register()
-        super().compiled(*arguments, **keywords)
-
-
 @patient(2.5, batch_arrays.posteriors)
-@_BatchKernel
+@in_place
 def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Counting) -> None:
     """Fill in the marginals and add to the counts. `places` comes from `with_adjoints`."""
     circuit, _, cells, first, end = run[:5]
@@ -66,7 +52,7 @@ def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Countin
 
 
 @patient(2.5, batch_arrays.completions)
-@_BatchKernel
+@in_place
 def completions(run: BatchRun, starts: Indices, seed: uint64, stack: Ints, entries: Ints) -> None:
     """For each row, draw one entry of each table: walk down from the total, a term at a time.
 
@@ -127,14 +113,14 @@ def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
                 for lane in range(rows):
                     own[lane] = (codes[lane] < 0) | (codes[lane] == state)
 
-    cell, at, is_unsafe = first_slots[-1] + len(circuit.constants), 0, False
+    cell, at = first_slots[-1] + len(circuit.constants), 0
     for segment in range(len(segments)):
         first, length = segments[segment, GROUP_START], 2 * segments[segment, TERMS]
         while cell < segments[segment, END]:
-            is_unsafe |= _add_up(terms[at : at + length], cells, int64(homes[cell]))
+            _add_up(terms[at : at + length], cells, int64(homes[cell]))
             cell, at = cell + 1, at + length
-        if first and is_unsafe:
-            group, is_unsafe = cells[homes[first] : homes[cell - 1] + 1], False
+        group = cells[homes[first] : homes[cell - 1] + 1]
+        if first and not in_range(group.reshape(-1)):
             for lane in range(uint64(cells.shape[1])):
                 scale = rescale(group[:, lane])
                 if lane < rows and not scale:
@@ -145,48 +131,20 @@ def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
         log_weights[lane] += math.log(cells[homes[total], lane])
 
 
-def _add_up(terms: Indices, cells: Floats, cell: int64) -> bool:
-    """Fill a cell with a sum of products, and say whether some lane is unsafe to multiply.
-
-    In a kernel it becomes `_add_up_in_registers`.
-    """
-    sums = cells[cell] = (cells[terms[::2]] * cells[terms[1::2]]).sum(axis=0)
-    return bool((((sums > 0) & (sums < LOWEST)) | (sums > HIGHEST)).any())
-
-
-def _add_up_in_registers(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """With a cell as one of LLVM's vectors. Numba's loops would keep the sum in memory."""
-    from llvmlite import ir  # type: ignore[import-untyped]
-    from numba.core import cgutils
-
-    terms, cells = (
-        context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (0, 1)
-    )
-    vector, index = ir.VectorType(ir.DoubleType(), LANES), terms.nitems.type
-    vectors = builder.bitcast(cells.data, vector.as_pointer())
-
-    def operand(at: Any) -> Any:
-        cell = builder.zext(builder.load(builder.gep(terms.data, [at])), index)
-        return builder.load(builder.gep(vectors, [cell]), align=8)
-
-    total = cast(Any, cgutils).alloca_once_value(builder, vector(None))
-    with cgutils.for_range_slice(builder, index(0), terms.nitems, index(2)) as (at, _):
-        product = builder.fmul(operand(at), operand(builder.add(at, index(1))), flags=["contract"])
-        builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-    sums = builder.load(total)
-    builder.store(sums, builder.gep(vectors, [arguments[2]]), align=8)
-    positive, low, high = (
-        builder.fcmp_ordered(relation, sums, vector([bound] * LANES))
-        for relation, bound in ((">", 0.0), ("<", LOWEST), (">", HIGHEST))
-    )
-    unsafe = builder.bitcast(builder.or_(builder.and_(positive, low), high), ir.IntType(LANES))
-    return builder.icmp_unsigned("!=", unsafe, unsafe.type(0))
-
-
-@cache
-def _register() -> None:
-    from numba import extending, types
-
-    numba: Any = extending
-    numba.type_callable(_add_up)(lambda _: lambda terms, cells, cell: types.boolean)
-    numba.lower_builtin(_add_up, types.Array, types.Array, types.int64)(_add_up_in_registers)
+@helper(inline=True)
+def _add_up(terms: Indices, cells: Floats, cell: int) -> None:
+    """Sum the products into a cell, two at a time."""
+    own, lanes, is_odd = cells[cell], uint64(cells.shape[1]), len(terms) % 4 > 0
+    if is_odd:
+        a, b = cells[terms[0]], cells[terms[1]]
+        for lane in range(lanes):
+            own[lane] = a[lane] * b[lane]
+    for at in range(2 * is_odd, len(terms), 4):
+        a, b = cells[terms[at]], cells[terms[at + 1]]
+        c, d = cells[terms[at + 2]], cells[terms[at + 3]]
+        if at:
+            for lane in range(lanes):
+                own[lane] += a[lane] * b[lane] + c[lane] * d[lane]
+        else:
+            for lane in range(lanes):
+                own[lane] = a[lane] * b[lane] + c[lane] * d[lane]
