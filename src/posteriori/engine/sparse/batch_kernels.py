@@ -135,6 +135,8 @@ def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
 def _add_up(terms: Indices, cells: Floats, cell: int) -> None:
     """Sum the products into a cell, two at a time."""
     own, lanes, is_odd = cells[cell], uint64(cells.shape[1]), len(terms) % 4 > 0
+    for lane in range(uint64(0) if len(terms) else lanes):
+        own[lane] = 0
     if is_odd:
         a, b = cells[terms[0]], cells[terms[1]]
         for lane in range(lanes):
