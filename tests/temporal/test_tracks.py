@@ -12,7 +12,15 @@ from scipy import stats
 
 import posteriori as po
 from posteriori.engine import jit
-from tests.temporal.models import YES_NO, hidden_markov, local_level, umbrella, unrolled, wear
+from tests.temporal.models import (
+    YES_NO,
+    hidden_markov,
+    local_level,
+    row_of,
+    umbrella,
+    unrolled,
+    wear,
+)
 
 
 @pytest.mark.parametrize("is_compiled", [False, True])
@@ -144,8 +152,9 @@ def test_every_kind_of_node_serves_in_a_step():
     assert frame["faults sd"][1] == pytest.approx(beliefs["faults[1]"].std())
     assert frame["cost mean"].tolist() == [0, -5, 0]
     assert frame["log_evidence"].sum() == pytest.approx(beliefs.log_evidence)
-    with pytest.raises(po.DataError, match="decision 'act' is open"):
-        dynamic.given(rows).forecast("worn")
+    for samples in None, 1000:
+        with pytest.raises(po.DataError, match="decision 'act' is open"):
+            dynamic.given(rows, samples=samples).forecast("worn")
 
 
 @pytest.mark.parametrize(
@@ -279,3 +288,74 @@ def test_nodes_that_do_not_fit_are_refused():
             po.DynamicNetwork(*arguments)
     with pytest.raises(po.ModelError, match="from 1 to 400"):
         po.Previous("rain", 0)
+
+
+def test_smoothing_goes_on_from_a_wide_memory(monkeypatch):
+    monkeypatch.setattr(jit, "active", False)  # plain Python checks every index
+    lagged = po.Table([0, 1], [[0.9, 0.1], [0.2, 0.8]], [po.Previous("x", 6)])
+    dynamic = po.DynamicNetwork({"x": lagged}, {"x": po.Table([0, 1], [0.5, 0.5])})
+    track = dynamic.given({"x": [None] * 6}).then({"x": [0] * 6}, keep=False)
+    assert track.smoothed()["log_evidence"] == pytest.approx(math.log(0.55))
+
+
+def test_draws_are_weighed_where_states_are_hidden():
+    answer = po.Table(YES_NO, [[0.8, 0.2], [0.3, 0.7]], ["kind"], strength=4)
+    dynamic = po.DynamicNetwork({"answer": answer}, static={"kind": po.Table([0, 1], [0.5, 0.5])})
+    odds = np.divide(*stats.betabinom(500, [3.2, 1.2], [0.8, 2.8]).pmf(300))
+    frame = dynamic.given({"answer": ["yes"] * 300 + ["no"] * 200}).forecast("kind")
+    assert frame["kind=0"] == pytest.approx(odds / (1 + odds), abs=0.02)
+
+
+def test_a_level_changes_no_score_and_lets_no_later_row_into_filtering():
+    dynamic, rows = umbrella().with_strength(4), ["yes", None, *["yes"] * 25]
+    short, long = (dynamic.given({"rain": own}).filtered("rain", 0.9) for own in (rows[:2], rows))
+    assert [short["rain=yes"][1], long["rain=yes"][1]] == pytest.approx([0.7, 0.7], abs=0.01)
+    assert long["log_evidence"] == pytest.approx(
+        dynamic.given({"rain": rows}).filtered()["log_evidence"]
+    )
+
+
+def trend(first_sds, noise=1.0):
+    slope = po.Previous("slope")
+    nodes = {
+        "level": po.Gaussian(0, 0.3 * noise, {po.Previous("level"): 1, slope: 1}),
+        "slope": po.Gaussian(0, 0.1 * noise, {slope: 1}),
+        "y": po.Gaussian(0, noise, {"level": 1}),
+    }
+    return po.DynamicNetwork(
+        nodes, {"level": po.Gaussian(5, first_sds[0]), "slope": po.Gaussian(0, first_sds[1])}
+    )
+
+
+@pytest.mark.parametrize("sds", [(1e3, 1), (1e4, 1e4), (1e6, 1e5)])
+@pytest.mark.parametrize("y", [[None, 1.0, 2.5, None, 3.0], [None, 2.0, None, None, None]])
+def test_a_vague_trend_is_smoothed_as_the_unrolled_network_does(sds, y):
+    dynamic = trend(sds)
+    frame, beliefs = dynamic.given({"y": y}).smoothed(), unrolled(dynamic, {"y": y}, 5)
+    for step in range(5):
+        for heading, value in row_of(dynamic, beliefs, step).items():
+            assert frame[heading][step] == pytest.approx(
+                value, rel=2e-3 if y[-1] is None else 1e-7, abs=1e-7
+            )
+    with pytest.raises(po.ModelError, match="first sd of 'level'"):
+        trend((1e9, 1)).given({"y": y}).filtered()
+
+
+def test_a_trend_that_hardly_moves_is_not_taken_for_vague():
+    nodes = dict(trend((1, 1), 1e-9).nodes) | {"y": po.Gaussian(0, 1, {"level": 1})}
+    dynamic, rows = po.DynamicNetwork(nodes, trend((1e4, 1)).first), {"y": [1.0, None, 2.0, 4.0]}
+    first = {heading: own[0] for heading, own in dynamic.given(rows).smoothed().items()}
+    expected = row_of(dynamic, unrolled(dynamic, rows, 4), 0)
+    assert {heading: first[heading] for heading in expected} == pytest.approx(expected)
+
+
+def test_rounding_neither_adds_evidence_nor_contradicts_exact_readings():
+    frame = trend((3, 0.7), 0).given({"y": [0.1, None, None, 0.4, 0.5, 0.6]}).filtered()
+    assert frame["log_evidence"][4:].tolist() == [0, 0]
+    steady = po.DynamicNetwork(
+        {"x": po.Gaussian(0.1, 0, {po.Previous("x"): 1})}, {"x": po.Gaussian(0, 1)}
+    )
+    for x in [-0.3, None, None, 0.0], [-0.3, -0.2, -0.1, 0.0]:
+        assert steady.given({"x": x}).log_evidence == pytest.approx(stats.norm.logpdf(0.3))
+    with pytest.raises(po.ImpossibleFindings, match="step 202"):
+        wear().update({"part": ["sound"] * 200 + ["failed", None, "sound"]})

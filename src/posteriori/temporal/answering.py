@@ -148,4 +148,4 @@ def _joined(parts: Sequence[Answer]) -> Answer:
     if len(parts) == 1:
         return parts[0]
     lines = {v: np.concatenate([part.lines[v] for part in parts], axis=1) for v in parts[0].lines}
-    return Answer(lines, np.concatenate([part.evidence for part in parts]), Memory())
+    return Answer(lines, np.concatenate([part.evidence[:1] for part in parts], axis=1), Memory())

@@ -16,6 +16,7 @@ from posteriori.temporal.steps import Steps
 from posteriori.temporal.summaries import of_chances, of_normals, put_findings
 from posteriori.temporal.systems import NumberBeliefs, System, systems_of
 from posteriori.temporal.template import Family
+from posteriori.temporal.vague import beliefs_of
 from posteriori.variables import listing
 
 if TYPE_CHECKING:
@@ -32,8 +33,15 @@ class Memory(NamedTuple):
 
 class Answer(NamedTuple):
     lines: dict[int, Floats]  # for each variable that was asked, its columns of the frame
-    evidence: Floats  # of each row
+    evidence: Floats  # of each draw and row
     memory: Memory  # after the last row of one series
+
+
+def open_decision(name: str) -> DataError:
+    return DataError(
+        f"The decision {name!r} is open in some step. Give its option in each row, future ones "
+        "too, or choose it with unroll(steps).solve()."
+    )
 
 
 class ExactPass:
@@ -71,10 +79,7 @@ class ExactPass:
             self._prune()
         for v in template.decisions:
             if (self.codes[v] == HIDDEN).any():
-                raise DataError(
-                    f"The decision {template.variables[v].name!r} is open in some step. Give its "
-                    "option in each row, future ones too, or choose it with unroll(steps).solve()."
-                )
+                raise open_decision(template.variables[v].name)
 
     def _needed(self, family: Family) -> Flags:
         """The rows in which its number is seen or asked about."""
@@ -93,9 +98,8 @@ class ExactPass:
         can_read = not any((self._needed(f) & ~steps.seen(*f.numeric)).any() for f in families)
         # After a gap at the end, only the filter leaves a state to go on from.
         ends = slice(max(steps.rows - max(template.lag, 1), 0), None)
-        if can_read and not any(
-            np.isnan(self.likelihoods.z[v][ends]).any() for v in system.carried
-        ):
+        ends_whole = not any(np.isnan(self.likelihoods.z[v][ends]).any() for v in system.carried)
+        if can_read and (ends_whole or self._wanted is not None):
             return None
         start = self._memory.gaussians.get(number)
         start = system.known_start(steps, self.likelihoods.z) if start is None else start
@@ -163,12 +167,12 @@ class ExactPass:
             else:
                 lines[v] = likelihoods.lines(v, self._is_wanted, states.counts, level)[:, wanted]
             put_findings(lines[v], steps.values[v][wanted])
-        evidence = sum([own.evidence[0] for own in moments.values()], states.evidence[0])
+        evidence = sum([own.evidence for own in moments.values()], states.evidence)
         for v, scale in template.scales.items():
             is_counted = steps.seen((v, 0)) & (v >= template.static or steps.ages() == 0)
             evidence += np.where(is_counted, scale.log_slope(steps.values[v]), 0)
         gaussians = {number: own.last for number, own in moments.items()}
-        return Answer(lines, evidence[wanted], Memory(states.last, gaussians))
+        return Answer(lines, evidence[:, wanted], Memory(states.last, gaussians))
 
     def _passes(
         self, job: int, numeric: list[int]
@@ -190,8 +194,8 @@ class ExactPass:
             system = template.derived(systems_of)[number]
             asked = [v for v in numeric if v in system.members]
             try:
-                moments[number] = system.run(
-                    self._parameters, self._steps, likelihoods.z, start, job, asked
+                moments[number] = beliefs_of(
+                    system, self._parameters, self._steps, likelihoods.z, start, job, asked
                 )
             except ImpossibleRow as error:
                 impossible += error.args

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.engine.chains.frontier import SMOOTH
+from posteriori.engine.chains.frontier import EVIDENCE, SMOOTH
 from posteriori.engine.chains.program import BARREN
 from posteriori.model.linear import LinearNode
 from posteriori.model.node import Node
@@ -77,18 +77,14 @@ class Fit:
 
     def posterior(self, rng: "Generator", start: Data | None = None) -> tuple[list[Node], Training]:
         """The nodes after the steps. Where gaps matter, each row counts for what it is worth."""
-        exact, data = self._exact(self._priors), self.counted(self._steps)
-        needed = sum(
-            np.count_nonzero(
-                (exact.codes[f.variable] != BARREN)
-                & self._steps.within(f.stages, self._template.last_stage)
-                & ~self._steps.seen((f.variable, 0), *f.parents)
-            )
-            for f in self._template.families
-        )
-        is_few = needed <= _FEW_LOST * sum(own.weights.sum() for own in data.values())
-        if start is None and (is_few or exact.products() > _MOST_PRODUCTS * self._steps.rows):
-            return self._nodes(self._template.nodes, data), Training()
+        data, lacking = self.counted(self._steps), self.lacking()
+        if start is None:
+            exact = self._exact(self._priors)
+            if not lacking or exact.products() > _MOST_PRODUCTS * self._steps.rows:
+                return self._nodes(self._template.nodes, data), Training()
+            if lacking <= _FEW_LOST * sum(own.weights.sum() for own in data.values()):
+                exact.posterior(EVIDENCE)  # which refuses what is impossible across a gap
+                return self._nodes(self._template.nodes, data), Training()
         data, _, iterations = self.maximised(start or data, MOST_ITERATIONS)
         trust = self._trust(self._nodes(self._priors, data), rng)
         worth = {
@@ -99,6 +95,21 @@ class Fit:
             iterations=iterations, sweeps=_SWEEPS, converged=iterations < MOST_ITERATIONS
         )
         return self._nodes(self._template.nodes, worth), training
+
+    def lacking(self) -> int:
+        """How many families have a gap that matters, over all the steps."""
+        steps, last_stage, codes = (
+            self._steps,
+            self._template.last_stage,
+            self._exact(self._priors).codes,
+        )
+        matter = [
+            (codes[f.variable] != BARREN)
+            & steps.within(f.stages, last_stage)
+            & ~steps.seen((f.variable, 0), *f.parents)
+            for f in self._template.families
+        ]
+        return int(sum(map(np.count_nonzero, matter)))
 
     def maximised(self, data: Data, most: int) -> tuple[Data, float, int]:
         """The expected data after EM, their log evidence, and the iterations that it took."""

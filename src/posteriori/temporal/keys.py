@@ -109,5 +109,12 @@ def _series_codes(column: Column) -> tuple[Ints, Any]:
     labels = column.labels
     numbers: list[Any] = list(map(label_number, labels)) if column.is_text else [None]
     order = sorted(range(len(labels)), key=(labels if None in numbers else numbers).__getitem__)
-    ordered = np.array(labels, object if column.is_text else None)[order]
+    ordered = np.array(
+        labels,
+        object
+        if column.is_text
+        else np.uint64
+        if pa.types.is_uint64(column.distinct.type)
+        else None,
+    )[order]
     return np.argsort(order)[column.codes], ordered

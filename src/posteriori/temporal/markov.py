@@ -81,7 +81,7 @@ class HiddenMarkov(NamedTuple):
             )
             if len(counts):
                 counts[at : at + size * size] = moves * model.leaving
-                counts[at - size : at] = beliefs[steps.bounds[:-1]].sum(axis=0) * (not steps.age)
+                counts[at - size : at] = beliefs[steps.bounds[:-1]].sum(axis=0)
         return beliefs, np.log(evidence, out=evidence)
 
     def lines(self, v: int, steps: Steps, weights: Floats, beliefs: Floats) -> Floats:

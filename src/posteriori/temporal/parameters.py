@@ -1,5 +1,6 @@
 """The parameters of each family as arrays: their means, or draws along a first axis."""
 
+import copy
 import itertools
 import math
 from collections.abc import Sequence
@@ -55,7 +56,8 @@ class LinearLaw:
         if sd.all():
             return logs
         # A point mass outweighs any density.
-        is_hit = (sd == 0) & (abs(errors) <= 1e-9 * abs(z[:, None]))
+        sizes = (abs(z) + abs(parents).sum(axis=0))[:, None] + abs(self.intercept[:, groups])
+        is_hit = (sd == 0) & (abs(errors) <= 1e-12 * sizes)
         return np.where(
             is_hit, 0, np.where(is_hit.any(-1, keepdims=True) | (sd == 0), -np.inf, logs)
         )
@@ -79,6 +81,15 @@ class LinearLaw:
 
     def centres(self) -> Floats:
         return self.intercept
+
+    def take(self, draws: Ints) -> "LinearLaw":
+        law = copy.copy(self)
+        law.intercept, law.slopes, law.sd = (
+            self.intercept[draws],
+            self.slopes[draws],
+            self.sd[draws],
+        )
+        return law
 
 
 def _flat(parents: Floats, groups: Ints) -> tuple[int, tuple[Floats, Ints]]:
@@ -110,6 +121,11 @@ class MeasuredLaw:
     def centres(self) -> Floats:
         return np.asarray(self._each.median())
 
+    def take(self, draws: Ints) -> "MeasuredLaw":
+        law = copy.copy(self)
+        law._each = self._each[draws]
+        return law
+
 
 class Parameters:
     """Those of these nodes, one for each family of the template. With `rng`, so many draws."""
@@ -137,6 +153,14 @@ class Parameters:
             else:
                 rows = _written_out(node, template.variables[template.families[at].variable].name)
                 self.tables[at] = np.broadcast_to(rows, (draws, *rows.shape))
+
+    def take(self, draws: Ints) -> "Parameters":
+        """These of its draws."""
+        taken = object.__new__(Parameters)
+        taken.template, taken.draws, taken.derived = self.template, len(draws), {}
+        taken.tables = {at: table[draws] for at, table in self.tables.items()}
+        taken.laws = {at: law.take(draws) for at, law in self.laws.items()}
+        return taken
 
     @cached_property
     def weights(self) -> Floats:

@@ -11,7 +11,7 @@ from posteriori.arrays import Floats, Ints
 from posteriori.engine.limits import PATIENCE_SECONDS, Limits, in_time
 from posteriori.errors import TooFewSamples, TooLarge
 from posteriori.queries.intervals import tails_of
-from posteriori.temporal.exact import Answer, Memory
+from posteriori.temporal.exact import Answer, Memory, open_decision
 from posteriori.temporal.parameters import Parameters
 from posteriori.temporal.steps import Steps
 from posteriori.temporal.template import Family
@@ -26,6 +26,12 @@ _FEWEST_EFFECTIVE, _CELL_SECONDS = 20, 2e-8
 
 Particles = dict[int, Any]
 """Each variable's state, or its number on its scale. One that is observed has a single entry."""
+
+
+def resampled(weights: Floats, count: int, rng: "Generator") -> Ints:
+    """So many positions, each about as often as its weight asks (systematic resampling)."""
+    marks = (np.arange(count) + rng.random()) / count
+    return np.searchsorted(weights.cumsum(), marks).clip(max=len(weights) - 1)
 
 
 class Swarm:
@@ -70,7 +76,7 @@ class Swarm:
             reported.append([self._summary(v, back, level) for v in asked])
         lines = {v: np.array([own[at] for own in reported]).T for at, v in enumerate(asked)}
         return Answer(
-            lines, evidence[first:], Memory(particles=(tuple(self._recent), self._weights))
+            lines, evidence[None, first:], Memory(particles=(tuple(self._recent), self._weights))
         )
 
     def _step(self, parameters: Parameters, steps: Steps, row: int, step: int) -> float:
@@ -95,8 +101,7 @@ class Swarm:
         return float(highest + math.log(total))
 
     def _resample(self) -> None:
-        marks = (np.arange(self._count) + self._rng.random()) / self._count
-        kept = np.searchsorted(self._weights.cumsum(), marks).clip(max=self._count - 1)
+        kept = resampled(self._weights, self._count, self._rng)
         self._weights = np.full(self._count, 1 / self._count)
         for back, step in enumerate(list(self._recent)):
             self._recent[back] = {v: own[kept] if len(own) > 1 else own for v, own in step.items()}
@@ -114,6 +119,8 @@ class Swarm:
         table, (draws, groups) = parameters.tables[at], self._groups(parameters, family)
         if (code := steps.codes[family.variable, row]) >= 0:
             return np.array([code]), np.log(table[draws, groups, code])
+        if family.variable in self._template.decisions:
+            raise open_decision(self._template.variables[family.variable].name)
         self._chances[family.variable] = chances = table[draws, groups]
         bounds = chances.cumsum(axis=1)
         return (bounds <= self._rng.random((self._count, 1)) * bounds[:, -1:]).sum(axis=1), 0

@@ -5,6 +5,7 @@ import numpy as np
 from posteriori.arrays import Floats, Seed
 from posteriori.engine.chains.program import BARREN, HIDDEN, foresee, simulate
 from posteriori.engine.limits import Limits
+from posteriori.errors import TooLarge
 from posteriori.model.decision import taken
 from posteriori.queries.sampling import Columns, checked_count, labels_of
 from posteriori.temporal.parameters import Parameters
@@ -32,6 +33,8 @@ def simulated(template: Template, steps: int, series: int, seed: Seed) -> Column
     simulate(states.program, parameters.weights, codes, steps, rng.random(shape))
     rows = Steps(codes, {}, steps * np.arange(series + 1))
     z = _numbers(parameters, rows, rng) if template.numeric and codes.size else np.empty(shape)
+    if template.numeric and not np.isfinite(z[template.numeric]).all():
+        raise TooLarge("The numbers grow past the largest. Check the slopes, or take fewer steps.")
     numbers = {
         v: template.scales[v].inverse(z[v]) if v in template.scales else z[v]
         for v in template.numeric

@@ -33,7 +33,7 @@ from posteriori.temporal.template import Template
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-WAY_OUT = "Fill some gaps, or ask for an estimate, with samples=10_000 or --samples 10000."
+WAY_OUT = "Fill some gaps. Beliefs can also be estimated, with samples=10_000 or --samples 10000."
 
 PRODUCT_SECONDS = 2e-9
 _NARROW = 4096  # entries; a step that can need no more is not worth measuring
@@ -122,7 +122,7 @@ class States:
                 return np.append(np.log(parameters.weights), readings.reshape(draws, -1), axis=1)
 
         quick = self._markov if is_safe and rows >= _LONG and draws == 1 and not rng else None
-        if quick and quick.suits(steps) and (job == SMOOTH or not is_counted):
+        if quick and quick.suits(steps) and not (is_counted and (job != SMOOTH or steps.age)):
             if is_best:
                 if (path := quick.best_path(steps, logs()[0])) is not None:
                     return StateBeliefs(np.zeros((1, rows)), path=path)
@@ -174,7 +174,11 @@ class States:
             np.empty(entries),
             np.empty(entries),
             np.empty(operations),
-            np.empty(int(stored) + rows if chain.job >= SMOOTH else 0),
+            np.empty(
+                int(stored) + rows + len(chain.message) * len(chain.bounds)
+                if chain.job >= SMOOTH
+                else 0
+            ),
         )
         foresee(frontier.run, products * draws * (1 + chain.job))
         outcome, size = frontier.run(self.program, chain, scratch)

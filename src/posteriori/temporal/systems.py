@@ -116,7 +116,7 @@ class System:
         """Rows are of one kind if they have the same stage and switches."""
         last_stage = self._template.last_stage
         stages = steps.ages().clip(0, last_stage)
-        if not self._switches:
+        if not self._switches and parameters.draws == 1:
             return stages, self.unswitched(parameters)
         stages[: steps.bounds[0]] = 0
         switches = [np.roll(steps.codes[v], lag) * (stages >= lag) for v, lag in self._switches]

@@ -25,7 +25,7 @@ from posteriori.temporal.reading import keyed, plain_rows, read_rows, settled
 from posteriori.temporal.states import States
 from posteriori.temporal.steps import Steps
 from posteriori.temporal.streaming import shortcut_of
-from posteriori.temporal.uncertainty import posterior_parameters
+from posteriori.temporal.uncertainty import drawn_parameters
 from posteriori.variables import Variable
 
 
@@ -120,7 +120,12 @@ class Track(Immutable):
         """
         template, rows = self._history.template, self._history.whole
         with naming_steps(template, rows):
-            exact = ExactPass(template.derived(Parameters), rows.steps, self._history.origin)
+            exact = ExactPass(
+                template.derived(Parameters),
+                rows.steps,
+                self._history.origin,
+                is_relaxed=bool(template.scales),
+            )
             counts = exact.posterior(SMOOTH, is_counted=True).counts[0]
         return {
             template.variables[v].name: counts[start : start + node.rows.size].reshape(
@@ -144,7 +149,8 @@ class Track(Immutable):
         rows
             Any table, or a mapping from names to the findings of one step.
         keep
-            Whether its frames go on showing the earlier steps. If not, its memory does not grow.
+            Whether its frames go on showing the earlier steps. If not, its memory does not grow,
+            and uncertain tables learn nothing from those steps.
 
         Raises
         ------
@@ -194,6 +200,8 @@ class Track(Immutable):
             )
         if self.network.is_uncertain:
             notes.append("Any forecast or interval rests on seeded draws of the parameters.")
+            if self._history.whole.steps.age and not self.network.training:
+                notes.append("Those are given only the steps that the track has kept.")
         return notes
 
     def __getitem__(self, label: Any) -> "Track":
@@ -201,7 +209,7 @@ class Track(Immutable):
         history, (steps, positions, keys) = self._history, self._history.whole
         if not keys.series:
             raise DataError(f"This track has no series, so none is {label!r}. Ask `filtered`.")
-        at = Variable(keys.series, (*self.labels,)).index(label)
+        at = self._series.index(label)
         if steps.series == 1:
             return self
         own = None if positions is None else positions[steps.bounds[at] : steps.bounds[at + 1]]
@@ -235,8 +243,19 @@ class Track(Immutable):
         return history.with_context(settled(history.template, later)) if later.steps.rows else None
 
     @cached_property
+    def _series(self) -> Variable:
+        return Variable(self.series or "", tuple(self.labels))
+
+    @cached_property
+    def _prior(self) -> tuple[Parameters, Parameters]:
+        return drawn_parameters(self._history, learns=False)
+
+    @cached_property
     def _posterior(self) -> tuple[Parameters, Parameters]:
-        return posterior_parameters(self._history, self.network.training is not None)
+        """A learnt network may have seen these rows already, and must not count them twice."""
+        return (
+            self._prior if self.network.training else drawn_parameters(self._history, learns=True)
+        )
 
     def _answer(self, job: int, names: Names | None, level: float | None, ahead: int = 0) -> Any:
         history, template = self._history, self._history.template
@@ -249,14 +268,21 @@ class Track(Immutable):
             else (history.whole, history.origin)
         )
         with naming_steps(template, rows):
-            mean, drawn = self._posterior if is_averaged else (template.derived(Parameters),) * 2
+            mean = drawn = template.derived(Parameters)
+            if is_averaged:  # in filtering, no later row may bear on a step through the tables
+                mean, drawn = self._posterior if ahead or job == SMOOTH else self._prior
             lines, evidence, _ = Answerer(request, mean, drawn, memory)(rows.steps)
+            if is_averaged and not ahead:
+                mean = template.derived(Parameters)
+                evidence = Answerer(history.request, mean, mean, memory)(rows.steps).evidence
         columns = [
             pair
             for v in asked
             for pair in zip(headings_of(template.variables[v], level), lines[v], strict=True)
         ]
-        return self._kind.frame(rows, columns + [("log_evidence", evidence)] * (not ahead), ahead)
+        return self._kind.frame(
+            rows, columns + [("log_evidence", evidence[0])] * (not ahead), ahead
+        )
 
     def _findings(self, steps: Steps, asked: list[int]) -> Any:
         columns, begin = [], steps.bounds[0]

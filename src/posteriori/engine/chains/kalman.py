@@ -128,6 +128,9 @@ def _spread(model: StateSpace, records: Records, kind: int, before: int, at: int
         for i in range(n if variance > 1e3 * noise else 0):  # Joseph's form mends the cancellation
             excess = dot(matrix, i * n, loading, z, n) - noise * spreads[gain + i]
             add(matrix, i * n, -excess, spreads, gain, n)
+        for i in range(0 if noise else n):  # what is left of a variance may be mere rounding
+            for j in range(n if matrix[i * n + i] <= _ROUNDING * cross[n + i] else 0):
+                matrix[i * n + j] = matrix[j * n + i] = 0.0
     is_steady = _has_settled(matrix, spreads, before, n)
     put(spreads, at, 1.0, matrix, 0, n * n)
     return is_steady
@@ -165,7 +168,11 @@ def _filter(model: StateSpace, series: Series, records: Records, draw: int, whic
                 means[here + n + reading] = error * spreads[precision]
                 evidence -= (error * error * spreads[precision] + spreads[precision + 1]) / 2
                 add(mean, 0, error, spreads, at + (n + reading) * n, n)
-            elif abs(error) > 1e-9 * (abs(value) + abs(expected)):
+                continue
+            size, last = abs(value) + abs(expected), here - (n + count) * is_kept
+            for i in range(n):
+                size += abs(means[last + i]) + abs(model.shift[kind * n + i])
+            if abs(error) > 1e-9 * size:
                 return row
         put(means, here, 1.0, mean, 0, n)
         series.evidence[draw, row], records.record[row] = evidence, at

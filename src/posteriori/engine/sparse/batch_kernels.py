@@ -132,7 +132,7 @@ def _evaluate(run: BatchRun, start: int, rows: uint64) -> None:
 
 
 @helper(inline=True)
-def _add_up(terms: Indices, cells: Floats, cell: int) -> None:
+def _add_up(terms: Indices, cells: Floats, cell: int64) -> None:
     """Sum the products into a cell, two at a time."""
     own, lanes, is_odd = cells[cell], uint64(cells.shape[1]), len(terms) % 4 > 0
     for lane in range(uint64(0) if len(terms) else lanes):
