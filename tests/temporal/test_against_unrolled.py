@@ -129,7 +129,7 @@ def test_a_hidden_switch_over_hidden_numbers_is_refused_or_estimated(seed):
         assert {name: frame[name][row] for name in expected} == pytest.approx(expected, abs=0.05)
 
 
-@pytest.mark.parametrize(("size", "zeros"), [(3, False), (3, True), (20, False)])
+@pytest.mark.parametrize(("size", "zeros"), [(2, False), (3, True), (4, False), (21, False)])
 def test_the_passes_of_hidden_markov_models_equal_the_general_ones(size, zeros, monkeypatch):
     rng = np.random.default_rng(size)
     dynamic = hidden_markov(rng, size, zeros=zeros).with_strength(5)

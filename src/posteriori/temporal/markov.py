@@ -97,14 +97,17 @@ class HiddenMarkov(NamedTuple):
         return np.asarray(lines)
 
     def best_path(self, steps: Steps, logs: Floats) -> Codes | None:
-        if (steps.codes[self.readings[:, 0]] == HIDDEN).any():
+        if any(v not in steps.values and steps.has_gaps(v) for v in self.readings[:, 0]):
             return None
-        path, best = steps.codes.copy(), self._vectors(steps, markov.viterbi)
-        return (
-            path
-            if markov.viterbi(self._model(steps, logs, logs), best, path[self.hidden], self._fixed)
-            else None
-        )
+        path, model, size = steps.codes.copy(), self._model(steps, logs, logs), self.size
+        if size > 4:
+            best = self._vectors(steps, markov.viterbi)
+            return path if markov.viterbi(model, best, path[self.hidden]) else None
+        start, leaving = np.full(4, -np.inf), np.full((4, 4), -np.inf)
+        start[:size], leaving[:size, :size] = model.start, model.leaving.reshape(size, size)
+        foresee(markov.viterbi_of_four, self._products(steps))
+        model = model._replace(start=start, leaving=leaving.ravel())
+        return path if markov.viterbi_of_four(model, size, path[self.hidden]) else None
 
     def _model(self, steps: Steps, weights: Floats, message: Floats) -> markov.Markov:
         at, size = self.start, self.size

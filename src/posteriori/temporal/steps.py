@@ -65,6 +65,12 @@ class Steps(NamedTuple):
             flags[lag:] &= own[: max(self.rows - lag, 0)]
         return flags
 
+    def has_gaps(self, v: int) -> bool:
+        is_number = v in self.values
+        return bool(
+            np.isnan(self.values[v]).any() if is_number else self.codes[v].min(initial=0) < 0
+        )
+
     def take(self, rows: slice | Ints) -> "Steps":
         """These rows, whose bounds the caller sets."""
         values = {v: np.ascontiguousarray(own[rows]) for v, own in self.values.items()}

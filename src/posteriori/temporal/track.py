@@ -106,7 +106,7 @@ class Track(Immutable):
         template, rows = self._history.template, self._history.whole
         if rows.steps.age:
             raise DataError("The best path needs every step. Leave keep=False out of `then`.")
-        asked = [v for v in range(len(template.variables)) if not rows.steps.seen((v, 0)).all()]
+        asked = [v for v in range(len(template.variables)) if rows.steps.has_gaps(v)]
         with naming_steps(template, rows):
             return self._findings(
                 best_path(template, rows.steps, asked),

@@ -151,9 +151,9 @@ def _larger(one: float, other: float) -> float:
 
 @patient(1.5)
 @in_place
-def viterbi(markov: Markov, best: Floats, path: Codes, fixed: Fixed) -> bool:
+def viterbi(markov: Markov, best: Floats, path: Codes) -> bool:
     """All in logs. False if the findings are impossible."""
-    size = len(fixed) or len(markov.start)
+    size = len(markov.start)
     for series in range(len(markov.bounds) - 1):
         begin, end, chosen = markov.bounds[series], markov.bounds[series + 1], 0
         for row in range(begin, end):
@@ -172,4 +172,47 @@ def viterbi(markov: Markov, best: Floats, path: Codes, fixed: Fixed) -> bool:
             if highest == -math.inf:
                 return False
             path[unsigned(row)] = chosen
+    return True
+
+
+@helper(inline=True)
+def _best(a: float, b: float, c: float, d: float) -> tuple[float, int]:
+    """The largest, and the position of its first."""
+    one, other = _larger(a, b), _larger(c, d)
+    is_late = other > one  # and no branch on it, which would often be mispredicted
+    return _larger(one, other), 2 * is_late + ((is_late & (d > c)) | ((not is_late) & (b > a)))
+
+
+@patient(1)
+@in_place
+def viterbi_of_four(markov: Markov, size: int, path: Codes) -> bool:
+    """As `viterbi`, for up to four states, whose scores then stay in registers.
+
+    The start and the matrix are padded to four. `path` first holds two bits for each source.
+    """
+    moves, weights, last = markov.leaving, markov.weights, size - 1
+    for series in range(len(markov.bounds) - 1):
+        begin, end = markov.bounds[series], markov.bounds[series + 1]
+        a, b, c, d = markov.start[0], markov.start[1], markov.start[2], markov.start[3]
+        for row in range(begin, end):
+            if row > begin:
+                to_a, from_a = _best(a + moves[0], b + moves[4], c + moves[8], d + moves[12])
+                to_b, from_b = _best(a + moves[1], b + moves[5], c + moves[9], d + moves[13])
+                to_c, from_c = _best(a + moves[2], b + moves[6], c + moves[10], d + moves[14])
+                d, from_d = _best(a + moves[3], b + moves[7], c + moves[11], d + moves[15])
+                a, b, c = to_a, to_b, to_c
+                path[unsigned(row)] = from_a + 4 * from_b + 16 * from_c + 64 * from_d
+            for reading in range(len(markov.readings)):
+                code = markov.codes[unsigned(markov.readings[reading, 0]), unsigned(row)]
+                if code >= 0:
+                    table, stride = markov.readings[reading, 1] + code, markov.readings[reading, 2]
+                    a += weights[unsigned(table)]
+                    b += weights[unsigned(table + min(1, last) * stride)]
+                    c += weights[unsigned(table + min(2, last) * stride)]
+                    d += weights[unsigned(table + last * stride)]
+        highest, chosen = _best(a, b, c, d)
+        if highest == -math.inf:
+            return False
+        for row in range(end - 1, begin - 1, -1):
+            path[unsigned(row)], chosen = chosen, path[unsigned(row)] >> 2 * chosen & 3
     return True
