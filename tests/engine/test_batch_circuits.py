@@ -28,19 +28,13 @@ def test_a_tree_can_be_rooted_at_any_input(seed):
         assert abs(own_cost.products - cost.products) <= cost.largest
 
 
-def test_a_sum_in_registers_is_the_plain_sum():
-    @batch_kernels._BatchKernel
-    def add_up(terms, cells, flags):
-        flags[0] = _add_up(terms, cells, 4)
-
-    terms, flags = np.array([0, 1, 2, 3, 1, 1], np.uint32), np.zeros(1, bool)
-    for lane, scale, is_unsafe in (0, 1, False), (9, 0, False), (31, 1e-90, True), (17, 1e9, True):
-        cells = np.random.default_rng(lane).random((5, batch_kernels.LANES))
-        cells[:, lane] *= scale
-        expected = cells.copy()
-        add_up.compiled(terms, cells, flags)
-        assert flags[0] == _add_up(terms, expected, 4) == is_unsafe
-        np.testing.assert_allclose(cells, expected, rtol=1e-15)
+@pytest.mark.parametrize("products", range(6))
+def test_a_sum_taken_two_products_at_a_time_is_the_plain_sum(products):
+    rng = np.random.default_rng(products)
+    terms, cells = rng.integers(4, size=2 * products), rng.random((5, batch_kernels.LANES))
+    expected = (cells[terms[::2]] * cells[terms[1::2]]).sum(axis=0)
+    _add_up(terms, cells, 4)
+    np.testing.assert_allclose(cells[4], expected, rtol=1e-15)
 
 
 def test_a_circuit_of_over_a_quarter_million_products_runs_in_less_memory():
