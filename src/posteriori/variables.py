@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -136,6 +136,11 @@ def listing(items: Sequence[object], conjunction: str = "and") -> str:
     if len(words) < 2:
         return "".join(words)
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
+
+
+def unknown_variable(name: object, known: Collection[str]) -> UnknownName:
+    hint = suggestion(name, known) or f" The variables are {listing(list(known))}."
+    return UnknownName(f"There is no variable {name!r}.{hint}")
 
 
 def suggestion(value: object, known: Iterable[object]) -> str:

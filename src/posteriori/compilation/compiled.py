@@ -12,14 +12,14 @@ from posteriori.compilation.literal import Labeller, labeller
 from posteriori.data.bins import Bins
 from posteriori.engine.factors import NO_SOFT, Evidence, Factor, Factors
 from posteriori.engine.solver import Solver
-from posteriori.errors import DataError, ModelError, UnknownName
+from posteriori.errors import DataError, ModelError
 from posteriori.model.bound import BoundNodes, bind
 from posteriori.model.decision import Decision
 from posteriori.model.findings import Findings, SoftFinding, checked_findings
 from posteriori.model.linear import LinearNode
 from posteriori.model.node import Conditional, Node
 from posteriori.model.numeric import MeasuredVariable, NumericVariable
-from posteriori.variables import Label, Variable, as_name, listing, suggestion
+from posteriori.variables import Label, Variable, as_name, unknown_variable
 
 T = TypeVar("T")
 Names = str | Iterable[str]
@@ -158,10 +158,7 @@ class CompiledModel:
     def number(self, name: str) -> int:
         if isinstance(name, str) and name in self.numbers:
             return self.numbers[name]
-        hint = (
-            suggestion(name, self.numbers) or f" The variables are {listing(list(self.numbers))}."
-        )
-        raise UnknownName(f"There is no variable {name!r}.{hint}")
+        raise unknown_variable(name, self.numbers)
 
     def variable(self, name: str) -> Variable:
         return self.variables[self.number(name)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -79,7 +80,7 @@ class Fit:
         """The nodes after the steps. Where gaps matter, each row counts for what it is worth."""
         data, lacking = self.counted(self._steps), self.lacking()
         if start is None:
-            exact = self._exact(self._priors)
+            exact = self._under_priors
             if not lacking or exact.products() > _MOST_PRODUCTS * self._steps.rows:
                 return self._nodes(self._template.nodes, data), Training()
             if lacking <= _FEW_LOST * sum(own.weights.sum() for own in data.values()):
@@ -98,11 +99,7 @@ class Fit:
 
     def lacking(self) -> int:
         """How many families have a gap that matters, over all the steps."""
-        steps, last_stage, codes = (
-            self._steps,
-            self._template.last_stage,
-            self._exact(self._priors).codes,
-        )
+        steps, last_stage, codes = self._steps, self._template.last_stage, self._under_priors.codes
         matter = [
             (codes[f.variable] != BARREN)
             & steps.within(f.stages, last_stage)
@@ -158,6 +155,10 @@ class Fit:
                 flat = np.concatenate(every, axis=None), np.concatenate(shares, axis=None)
                 data[at] = FamilyData(self._values(self._steps, at, rows), *flat)
         return data, float(found.evidence.sum())
+
+    @cached_property
+    def _under_priors(self) -> ExactPass:
+        return self._exact(self._priors)
 
     def _exact(self, nodes: Sequence[Node], rng: "Generator | None" = None) -> ExactPass:
         parameters = Parameters(self._template, nodes, 1, rng)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from posteriori.compilation.compiled import Names
-from posteriori.errors import DataError, ModelError, UnknownName
+from posteriori.errors import DataError, ModelError
 from posteriori.model.bound import check_numeric_parent
 from posteriori.model.decision import Decision
 from posteriori.model.graph import parents_first
 from posteriori.model.node import Node, checked_parents
 from posteriori.temporal.previous import Previous, name_and_lag
-from posteriori.variables import Variable, checked_name, listing, suggestion
+from posteriori.variables import Variable, checked_name, suggestion, unknown_variable
 
 T = TypeVar("T")
 
@@ -88,8 +88,7 @@ class Template:
     def number(self, name: str) -> int:
         if name in self.numbers:
             return self.numbers[name]
-        hint = suggestion(name, self.numbers) or f" The variables are {listing([*self.numbers])}."
-        raise UnknownName(f"There is no variable {name!r}.{hint}")
+        raise unknown_variable(name, self.numbers)
 
     def each(self, names: Names | None) -> list[int]:
         """The number of each name. One name alone will do for a list, and None means all."""
