@@ -20,6 +20,7 @@ PLAIN_SLOWDOWN = 15  # of planning in plain Python
 # Circuits.
 UNROLL_SECONDS = 8e-9  # for each product, zeros included
 CIRCUIT_PRODUCT_SECONDS = 1.4e-9
+BATCH_PRODUCT_SECONDS = 0.2e-9  # for each row
 
 # Without the compiler. These decide when to compile, and no plan.
 PLAIN_SEARCH_SLOWDOWN, PLAIN_UNROLL_SLOWDOWN = 40, 200

@@ -8,7 +8,7 @@ import numpy as np
 
 from posteriori.arrays import Codes, Flags, Floats, Ints, joint_codes
 from posteriori.engine import jit, jit_policy
-from posteriori.engine.costs import ARRAY_ROW_SECONDS
+from posteriori.engine.costs import ARRAY_ROW_SECONDS, BATCH_PRODUCT_SECONDS
 from posteriori.engine.dense.contraction import NOTHING, Question
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits
@@ -23,6 +23,7 @@ from posteriori.engine.sparse.batch_arrays import BatchRun, Counting
 from posteriori.engine.sparse.batch_kernels import LANES
 from posteriori.engine.sparse.batch_memory import recycled, separate
 from posteriori.engine.sparse.circuit import Circuit
+from posteriori.engine.sparse.shortening import shortest
 from posteriori.engine.sparse.unrolling import unroll
 from posteriori.parallel import cores, in_parallel
 
@@ -87,9 +88,15 @@ class BatchSolver:
         if not best or best.cost.products > _DENSE_PER_PRODUCT * most:
             return
         merge = not (draws or len(self._tables))
-        if merge and len(self._variables):  # the nearer the root, the fewer adjoints it needs
-            best = search.Candidate.of(rooted_at(best.tree, self._variables[0]), sizes)
-        if circuit := unroll(product, best, most, merge, domain):
+
+        def unrolled(found: search.Candidate, most: int) -> Circuit | None:
+            if merge and len(self._variables):  # the nearer the root, the fewer adjoints it needs
+                found = search.Candidate.of(rooted_at(found.tree, self._variables[0]), sizes)
+            return unroll(product, found, most, merge, domain)
+
+        to_spend = search.SHARE * rows * BATCH_PRODUCT_SECONDS if merge else 0
+        if found := shortest(factors, sizes, best, unrolled, most, to_spend):
+            _, circuit = found
             self._forward, self._total = circuit if draws else None, circuit.cells - 1
             tables = factors.value_start[len(sizes) + 1 :].searchsorted(circuit.constants, "right")
             starts = [0], 2 * circuit.term_counts.cumsum(), tables

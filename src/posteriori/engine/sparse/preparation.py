@@ -9,16 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from posteriori.engine import jit
-from posteriori.engine.costs import UNROLL_SECONDS
 from posteriori.engine.factors import Domain, Factors
 from posteriori.engine.jit_policy import Usage
 from posteriori.engine.limits import Limits
-from posteriori.engine.planning.annealing import sweep_seconds
 from posteriori.engine.planning.planner import HOPELESS_EXCESS, Start
 from posteriori.engine.planning.pruning import consistent
-from posteriori.engine.planning.search import Candidate, annealed, greedy, improved
+from posteriori.engine.planning.search import Candidate, greedy, improved
 from posteriori.engine.problem import Problem, Product
+from posteriori.engine.sparse.circuit import Circuit
 from posteriori.engine.sparse.runner import Runner
+from posteriori.engine.sparse.shortening import shortest
 from posteriori.engine.sparse.unrolling import unroll
 
 MOST_PRODUCTS = 2**22
@@ -26,8 +26,7 @@ MOST_PRODUCTS = 2**22
 
 _MOST_PLAIN_PRODUCTS = 20_000
 _EXPECTED_RUNS = 10_000
-_SEARCH_SECONDS, _TRIAL_SECONDS = 0.4, 1.0
-_MOST_TRIALS, _SWEEPS = 48, 30
+_SEARCH_SECONDS = 0.4
 
 
 class Preparation:
@@ -87,26 +86,15 @@ class Preparation:
 
     @cached_property
     def merged(self) -> tuple[Candidate, Runner] | None:
-        """The shortest circuit found, with one cell for equal table entries, and its tree.
+        """The shortest circuit found, with one cell for equal table entries, and its tree."""
 
-        Zeros and repeated entries favour other trees than dense tables do, so try several.
-        """
-        start = shortest = self.tree
-        best = start and unroll(self.product, start, MOST_PRODUCTS, True, self._domain)
-        if not (start and shortest and best):
-            return None
-        factors, sizes, inputs = self.factors, self._domain.sizes, start.tree.inputs
-        each = start.cost.products * UNROLL_SECONDS + _SWEEPS * sweep_seconds(start.tree)
-        is_sparse = best.products < 0.9 * start.cost.products
-        for trial in range(min(int(_TRIAL_SECONDS / each), _MOST_TRIALS if is_sparse else 4)):
-            fresh = greedy(factors, inputs, sizes, trial + 4) if trial % 3 == 2 else None
-            candidate = annealed(fresh or shortest, sizes, _SWEEPS, trial, entry_cost=1.0)
-            # Sums that turn out never to count are listed too, so leave room for them.
-            room = min(2 * best.products, MOST_PRODUCTS)
-            circuit = unroll(self.product, candidate, room, True, self._domain)
-            if circuit and circuit.products < best.products:
-                best, shortest = circuit, candidate
-        return shortest, Runner(best)
+        def unrolled(candidate: Candidate, most: int) -> Circuit | None:
+            return unroll(self.product, candidate, most, True, self._domain)
+
+        found = self.tree and shortest(
+            self.factors, self._domain.sizes, self.tree, unrolled, MOST_PRODUCTS, math.inf
+        )
+        return (found[0], Runner(found[1])) if found else None
 
     @cached_property
     def unmerged(self) -> Runner | None:
