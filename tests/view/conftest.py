@@ -3,7 +3,9 @@ from importlib.util import find_spec
 
 import pytest
 
+import posteriori as po
 from tests.view import driving
+from tests.view.networks import assorted, awkward
 
 
 def require(packages, *programs):
@@ -40,3 +42,40 @@ def page(browser):
     page.close()
     assert not faults
     assert [url for url in fetched if not url.startswith("http://127.0.0.1:")] == []
+
+
+def served(model):
+    require(["playwright", "aiohttp"], driving.CHROMIUMS)
+    with driving.viewing(model) as url:
+        yield url
+
+
+def written(net, folders):
+    po.write(net, path := folders.mktemp("view") / "model.json")
+    return path
+
+
+@pytest.fixture(scope="session")
+def cold():
+    yield from served("example:cold")
+
+
+@pytest.fixture(scope="session")
+def circuit():
+    yield from served("example:circuit")
+
+
+@pytest.fixture(scope="session")
+def clinic(tmp_path_factory):
+    yield from served(written(awkward(), tmp_path_factory))
+
+
+@pytest.fixture(scope="session")
+def pump(tmp_path_factory):
+    yield from served(written(assorted(), tmp_path_factory))
+
+
+@pytest.fixture(scope="session")
+def ages(tmp_path_factory):
+    rows = {"group": ["old"] * 40 + ["young"] * 40, "age": [70 - at / 1.5 for at in range(80)]}
+    yield from served(written(po.learn(rows, {"age": ["group"]}), tmp_path_factory))
