@@ -221,3 +221,13 @@ def test_a_slip_in_the_data_is_flagged_and_does_no_harm():
 def test_real_tables(shared, table, logistic):
     rows = pd.read_csv(shared / "data" / "mixed" / f"{table}.csv")
     assert po.cross_validate(rows, rows.columns[-1]).log_loss < 0.85 * logistic
+
+
+def test_a_clear_effect_is_kept_though_whole_rows_do_without_it():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(2, size=400)
+    rows = {"kind": kind} | {name: rng.normal(4 * kind) for name in "abcd"}
+    net, truth = po.learn(rows, target="kind"), po.learn(rows, dict.fromkeys("abcd", "kind"))
+    for name in "abcd":
+        expected = truth.given({name: 1})["kind"][1]
+        assert net.given({name: 1})["kind"][1] == pytest.approx(expected, rel=0.5)

@@ -137,8 +137,10 @@ class Classifier:
             tried = rest + options
             tried -= tried.max(axis=-1, keepdims=True)
             scores = (tried[:, *truth] - np.log(np.exp(tried).sum(axis=-1))) @ weights
-            # Where the class is predicted equally well, the variable's own fit decides.
-            scores[: len(_KEPT)] -= np.log1p(fits[v].max() - fits[v]) / 2
+            # A whole row may give the class away without this variable, but a few findings do
+            # not. So its own fit breaks ties, and counts for its share of a row.
+            misfit = fits[v].max() - fits[v]
+            scores[: len(_KEPT)] -= np.log1p(misfit) / 2 + misfit / len(logs)
             shares[v] = _shares(scores - prices[: len(scores)])
             logs[v] = np.tensordot(shares[v], options, 1)
             joint = rest + logs[v]
