@@ -154,7 +154,21 @@ def test_impact_of_many_findings_is_that_of_each_retraction(either_way, monkeypa
                 np.testing.assert_allclose(row.without.array, expected[row.name], rtol=1e-10)
 
 
-def test_conflict_against_enumeration():
+def test_conflict_of_many_findings_is_that_of_each_retraction(either_way):
+    reading = po.Measurement(po.NormalModel.from_mean([0, 2], 5, sd=1), ["T"])
+    signs = {f"s{i}": binary([1e-30, 2e-30][:: (-1) ** i], ["T"]) for i in range(30)}
+    net = po.Network({"T": binary(0.3), "m": reading, "one": po.Table(["only"], [1]), **signs})
+    findings = dict.fromkeys(signs, 1) | {"m": 0.4, "one": "only", "T": po.Likelihood({0: 3, 1: 5})}
+    beliefs = net.given(findings)
+    for row in beliefs.conflict():
+        given_others = beliefs.log_evidence - beliefs.without(row.name).log_evidence
+        assert row.log_given_others == pytest.approx(given_others, abs=1e-9)
+        assert row.log_alone == pytest.approx(net.given({row.name: row.finding}).log_evidence)
+
+
+@pytest.mark.parametrize("least", [1, math.inf])
+def test_conflict_against_enumeration(least, monkeypatch):
+    monkeypatch.setattr(retractions, "FINDINGS_PER_STATE", least)
     for net, findings, joint, _ in cases(30):
         conflict = net.given(findings).conflict()
         alone = {name: joint_of(net, {name: f}).sum() for name, f in findings.items()}
@@ -175,7 +189,9 @@ def test_the_odd_sensor_out_fits_worst():
     assert (net.given().conflict().in_conflict, net.given().conflict().worst) == (False, None)
 
 
-def test_the_scale_of_a_factor_graph_does_not_matter():
+@pytest.mark.parametrize("least", [1, math.inf])
+def test_the_scale_of_a_factor_graph_does_not_matter(least, monkeypatch):
+    monkeypatch.setattr(retractions, "FINDINGS_PER_STATE", least)
     graph = po.FactorGraph({"X": [0, 1], "Y": [0, 1]}, {("X", "Y"): [[10, 20], [30, 40]]})
     assert graph.given({"X": 0, "Y": 0}).conflict().measure == pytest.approx(math.log(1.2))
     assert graph.given({"Y": 1}).impact("X")[0].distance == pytest.approx(1 / 3 - 0.3)

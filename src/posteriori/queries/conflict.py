@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from posteriori.engine.dense.retractions import log_chances
 from posteriori.inference.case import Case
 from posteriori.model.findings import Finding, plain
 from posteriori.queries.ranking import Ranking, from_log
@@ -59,12 +60,18 @@ class Conflict(Ranking[FindingFit]):
 
 
 def conflict(case: Case) -> Conflict:
-    log_all, prior = case.log_evidence, case.without(*case.findings)
+    model, log_all, prior = case.model, case.log_evidence, case.without(*case.findings)
     log_total = prior.log_evidence  # not zero for a factor graph
+    at_once = (
+        None if model.linear else log_chances(model.solver.product, case.evidence, case.limits)
+    )
     rows = []
     for name, finding in case.findings.items():
-        alone = prior.given({name: finding}).log_evidence - log_total
-        given_others = log_all - case.without(name).log_evidence
+        if at_once is None:
+            alone = prior.given({name: finding}).log_evidence - log_total
+            given_others = log_all - case.without(name).log_evidence
+        else:
+            alone, given_others = at_once[model.numbers[name]].tolist()
         rows.append(FindingFit(name, finding, alone, given_others, _cleaned(alone - given_others)))
     # Two findings always tie, and then the rarer is the likelier to be wrong.
     rows.sort(key=lambda row: (-round(row.conflict, 9), row.log_given_others))
