@@ -180,7 +180,8 @@ def learn(
 
         nodes, training = hidden_fitted(blueprint, hidden, parents, rows, weights, generator)
         nodes = {name: nodes[name] for name in (*hidden, *names) if name in nodes}
-        return Network(nodes, training=replace(training, **found.fates(names, nodes)))
+        training = replace(training, hidden=tuple(hidden), **found.fates(names, nodes))
+        return Network(nodes, training=training)
     share = (
         search_share(found.rows, len(found.variables)) if parents is None or blueprint.scales else 1
     )

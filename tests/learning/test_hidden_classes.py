@@ -27,6 +27,8 @@ def test_classes_are_found_through_gaps_and_labelled_by_size():
     data = data.mask(np.random.default_rng(1).random(data.shape) < 0.15)
     net = po.learn(data, hidden={"kind": range(1, 6)})
     assert net.variables["kind"] == (1, 2, 3)
+    about = [note for note in net.notes if "'kind'" in note]
+    assert about == ["Hidden, and inferred from the columns: 'kind'."]
     assert net.nodes["kind"].rows == pytest.approx(SIZES, abs=0.03)
     assert chances(net) == pytest.approx(YES, abs=0.05)
     assert (net.training.rows, net.training.gaps) == (3000, data.isna().sum().sum())

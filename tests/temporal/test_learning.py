@@ -73,6 +73,7 @@ def test_hidden_states_and_their_number_are_found():
     nodes = {"regime": regime, "y": po.Gaussian(0, [1, 4], parents=["regime"])}
     rows = po.DynamicNetwork(nodes, {"regime": po.Table([0, 1], [1, 0])}).sample(1500, rng=0)
     learnt = po.learn({"y": rows["y"]}, time=True, hidden={"regime": range(1, 4)})
+    assert not any("No row had" in note for note in learnt.notes)
     assert sorted(learnt.nodes["regime"].rows.diagonal()) == pytest.approx([0.9, 0.95], abs=0.03)
     agreement = np.mean(
         learnt.given({"y": rows["y"]}).most_probable()["regime"] - 1 == rows["regime"]

@@ -15,6 +15,7 @@ _COLUMNS = {
     "rescaled": "Normal about a regression, on a fitted scale such as the log",
     "binned": "Cut into bins",
     "nearest": "A state for each value, and any other number finds the nearest",
+    "hidden": "Hidden, and inferred from the columns",
     "identifiers": "Left out as identifiers",
     "dates": "Left out as dates",
     "texts": "Left out as free text, or for too many labels",
@@ -32,6 +33,8 @@ class Training:
         Counts of the rows, of the cells without a value, and of those that said "?" or "NA".
     normal, rescaled, binned, nearest
         The columns of numbers, by what became of them.
+    hidden
+        The variables that were declared hidden.
     identifiers, dates, texts, empty
         The columns that were left out, by the reason.
     iterations, sweeps, effective_draws, converged
@@ -43,6 +46,7 @@ class Training:
     gaps: int = 0  # cells without a value, the marked ones included
     marked: int = 0  # cells that said "?" or "NA"
     unobserved: tuple[str, ...] = ()  # variables of which no row had a value
+    hidden: tuple[str, ...] = ()  # those that were declared to have none
     joined: tuple[str, ...] = ()  # variables with a state that was spelt in several ways
     # What became of the columns of numbers, and of those that were left out.
     normal: tuple[str, ...] = ()
@@ -96,8 +100,8 @@ class Training:
                 "Where a number's numeric parent is not observed, its Student's t is approximated "
                 "by a normal."
             )
-        if self.unobserved:
-            notes.append(f"No row had a value for {listing(self.unobserved)}.")
+        if lacking := [name for name in self.unobserved if name not in self.hidden]:
+            notes.append(f"No row had a value for {listing(lacking)}.")
         if self.joined:
             notes.append(
                 f"Labels that differ only in letter case were joined in {listing(self.joined)}. "

@@ -99,5 +99,5 @@ def learn_dynamic(
         time=keys.time,
         series=keys.series,
         step=rows.keys.step,
-        training=replace(training, **found.fates(names, nodes | once)),
+        training=replace(training, hidden=tuple(hidden), **found.fates(names, nodes | once)),
     )
