@@ -1,11 +1,14 @@
 """From a file to every marginal as floats, in a process with the imports done, beside pyAgrum.
 
-"Plain" is a process that has never loaded Numba, and "compiled" one that has, for another network.
+"Plain" is a process that has not loaded Numba, unless this very question does so, and "compiled"
+one that has, for another network. Both clocks cover opening the file, parsing, planning, reading
+the floats and freeing it all. Ours also labels the floats, and gives those of observed variables.
 """
 
 import argparse
 import gzip
 import math
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,7 +17,7 @@ import pyagrum as gum
 
 import posteriori as po
 from benchmarks import peers, workloads
-from benchmarks.timing import duration, geometric_mean, median_seconds, print_table
+from benchmarks.timing import duration, geometric_mean, print_table
 from posteriori.engine import jit
 
 PEER_TOLERANCE = 1e-4  # its reader rounds to single precision, and does not rescale rows
@@ -37,10 +40,11 @@ def race(path, pattern, patience):
     """The seconds of a plain process, of a compiled one, and of pyAgrum at its best."""
     net = po.read(path)
     [findings] = workloads.cases(net, pattern, 1)
+    calls = 21 if len(net.variables) < 20 else 3  # in a round
 
     def our_time():
         ours(path, findings)  # does the imports
-        return median_seconds(lambda: ours(path, findings), budget=0.2)[0]
+        return peers.steady_time(ours, [(path, findings)] * calls)
 
     def compiled_time():
         jit.activate(eagerly=True)
@@ -52,7 +56,7 @@ def race(path, pattern, patience):
         answer = ours(path, findings)
         expected = [p for name in answer if name not in findings for p in answer[name].values()]
         np.testing.assert_allclose(found, expected, rtol=0, atol=PEER_TOLERANCE)
-        return median_seconds(lambda: theirs(path, findings, net.variables, engine), budget=0.2)[0]
+        return peers.steady_time(theirs, [(path, findings, net.variables, engine)] * calls)
 
     engines = "LazyPropagation", "ShaferShenoyInference"
     peer = min(peers.isolated(lambda e=e: their_time(e), patience) or math.inf for e in engines)
@@ -75,6 +79,7 @@ def main():
             if peer < math.inf:
                 ratios.append((peer / plain, peer / compiled))
                 rows[-1][3:] = duration(peer), *[f"{ratio:.1f}" for ratio in ratios[-1]]
+            print(*rows[-1], sep="\t", file=sys.stderr)  # a run that is cut short still tells
     for label, summary in ("least", min), ("geometric mean", geometric_mean):
         rows.append([label, "", "", "", *[f"{summary(r):.1f}" for r in zip(*ratios, strict=True)]])
     print_table([options.pattern, "plain", "compiled", "pyAgrum", "× plain", "× compiled"], rows)

@@ -15,7 +15,6 @@ import pyagrum as gum
 
 WRONG = "wrong"
 TOLERANCE = 1e-6
-ROUNDS = 3  # over the cases, where they are brief
 _BRIEF_SECONDS = 0.002
 
 
@@ -124,14 +123,26 @@ def median_time(peer, cases, to_beat, patience):
         if 2 * sum(elapsed > max(to_beat, _BRIEF_SECONDS) for elapsed in times[1:]) > len(cases):
             return math.inf
     if statistics.median(times) < _BRIEF_SECONDS:  # again, with no checks to cool its caches
-        return statistics.median(timed(peer.ask, *case[:2]) for case in cases * ROUNDS)
+        signal.alarm(0)
+        return steady_time(peer.ask, [case[:2] for case in cases])
     return statistics.median(times[1:])
 
 
-def timed(ask, findings, targets):
-    started = time.perf_counter()
-    ask(findings, targets)
-    return time.perf_counter() - started
+def steady_time(job, cases, budget=1.0):
+    """The median time of `job(*case)`, in the best of the rounds that fit the budget in seconds.
+
+    A shared machine runs at half speed for a while now and then, which one brief round may hit.
+    """
+
+    def timed(case):
+        started = time.perf_counter()
+        job(*case)
+        return time.perf_counter() - started
+
+    end, best = time.perf_counter() + budget, math.inf
+    while best == math.inf or time.perf_counter() < end:
+        best = min(best, statistics.median(map(timed, cases)))
+    return best
 
 
 def best_times(builders, workloads, patience):

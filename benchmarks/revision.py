@@ -7,7 +7,7 @@ Run as `python -m benchmarks.revision [NETWORK ...]`. compiled-knowledge needs P
 """
 
 import argparse
-import statistics
+import sys
 from functools import partial
 
 import numpy as np
@@ -43,9 +43,7 @@ def our_run(net, pattern, count):
             answer if pattern == "five" else [p for name in targets for p in answer[name].values()]
         )
         cases.append((findings, targets, np.array(found)))
-    return statistics.median(
-        peers.timed(ask, *question) for question in questions * peers.ROUNDS
-    ), cases
+    return peers.steady_time(ask, questions), cases
 
 
 def race(name, patterns, options):
@@ -72,10 +70,11 @@ def fastest(*times):
     return min([t for t in times if isinstance(t, float)], default=None)
 
 
-def report(pattern, results):
-    def shown(seconds):
-        return duration(seconds) if isinstance(seconds, float) else seconds or "no answer"
+def shown(seconds):
+    return duration(seconds) if isinstance(seconds, float) else seconds or "no answer"
 
+
+def report(pattern, results):
     rows, columns = [], ([], [])
     for name, (ours, agrum, compiled) in results.items():
         ratios = [peer and peer / ours for peer in (fastest(agrum), fastest(agrum, compiled))]
@@ -105,7 +104,11 @@ def main():
     )
     patterns = ("five",) if options.target else PATTERNS
     names = workloads.GENERATED if options.generated else options.networks
-    results = {name: race(name, patterns, options) for name in names}
+    results = {}
+    for name in names:
+        results[name] = race(name, patterns, options)
+        for pattern, times in results[name].items():  # so that a run that is cut short still tells
+            print(name, pattern, *map(shown, times), sep="\t", file=sys.stderr)
     for pattern in patterns:
         report(pattern, {name: result[pattern] for name, result in results.items()})
 
