@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 
+from posteriori.engine import enumeration
 from posteriori.engine.dense.contraction import Question
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits
@@ -131,3 +132,22 @@ def test_only_the_sign_of_zero_is_mended():
     values = Factors.of([3], [([0], np.array([-0.0, -1, 2]))], directed=False).values[3:]
     assert values.tolist() == [0, -1, 2]
     assert not np.signbit(values[0])
+
+
+def test_a_tiny_model_is_multiplied_out_in_batches(monkeypatch):
+    lengths = set()
+    for factors, evidence, _ in map(case, range(60)):
+        hard = Evidence(evidence.hard)
+        used, logs = enumerate_factors(factors, hard)
+        total = np.logaddexp.reduce(logs)
+        for most in range(2, 82):
+            monkeypatch.setattr(enumeration, "MOST_JOINT_STATES", most)
+            if not (batches := enumeration.in_batches(factors)):
+                continue
+            lengths.add(len(batches))
+            assert max(factors.sizes[batch.variables].prod() for batch in batches) <= most
+            log_weight, marginals = enumeration.enumerated(factors, batches, hard.slot_list)
+            close_logs(log_weight, total)
+            if total > -math.inf:
+                close(marginals, np.exp(by_entry(used, logs) - total)[: factors.slots])
+    assert lengths >= {1, 2, 3}

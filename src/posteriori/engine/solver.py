@@ -18,7 +18,7 @@ from posteriori.engine import jit, jit_policy
 from posteriori.engine.costs import STEP_SECONDS, overhead
 from posteriori.engine.dense.contraction import Answer, Question
 from posteriori.engine.dense.slices import run_plan
-from posteriori.engine.enumeration import enumerated, is_tiny
+from posteriori.engine.enumeration import enumerated, in_batches
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.jit import packed
 from posteriori.engine.limits import Limits
@@ -46,7 +46,7 @@ class Solver:
 
     def __init__(self, factors: Factors) -> None:
         self.factors = factors
-        self._is_tiny = is_tiny(factors)
+        self._batches = in_batches(factors)
         self._preparation, self._is_prepared = Preparation(factors), False
         self._runner: Runner | None = None
         # The same, where no plan could beat it: for all marginals, and for any question.
@@ -109,8 +109,8 @@ class Solver:
         self, evidence: Evidence, limits: Limits, variables: Variables
     ) -> tuple[float, Floats, bool]:
         started = time.perf_counter()
-        if self._is_tiny and not evidence.soft and limits.are_default:
-            log_weight, marginals = enumerated(self.factors, evidence.slot_list)
+        if self._batches and not evidence.soft and limits.are_default:
+            log_weight, marginals = enumerated(self.factors, self._batches, evidence.slot_list)
             self._charge(started, limits)
             return log_weight, marginals, True
         problem = self.product.given(evidence)
