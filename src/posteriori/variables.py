@@ -113,6 +113,8 @@ def checked_states(states: Iterable[Label]) -> tuple[Label, ...]:
     """The states as a tuple of distinct plain labels."""
     if isinstance(states, StatesOfNumber):
         return states
+    if type(states) is tuple and {*map(type, states)} == {str} and len({*states}) == len(states):
+        return states
     if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
         raise ModelError(f"States are an ordered list such as ['yes', 'no'], not {states!r}.")
     labels = tuple([s.item() if isinstance(s, np.generic) else s for s in states])

@@ -51,9 +51,13 @@ class CompiledModel:
         self.nodes = list(self.network.nodes.values()) if self.network else []
         self.numbers = {variable.name: number for number, variable in enumerate(variables)}
         self.numeric = {n: v for n, v in enumerate(variables) if isinstance(v, NumericVariable)}
-        self.measured = {n: v for n, v in self.numeric.items() if isinstance(v, MeasuredVariable)}
-        stateless = {n: self.nodes[n] for n in self.numeric}
-        self.linear = {n: node for n, node in stateless.items() if isinstance(node, LinearNode)}
+        self.measured: dict[int, MeasuredVariable] = {}
+        self.linear: dict[int, LinearNode] = {}
+        for number, variable in self.numeric.items():
+            if isinstance(variable, MeasuredVariable):
+                self.measured[number] = variable
+            if isinstance(node := self.nodes[number], LinearNode):
+                self.linear[number] = node
         self.decisions = [n for n, node in enumerate(self.nodes) if type(node) is Decision]
         # Findings met before, ready to join. 1, 1.0 and True hash alike, so keys carry a type.
         self._known: dict[tuple[Any, ...], bytes] = {}
@@ -64,9 +68,11 @@ class CompiledModel:
         self._reads = 0
 
     @classmethod
-    def of(cls, nodes: Mapping[str, Node], like: "CompiledModel | None" = None) -> "CompiledModel":
+    def of(
+        cls, nodes: Mapping[str, Node] | BoundNodes, like: "CompiledModel | None" = None
+    ) -> "CompiledModel":
         """The model of a network. If only its parameters differ from `like`, it shares plans."""
-        bound = bind(nodes)
+        bound = nodes if isinstance(nodes, BoundNodes) else bind(nodes)
         model = cls(bound.variables, bound)
         model._earlier = vars(like).get("solver", like._earlier) if like else None
         return model
@@ -239,9 +245,8 @@ class CompiledModel:
 
     def _remember(self, number: int, position: int) -> bytes:
         name, label = self.variables[number].name, self.variables[number].states[position]
-        slot = self._known[name, label, type(label)] = Evidence.of(
-            [self.first_slots[number] + position]
-        ).hard
+        slot = (self.first_slots[number] + position).to_bytes(4, "little")
+        self._known[name, label, type(label)] = slot
         if type(label) is str:
             self._known[name, label] = slot
         return slot

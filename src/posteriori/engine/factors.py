@@ -72,7 +72,7 @@ class Factors(NamedTuple):
             arrays.append(array)
         values = np.concatenate(arrays, axis=None)
         values += 0.0  # mends -0.0, which is huge where kernels compare bits
-        starts = packed(lengths).cumsum()
+        starts = packed([*accumulate(lengths)])
         return cls(packed(sizes), packed(scope_ends), packed(scopes), starts, values, directed)
 
     @property

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import string
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +15,6 @@ from posteriori.formats.scanner import Block, plain, quoted, scan, shown
 from posteriori.formats.spelling import Rules, heading, spelt
 from posteriori.network import Network
 
-_KEYWORD = re.compile(r"[A-Za-z]*+")
 _TYPE = re.compile(r"(?i:type[\s:]*+discrete)\s*+\[\s*+([0-9]{1,9})\s*+\][\s=]*+(?:choice\s+of)?\Z")
 
 # Quoted names are good BIF, but bnlearn, aGrUM and pgmpy read only bare ones. bnlearn looks for
@@ -31,11 +31,12 @@ _RULES = Rules(
 
 def parse(text: str) -> Network:
     builder = NetworkBuilder()
-    probabilities = Probabilities(builder)
+    probabilities = Probabilities()
     whole = scan(text, "/")
     for line, statement in whole.statements():
         raise LineError(line, f"Expected a block, but found {shown(statement)}.")
-    networks = [block for block in whole.blocks if keyword(block.heading) == "network"]
+    blocks = [(keyword(block.heading), block) for block in whole.blocks]
+    networks = [block for kind, block in blocks if kind == "network"]
     if len(networks) > 1:
         raise LineError(networks[1].line, "A second network starts. Give each its own file.")
     for network in networks:
@@ -43,14 +44,14 @@ def parse(text: str) -> Network:
         about = _properties(network)
         builder.title = "" if name == "unknown" else plain(name)  # bnlearn's word for no title
         builder.description, builder.note = about.get("description", ""), about.get("note", "")
-    # Some programs close the network's block only at the end of the file.
-    for block in itertools.chain(*[network.blocks for network in networks], whole.blocks):
-        kind = keyword(block.heading)
+        # Some programs close the network's block only at the end of the file.
+        blocks[:0] = [(keyword(block.heading), block) for block in network.blocks]
+    for kind, block in blocks:
         if kind == "variable":
             name = plain(block.heading[len(kind) :])
             builder.declare(block.line, name, states_of(block, name, builder), **_properties(block))
         elif kind == "probability":
-            probabilities.add(block)
+            builder.define(*probabilities.definition(block))
         elif kind != "property" and not (networks and block is networks[0]):
             raise block.unexpected("'network', 'variable' or 'probability'")
     return builder.network()
@@ -58,18 +59,20 @@ def parse(text: str) -> Network:
 
 def keyword(text: str) -> str:
     """The letters that the text starts with, in lower case."""
-    found = _KEYWORD.match(text)
-    return found[0].lower() if found else ""
+    return text.removesuffix(text.lstrip(string.ascii_letters)).lower()
 
 
 def states_of(variable: Block, name: str, builder: NetworkBuilder) -> list[str]:
     """The states in the variable's `type discrete [ 2 ] { yes, no }`."""
-    lists = [(block, found) for block in variable.blocks if (found := _TYPE.search(block.heading))]
+    lists = []
+    for block in variable.blocks:
+        if found := _TYPE.search(block.heading):
+            lists.append((block, int(found[1])))
     if len(lists) == 1:
-        block, found = lists[0]
-        states = labels(block.only_text(), int(found[1]))
-        if len(states) != int(found[1]):
-            raise LineError(block.line, f"{name!r} has {len(states)} states, not {found[1]}.")
+        block, count = lists[0]
+        states = labels(block.only_text(), count)
+        if len(states) != count:
+            raise LineError(block.line, f"{name!r} has {len(states)} states, not {count}.")
         return states
     if any(re.match(r"type[\s:]*+continuous", text) for _, text in variable.statements()):
         builder.refuse(variable.line, name, "continuous node")

@@ -1,8 +1,9 @@
 """Builds a network from the variables and tables that a reader found in a file."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +17,9 @@ from posteriori.formats.limits import MOST_CELLS
 from posteriori.formats.nodes import chance_node, numeric_node
 from posteriori.formats.notes import KEY, restored, restored_variable
 from posteriori.formats.scope import Definition, Kind, Scope
+from posteriori.model.bound import BoundNodes
 from posteriori.model.decision import Decision
+from posteriori.model.graph import parents_first
 from posteriori.model.node import Annotations, Node
 from posteriori.model.rows import describe_row, normalised
 from posteriori.network import Network
@@ -55,9 +58,10 @@ class NetworkBuilder:
         self._declared: dict[str, _Declaration] = {}
         self._numbers: set[str] = set()
         self._defined: dict[str, Definition] = {}
+        self._scopes: dict[str, Scope] = {}
         self._unsupported: dict[str, dict[str, int]] = {}
         self._remarks: dict[str, dict[str, None]] = {}
-        self._checked_states = cache(checked_states)  # most variables share their states
+        self._checked: dict[tuple[Label, ...], tuple[Label, ...]] = {}  # most share their states
 
     def declare(
         self,
@@ -76,13 +80,15 @@ class NetworkBuilder:
                 states = ()
                 self._numbers.add(name)
             elif not isinstance(states, Bins):
-                states = self._checked_states(tuple(states))
+                states = tuple(states)
+                states = self._checked.get(states) or checked_states(states)
+                self._checked[states] = states
             written = meant = Variable(checked_name(name), states)
             if note:
                 meant, about = restored_variable(written, about, note)
         except ModelError as error:
             raise LineError(line, f"{name!r} cannot be declared. {error}") from None
-        annotations: Any = {key: value for key, value in about.items() if value}
+        annotations: Any = about and {key: value for key, value in about.items() if value}
         self._declared[name] = _Declaration(line, written, meant, annotations, kind)
 
     def define(self, name: str, definition: Definition) -> None:
@@ -103,19 +109,18 @@ class NetworkBuilder:
     def network(self, *, tables_optional: bool = False) -> Network:
         """The network. If `tables_optional`, a variable that was not defined is a uniform root."""
         self._check_complete(tables_optional)
-        scopes = self._scopes()
+        self._scopes = self._each(self._scope, self._defined)
+        self._check_size()
         heading = self._heading()
         order = heading.pop("order")
-        rows = self._each(lambda name: self._rows(name, scopes[name]), order)
+        rows = self._each(self._rows, order)
         self._check_supported()  # equations are known only now
-        tables = [n for n in order if scopes[n].kind == "chance" and not self._defined[n].noisy]
-        rows |= self._normalised({name: rows[name] for name in tables}, scopes)
-        built = self._each(lambda name: self._node(name, rows[name]), order)
-        nodes = {self._declared[name].meant.name: node for name, node in built.items()}
-        if len(nodes) < len(built):
+        rows |= self._normalised(rows)
+        nodes = dict(self._each(partial(self._node, rows), order).values())
+        if len(nodes) < len(order):
             raise LineError(1, f"The property {KEY!r} gives two variables one name. Remove it.")
         try:
-            net = Network(nodes, **heading)
+            net = Network(self._bound(nodes, order), **heading)
         except ModelError as error:  # only a cycle is left to find, and its message has the names
             cycle = [
                 name for name in order if f" {self._declared[name].meant.name!r} →" in str(error)
@@ -125,7 +130,20 @@ class NetworkBuilder:
             warn(message.format(listing(list(names))))
         return net
 
-    def _rows(self, name: str, scope: Scope) -> Floats:
+    def _bound(self, nodes: dict[str, Node], order: list[str]) -> Any:
+        """Chance nodes are bound as they are made, so only a cycle is left to look for."""
+        numbers = dict(zip(nodes, itertools.count()))
+        parents, variables = [], []
+        for name, node in zip(order, nodes.values(), strict=True):
+            if self._declared[name].kind != "chance":
+                return nodes
+            parents.append(tuple(map(numbers.__getitem__, node.parents)))
+            variables.append(self._declared[name].meant)
+        parents_first(parents, list(nodes))
+        return BoundNodes(nodes, variables, parents)
+
+    def _rows(self, name: str) -> Floats:
+        scope = self._scopes[name]
         if scope.kind == "decision":  # a stored policy is a result, and no part of the model
             return np.empty(0)
         if fill := self._defined[name].fill:
@@ -196,27 +214,26 @@ class NetworkBuilder:
             elif declaration.kind != "decision":
                 raise LineError(declaration.line, f"{name!r} has no table. Give it one.")
 
-    def _scopes(self) -> dict[str, Scope]:
-        """The scope of each table, so that the size of all tables is known before any is read."""
-        scopes, cells = self._each(self._scope, self._defined), 0
+    def _check_size(self) -> None:
+        """Of all tables together, before any is read."""
+        cells = 0
         for name, definition in self._defined.items():
             # A noisy node becomes a chain of tables, each over two effects and one cause.
-            shape = scopes[name].shape
+            shape = self._scopes[name].shape
             cells += sum(shape) * shape[-1] ** 2 if definition.noisy else math.prod(shape)
             if cells > MOST_CELLS:
                 raise LineError(
                     definition.line, f"With {name!r}, the tables pass {MOST_CELLS:,} entries."
                 )
-        return scopes
 
     def _scope(self, name: str) -> Scope:
         definition = self._defined[name]
-        try:
-            members = [self._declared[member].written for member in (*definition.parents, name)]
-        except KeyError as error:
-            unknown = error.args[0]
-            hint = suggestion(unknown, self._declared)
-            raise ModelError(f"{unknown!r} is not declared as a variable.{hint}") from None
+        members, declared = [], self._declared
+        for member in *definition.parents, name:
+            if member not in declared:
+                hint = suggestion(member, declared)
+                raise ModelError(f"{member!r} is not declared as a variable.{hint}")
+            members.append(declared[member].written)
         if len(set(definition.parents)) < len(definition.parents):
             raise ModelError(f"{name!r} lists a parent twice in {listing(definition.parents)}.")
         kind = self._declared[name].kind
@@ -225,25 +242,34 @@ class NetworkBuilder:
                 raise ModelError(f"{name!r} cannot have the parent {parent!r}, which is a number.")
         return Scope.of(members, kind, noisy=definition.noisy)
 
-    def _normalised(self, tables: dict[str, Floats], scopes: dict[str, Scope]) -> dict[str, Floats]:
+    def _normalised(self, rows: dict[str, Floats]) -> dict[str, Floats]:
+        """Those that are tables of probabilities."""
+        tables = {
+            name: own
+            for name, own in rows.items()
+            if self._scopes[name].kind == "chance" and not self._defined[name].noisy
+        }
+
         def alone(name: str) -> Floats:
-            return normalised(tables[name], partial(describe_row, name, scopes[name].parents))
+            return normalised(tables[name], partial(describe_row, name, self._scopes[name].parents))
 
         try:
             return _normalised_together(tables)
         except ModelError:
             return self._each(alone, tables)  # finds the row, and its line
 
-    def _node(self, name: str, rows: Floats) -> Node:
+    def _node(self, rows: dict[str, Floats], name: str) -> tuple[str, Node]:
         _, _, child, annotations, kind = self._declared[name]
         definition = self._defined[name]
         parents = [self._declared[parent].meant for parent in definition.parents]
         if kind == "chance":
-            return chance_node(child, parents, rows, definition, annotations)
+            return child.name, chance_node(child, parents, rows[name], definition, annotations)
         if kind == "decision":
             seen = [parent.name for parent in parents]
-            return Decision(child.states, seen, remembers=self._remembers, **annotations)
-        return numeric_node(child, parents, rows, kind, annotations)
+            return child.name, Decision(
+                child.states, seen, remembers=self._remembers, **annotations
+            )
+        return child.name, numeric_node(child, parents, rows[name], kind, annotations)
 
 
 def _normalised_together(tables: dict[str, Floats]) -> dict[str, Floats]:

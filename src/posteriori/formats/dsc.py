@@ -15,7 +15,7 @@ _OPENING = r'(?:(?!node\b)\w++\s++)?network\b\s*+("\w*+"|[^\s"]*+)\s*+'
 
 def parse(text: str) -> Network:
     builder = NetworkBuilder()
-    probabilities = Probabilities(builder, by_position=True)
+    probabilities = Probabilities(by_position=True)
     whole = scan(text, "/")
     for line, statement in whole.statements():
         raise LineError(line, f"Expected a block, but found {shown(statement)}.")
@@ -31,7 +31,7 @@ def parse(text: str) -> Network:
         if kind == "node":
             _node(block, builder)
         elif kind == "probability":
-            probabilities.add(block)
+            builder.define(*probabilities.definition(block))
         elif kind not in _ASIDES:
             raise block.unexpected("'node' or 'probability'")
     return builder.network()

@@ -10,9 +10,10 @@ import importlib
 import itertools
 import os
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable
+from contextlib import nullcontext
+from functools import cache
+from types import ModuleType
 from typing import Any, BinaryIO
 
 from posteriori.atomic import replacing
@@ -73,15 +74,13 @@ def read(path: str | os.PathLike[str], *, encoding: str | None = None) -> Networ
         of date; or if the equations of an XDSL file are cut into their intervals.
     """
     try:
-        module = FORMATS[_ending(path, list(FORMATS), "read")]
+        module = FORMATS[_ending(path, FORMATS, "read")]
         text = decoded(contents(path), encoding)
         if module == "bif" and text[:200].lstrip().startswith("<"):  # Weka's name for XMLBIF
             module = "xmlbif"
-        with _no_garbage_collection():
-            model: Network = importlib.import_module(f"{__package__}.{module}").parse(text)
+        return _parsed(module, text)
     except ModelError as error:
         raise about_file(path, error) from None
-    return model
 
 
 def write(net: Any, path: str | os.PathLike[str]) -> None:
@@ -118,7 +117,7 @@ def write(net: Any, path: str | os.PathLike[str]) -> None:
                 "Only a .json file holds a model with time. For this format, first unroll it into "
                 "an ordinary network: with net.unroll(10), or posteriori convert --steps 10."
             )
-        pieces = importlib.import_module(f"{__package__}.{module}").render(net)
+        pieces = _format(module).render(net)
         zipped = os.fspath(path).lower().endswith(".gz")
         with (
             replacing(path) as temporary,
@@ -130,16 +129,20 @@ def write(net: Any, path: str | os.PathLike[str]) -> None:
         raise about_file(path, error) from None
 
 
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """A parser makes many objects and no garbage, so collecting would only double its time."""
+def _parsed(module: str, text: str) -> Network:
+    parse: Callable[[str], Network] = _format(module).parse
     was_enabled = gc.isenabled()
-    gc.disable()
+    gc.disable()  # a parser makes many objects and no garbage, so collecting would double its time
     try:
-        yield
+        return parse(text)
     finally:
         if was_enabled:
             gc.enable()
+
+
+@cache
+def _format(module: str) -> ModuleType:
+    return importlib.import_module(f"{__package__}.{module}")
 
 
 def about_file(path: object, error: ModelError) -> ModelError:
@@ -147,15 +150,15 @@ def about_file(path: object, error: ModelError) -> ModelError:
     return ModelError(f"{path}{',' if isinstance(error, LineError) else ':'} {error}")
 
 
-def _ending(path: str | os.PathLike[str], endings: list[str], verb: str) -> str:
+def _ending(path: str | os.PathLike[str], endings: Collection[str], verb: str) -> str:
     name = "." + os.fspath(path).lower().removesuffix(".gz")
-    ending = max(filter(name.endswith, [*FORMATS, *_PROPRIETARY]), key=len, default="")
+    ending = ".pgmpy.json" if name.endswith(".pgmpy.json") else name[name.rfind(".") :]
     if ending in _PROPRIETARY and verb == "read":
         program, text = _PROPRIETARY[ending]
         raise ModelError(f"Only {program} opens it. Save it as {text}, and read the {text!r} file.")
     if ending not in endings:
         raise ModelError(
-            f"A model is {verb} with a name that ends in {listing(endings, 'or')}, and then "
+            f"A model is {verb} with a name that ends in {listing([*endings], 'or')}, and then "
             "'.gz' if it is gzipped."
         )
     return ending
@@ -163,7 +166,7 @@ def _ending(path: str | os.PathLike[str], endings: list[str], verb: str) -> str:
 
 def contents(path: str | os.PathLike[str]) -> bytes:
     """The bytes of a file, unzipped if they are gzipped, within the limit on size."""
-    with Path(path).open("rb") as file:
+    with open(os.fspath(path), "rb") as file:  # noqa: PTH123 (a `Path` is slow to make)
         zipped = file.peek(2)[:2] == b"\x1f\x8b"
         try:
             with gzip.open(file) if zipped else nullcontext(file) as source:

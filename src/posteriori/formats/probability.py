@@ -3,14 +3,13 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.errors import ModelError
-from posteriori.formats.builder import LineError, NetworkBuilder, numbers
+from posteriori.formats.builder import LineError, numbers
 from posteriori.formats.scanner import Block, shown, words
 from posteriori.formats.scope import Definition, Scope
 from posteriori.model.rows import describe_row, position_of
@@ -29,15 +28,16 @@ class Probabilities:
     Pedigrees and unrolled networks repeat their tables, so each distinct one is read once.
     """
 
-    def __init__(self, builder: NetworkBuilder, *, by_position: bool = False) -> None:
-        self._draft, self._by_position = builder, by_position
+    def __init__(self, *, by_position: bool = False) -> None:
+        self._by_position = by_position
         self._tables: dict[object, Floats] = {}
-        self._keys = cache(_keys)
 
-    def add(self, block: Block) -> None:
+    def definition(self, block: Block) -> tuple[str, Definition]:
+        """The child's name, and how to read its table."""
         child, parents = heading_of(block)
-        fill = partial(self._table, block, block.only_text())
-        self._draft.define(child, Definition(block.line, parents, fill))
+        return child, Definition(
+            block.line, parents, partial(self._table, block, block.only_text())
+        )
 
     def _table(self, block: Block, text: str, scope: Scope) -> Floats:
         if self._by_position:
@@ -45,10 +45,10 @@ class Probabilities:
             scope = scope._replace(parents=numbered)
         states = tuple([parent.states for parent in scope.parents])
         key = text, states, scope.shape
-        if key not in self._tables:
+        if (rows := self._tables.get(key)) is None:
             rows = self._usual_rows(text, states, scope.shape)
-            self._tables[key] = _any_rows(block, scope) if rows is None else rows
-        return self._tables[key]
+            rows = self._tables[key] = _any_rows(block, scope) if rows is None else rows
+        return rows
 
     def _usual_rows(self, text: str, states: States, shape: tuple[int, ...]) -> Floats | None:
         """The table, if it is just its rows, in an order and a spelling that programs write.
@@ -65,31 +65,24 @@ class Probabilities:
         pad, comma = " " if first.startswith("( ") else "", ", " if ", " in first else ","
         colon = ("):" if "):" in text else ") :") if self._by_position else ""
         closer = (colon or pad + ")") if states else "table "
-        keys, parts = [], []
-        for stretch in _stretches(text):
-            rows = []
-            for statement in stretch.split(";"):
+        keys, parts, start, last = [], [], 0, text.rfind(";")
+        while start <= last:  # in stretches that fit the processor's cache
+            end, rows = text.find(";", start + _STRETCH) if last - start > _STRETCH else last, []
+            for statement in text[start:end].split(";"):
                 key, _, row = statement.rpartition(closer)
                 keys.append(key.lstrip())
                 rows.append(row)
-            part = _numbers_by_row(rows)
+            part, start = _numbers_by_row(rows), end + 1
             if part is None or part.shape[1] != shape[-1]:
                 return None
             parts.append(part)
-        first_fastest = keys == self._keys(states, pad, comma, True)
-        if not first_fastest and keys != self._keys(states, pad, comma, False):
+        first_fastest = keys == _keys(states, pad, comma, True)
+        if not first_fastest and keys != _keys(states, pad, comma, False):
             return None
         table = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if len(states) == 1:
+            return table
         return table.reshape(shape, order="F" if first_fastest else "C")
-
-
-def _stretches(text: str) -> Iterator[str]:
-    """The text up to its last ";", cut at others into stretches that fit the processor's cache."""
-    start, last = 0, text.rfind(";")
-    while start <= last:
-        end = text.find(";", min(start + _STRETCH, last))
-        yield text[start:end]
-        start = end + 1
 
 
 def _keys(states: States, pad: str, comma: str, first_fastest: bool) -> list[str]:
@@ -135,8 +128,8 @@ def heading_of(block: Block) -> tuple[str, list[str]]:
 def labels(text: str, count: int) -> list[str]:
     """A list of `count` labels. Where commas part them, they may hold spaces without quotes."""
     if '"' not in text:
-        parts = text.split(",") if text.count(",") < count else _LABEL.findall(text)
-        found = [label.strip() for label in parts]
+        parts = text.split(",", count)
+        found = [*map(str.strip, parts if len(parts) <= count else _LABEL.findall(text))]
         if len(found) == count and all(found):
             return found
     return words(text)

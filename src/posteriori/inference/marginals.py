@@ -229,7 +229,7 @@ class Marginals(Mapping[str, Belief]):
             return labeller(values)
         self.model.count_reads(1)
         return {
-            v.name: dict(zip(v.states, values[first : first + v.size], strict=True))
+            v.name: dict(zip(v.states, values[first : first + len(v.states)]))  # noqa: B905
             if v.states
             else cast(NumericBelief, self[v.name]).summary()
             for v, first in zip(self.model.variables, self.model.first_slots, strict=False)

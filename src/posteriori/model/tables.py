@@ -92,14 +92,17 @@ class Table(Tabular):
         **annotations: Unpack[Annotations],
     ) -> "Table":
         """The bound table of distinct parents, from `normalised` rows of the right shape."""
-        table = object.__new__(cls)
+        table, names, states = object.__new__(cls), [], []
+        for parent in parents:
+            names.append(parent.name)
+            states.append(parent.states)
         vars(table).update(
             checked_annotations(annotations) if annotations else {},
             states=variable.states,
-            parents=tuple([parent.name for parent in parents]),
+            parents=tuple(names),
             rows=rows,
             strength=None,
-            parent_states=tuple([parent.states for parent in parents]),
+            parent_states=tuple(states),
         )
         return table
 
