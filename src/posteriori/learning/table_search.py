@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from posteriori.data.cases import Cases
+from posteriori.learning.counting import Learnt, statistics_of
 from posteriori.learning.em import ExpectationMaximisation
 from posteriori.learning.orders import Posterior, posterior
 from posteriori.learning.priors import Blueprint, CellPrior
@@ -62,15 +63,19 @@ def _searched(
     prior = prior or CellPrior(1 if is_tree else _SAMPLE_SIZE, per_table=True)
     # Prior odds of one to the number of variables, so that more columns bring no more false arcs.
     scored = partial(Scores, blueprint, prior, price=0 if is_tree else math.log(sum(discrete) or 1))
-    if cases.codes[discrete].min(initial=0) >= 0:
+    has_gaps = (cases.codes[discrete] < 0).any(axis=0)
+    if not has_gaps.any():
         return best_arcs(scores := scored(cases), rules, parents), scores
 
+    whole, gappy = cases.take(np.flatnonzero(~has_gaps)), cases.take(np.flatnonzero(has_gaps))
     copies, tried = min(1 + _COMPLETED_ROWS // cases.rows, _MOST_COPIES), []
     for _ in tracked(range(_MOST_ROUNDS), None, "Searching for arcs"):
         tried.append(parents)
-        em = ExpectationMaximisation(blueprint.model(parents), cases)
+        empty = blueprint.model(parents)
+        counted = Learnt.before_data(empty).plus(statistics_of(empty, whole, whole.observed()))
+        em = ExpectationMaximisation(counted.model(empty), gappy)
         em.maximise(_ITERATIONS_PER_ROUND)
-        scores = scored(em.completed(copies, rng).merged(), unfilled=cases)
+        scores = scored(Cases.joined([whole, em.completed(copies, rng)]).merged(), unfilled=cases)
         if (parents := best_arcs(scores, rules, parents)) in tried:
             break
     return parents, scores
