@@ -61,7 +61,8 @@ def cross_validate(
     weights = weight_column(rows, learn.get("weights"))
     learn |= {"weights": weights, "target": target if learn.get("parents") is None else None}
     # This finds any fault in the table, and the target's states. No fold takes more from it.
-    whole = learn_network.learn(rows, **learn)
+    with jit.standing_for(folds + 1):
+        whole = learn_network.learn(rows, **learn)
     variable = whole.given().model.variable(target)
     if variable.states and target not in (learn.get("bins") or ()):
         learn["states"] = {**(learn.get("states") or {}), target: variable.states}
@@ -69,8 +70,9 @@ def cross_validate(
 
     generator, parts = np.random.default_rng(rng), []
     scored = np.where(np.isnan(truth), 0, cases)
-    for held in jit.alike(_dealt(variable, truth, scored, folds, generator), folds):
-        net = learn_network.learn(Subset(rows, cases - held, weights), rng=generator, **learn)
+    for held in _dealt(variable, truth, scored, folds, generator):
+        with jit.standing_for(0):
+            net = learn_network.learn(Subset(rows, cases - held, weights), rng=generator, **learn)
         known = [Variable(name, states) for name, states in net.variables.items()]
         predictions = _predictions(net, Subset(rows, held, known=known), variable)
         base = _base_prediction(variable, truth, scored - held, held > 0)

@@ -10,8 +10,7 @@ from posteriori.engine.limits import Limits
 from posteriori.engine.planning import search
 from posteriori.engine.planning.rooting import rooted_at
 from posteriori.engine.solver import Solver
-from posteriori.engine.sparse import batch_kernels
-from posteriori.engine.sparse.batch import Batch, BatchSolver
+from posteriori.engine.sparse.batch import LANES, Batch, BatchSolver
 from posteriori.engine.sparse.batch_kernels import _add_up
 from posteriori.engine.sparse.batch_memory import recycled
 from tests.naive import grid, random_network
@@ -31,9 +30,11 @@ def test_a_tree_can_be_rooted_at_any_input(seed):
 @pytest.mark.parametrize("products", range(6))
 def test_a_sum_taken_two_products_at_a_time_is_the_plain_sum(products):
     rng = np.random.default_rng(products)
-    terms, cells = rng.integers(4, size=2 * products), rng.random((5, batch_kernels.LANES))
+    terms, cells = rng.integers(4, size=2 * products), rng.random((5, LANES))
     expected = (cells[terms[::2]] * cells[terms[1::2]]).sum(axis=0)
-    _add_up(terms, cells, 4)
+    _add_up(
+        cells.ravel(), *np.uint64([4 * LANES, LANES]), np.uint32(terms), *np.uint64([0, len(terms)])
+    )
     np.testing.assert_allclose(cells[4], expected, rtol=1e-15)
 
 

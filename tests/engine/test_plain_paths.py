@@ -108,15 +108,17 @@ print(jit.active, to_weights.is_due)
 
 def test_the_first_of_several_rounds_shows_what_the_rest_will_repay(monkeypatch):
     monkeypatch.setattr(jit, "eager", False)
-    monkeypatch.setattr(jit, "_patient", [])
     monkeypatch.setattr(jit.Kernel, "_is_cached", False)
     busy, idle = (jit.patient(2)(jit.Kernel(lambda: 1)) for _ in range(2))
     seen = []
-    for _ in jit.alike(range(5), 5):
-        seen.append((busy.is_due, idle.is_due))
-        busy.charge(0.6)
-        idle.charge(0.3)
+    for rounds in 5, 0, 0, 0, 0:
+        with jit.standing_for(rounds):
+            seen.append((busy.is_due, idle.is_due))
+            busy.charge(0.6)
+            idle.charge(0.3)
     assert seen == [(False, False)] + [(True, False)] * 4
+    idle.charge(0.6)
+    assert idle.is_due
 
 
 @pytest.mark.parametrize("question", ["marginals", "most_probable"])

@@ -9,7 +9,9 @@ survive a fork.
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -20,7 +22,6 @@ from posteriori.arrays import Ints
 
 P = ParamSpec("P")
 R = TypeVar("R")
-T = TypeVar("T")
 
 PATIENCE = 0.4
 """Seconds of plain work after which the process is taken to be one that compiling will repay."""
@@ -31,7 +32,7 @@ active = False
 eager = False
 """Whether it compiles even the patient ones at their first call. That too stays true."""
 
-_patient: list["Kernel[..., Any]"] = []
+_rounds = ContextVar("rounds", default=1)
 _helpers: dict[Callable[..., Any], dict[str, Any]] = {}
 _registered: set[Callable[..., Any]] = set()
 _lock = threading.Lock()
@@ -83,10 +84,11 @@ class Kernel(Generic[P, R]):
 
     def charge(self, seconds: float) -> None:
         """Count plain work that the compiled function would have saved."""
-        self._unpaid -= seconds
+        self._unpaid -= seconds * _rounds.get()
 
     def expect(self, seconds: float) -> None:
         """Compile without waiting if the plain work that lies ahead takes longer than that."""
+        seconds *= _rounds.get() or 1
         if seconds > PATIENCE:
             activate()
         if seconds > self._price:
@@ -168,19 +170,22 @@ def patient(
 
     def declare(kernel: Kernel[P, R]) -> Kernel[P, R]:
         kernel._price, kernel._unpaid, kernel._twin = seconds, seconds, twin
-        _patient.append(kernel)
         return kernel
 
     return declare
 
 
-def alike(rounds: Iterable[T], count: int) -> Iterator[T]:
-    """The same rounds. The plain work of the first shows which kernels the others will repay."""
-    before = {kernel: kernel._unpaid for kernel in _patient}
-    for number, own in enumerate(rounds):
-        for kernel in _patient if number == 1 else ():
-            kernel.expect((count - 1) * (before.get(kernel, kernel._price) - kernel._unpaid))
-        yield own
+@contextmanager
+def standing_for(rounds: int) -> Iterator[None]:
+    """Count plain work so many times: the first of several like rounds for all, the rest for none.
+
+    So a kernel that the whole job will repay is compiled near its start, and any other never.
+    """
+    token = _rounds.set(_rounds.get() * rounds)
+    try:
+        yield
+    finally:
+        _rounds.reset(token)
 
 
 def ints(count: int) -> Any:
@@ -221,8 +226,8 @@ def _register_helpers() -> None:
 
     numba: Any = extending
     if not _registered:
-        numba.overload(ints)(lambda count: lambda count: np.zeros(count, np.int64))
-        numba.overload(floats)(lambda count: lambda count: np.zeros(count, np.float64))
+        numba.overload(ints)(lambda count: _zeros(np.int64))
+        numba.overload(floats)(lambda count: _zeros(np.float64))
         numba.overload(low_bits)(lambda number: lambda number: number)
         numba.overload(unsigned)(lambda index: lambda index: np.uint64(index))
         as_it_is, as_array = lambda numbers: numbers, lambda numbers: np.array(numbers)
@@ -233,6 +238,18 @@ def _register_helpers() -> None:
     for function in _helpers.keys() - _registered:
         numba.register_jitable(**_helpers[function])(function)
         _registered.add(function)
+
+
+def _zeros(kind: type[np.number[Any]]) -> Callable[[Any], Any]:
+    """As `np.zeros`, which takes twice as long to compile."""
+
+    def zeros(count):  # type: ignore[no-untyped-def]  # Numba compares it with the overload's
+        array = np.empty(count, kind)
+        for i in range(count):
+            array[i] = 0
+        return array
+
+    return zeros
 
 
 def _source_stamp(function: Callable[..., Any]) -> int:

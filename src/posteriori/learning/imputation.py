@@ -4,6 +4,7 @@ import numpy as np
 
 from posteriori.arrays import Floats
 from posteriori.data.cases import Cases
+from posteriori.engine import jit
 from posteriori.inference.batch import completed
 from posteriori.learning.counting import Learnt, informed, statistics_of
 from posteriori.printing.progress import tracked
@@ -29,7 +30,8 @@ def imputed(
 
     model, average = settled.model(start), settled
     for sweep in tracked(range(2 * half), 2 * half, "Filling gaps"):
-        filled = completed(model, cases, rng)
+        with jit.standing_for(0 if sweep else 2 * half):
+            filled = completed(model, cases, rng)
         model = settled.plus(statistics_of(start, filled, counted)).model(model)
         if sweep >= half:
             part = filled._replace(weights=cases.weights / half)

@@ -35,10 +35,10 @@ Row = tuple[int, int]
 @helper(inline=True)
 def in_range(values: Floats) -> bool:
     """Whether all that is not zero is safe to multiply. Compares bits, as that vectorises."""
-    bits = values.view(np.uint64)
     low, high = _HIGHEST_BITS, uint64(0)
-    for i in range(uint64(len(bits))):
-        own, below = bits[i], bits[i] - uint64(1)  # zero wraps round to the top
+    for i in range(uint64(len(values))):
+        own = np.float64(values[i]).view(uint64)  # a view of the array is slow to compile
+        below = own - uint64(1)  # zero wraps round to the top
         # Numba compiles min and max apart for each type, which takes as long as all the rest.
         low, high = below if below < low else low, own if own > high else high
     return bool(low >= _LOWEST_BITS and high <= _HIGHEST_BITS)

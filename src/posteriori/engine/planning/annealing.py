@@ -13,7 +13,7 @@ def sweep_seconds(tree: Tree) -> float:
     return ANNEAL_STEP_SECONDS * len(tree.left) + ANNEAL_AXIS_SECONDS * len(tree.axes)
 
 
-@patient(1.5)
+@patient(2.5)
 @returning(Tree)
 def anneal(tree: Tree, sizes: Ints, entry_cost: float, heat: Floats, seed: int) -> tuple[Ints, ...]:
     """One sweep over the steps for each temperature in `heat`.

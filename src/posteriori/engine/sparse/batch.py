@@ -20,7 +20,6 @@ from posteriori.engine.solver import Solver
 from posteriori.engine.sparse import batch_kernels
 from posteriori.engine.sparse.adjoints import with_adjoints
 from posteriori.engine.sparse.batch_arrays import BatchRun, Counting
-from posteriori.engine.sparse.batch_kernels import LANES
 from posteriori.engine.sparse.batch_memory import recycled, separate
 from posteriori.engine.sparse.circuit import Circuit
 from posteriori.engine.sparse.shortening import shortest
@@ -29,6 +28,8 @@ from posteriori.parallel import cores, in_parallel
 
 MOST_PRODUCTS = 2**21
 """The longest circuit. Beyond it, a plan for each row is as quick."""
+
+LANES = 32
 
 _PRODUCTS_PER_ROW, _LEAST_ROWS = 2**11, 128  # so many take as long to list as a row does to plan
 _DENSE_PER_PRODUCT = 32
@@ -83,7 +84,7 @@ class BatchSolver:
         domain = consistent(factors, np.flatnonzero(product.has_zeros), product.whole)
         sizes = domain.sizes
         best = search.greedy(factors, np.arange(len(sizes) + factors.tables), sizes)
-        best = best and search.improved(factors, sizes, best, rows / 4, _SEARCH_SECONDS)
+        best = best and search.improved(factors, sizes, best, rows / 40, _SEARCH_SECONDS)
         most = int(min(MOST_PRODUCTS, _PRODUCTS_PER_ROW * max(rows, _LEAST_ROWS)))
         if not best or best.cost.products > _DENSE_PER_PRODUCT * most:
             return
@@ -189,10 +190,12 @@ class BatchSolver:
         def run(part: int, parts: int) -> T:
             room = np.empty((memory.length + 2) * LANES)
             skipped = -room.ctypes.data % 64 // 8  # to align the cells to the cache's lines
-            cells = room[skipped : skipped + (memory.length + 1) * LANES].reshape(-1, LANES)
-            cells[: len(inputs)] = inputs[:, None]
+            cells = room[skipped : skipped + (memory.length + 1) * LANES]
+            cells.reshape(-1, LANES)[: len(inputs)] = inputs[:, None]
             first, end = rows * part // parts, rows * (part + 1) // parts
-            return share(BatchRun(circuit, self._total, cells, first, end, memory, *findings))
+            return share(
+                BatchRun(circuit, self._total, cells, LANES, first, end, memory, *findings)
+            )
 
         parts = min(cores(), rows // LANES, rows * circuit.products // _WORTH_A_THREAD)
         return findings[-1], in_parallel(run, max(parts, 1))

@@ -21,7 +21,8 @@ class BatchRun(NamedTuple):
 
     circuit: Circuit
     total: int  # the cell of the total weight
-    cells: Floats  # with one to spare
+    cells: Floats  # flat, with one to spare
+    lanes: int  # of each cell. A constant would be unrolled, and then not vectorised.
     first_row: int
     end_row: int
     memory: Memory  # how the kernels use `cells`
@@ -100,7 +101,7 @@ def _evaluated(run: BatchRun) -> Iterator[tuple[slice, Floats]]:
     for start in range(run.first_row, run.end_row, length):
         rows = slice(start, min(start + length, run.end_row))
         cells, log_weights = np.empty((circuit.cells, rows.stop - start)), run.log_weights[rows]
-        cells[:given] = run.cells[:given, :1]
+        cells[:given] = run.cells[: given * run.lanes : run.lanes, None]
         for variable, (codes, at) in enumerate(zip(run.codes[:, rows], run.soft_at, strict=True)):
             own = cells[circuit.first_slots[variable] : circuit.first_slots[variable + 1]]
             states = np.arange(len(own))[:, None]
