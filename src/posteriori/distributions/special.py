@@ -93,8 +93,12 @@ def log_beta_cdf(a: Numbers, b: Numbers, x: Numbers, y: Numbers) -> Numbers:
 
 def _log_beta_side(a: Numbers, b: Numbers, x: Numbers, y: Numbers) -> Numbers:
     tail = np.array(special.betainc(a, b, x))
-    if (rounded := y < 0.01).any():
-        tail[rounded] = special.betaincc(b[rounded], a[rounded], y[rounded])
+    # Rounding x costs the tail a + 1/y units in the last place. SciPy's complement needs no x, but
+    # takes fifteen times as long, so it serves only where the other tail would lose digits too.
+    if (rounded := (y < 0.01) & (a * y + 1 > 1e4 * y)).any():
+        tail[rounded] = 1 - special.betainc(b[rounded], a[rounded], y[rounded])
+        lost = rounded & ((tail < 0.01) | (a > 1e5))
+        tail[lost] = special.betaincc(b[lost], a[lost], y[lost])
     result = np.array(np.log(tail))
     if (far := tail < np.where(np.minimum(a, b) > 1e6, 1e-4, _UNDERFLOWING)).any():
         result[far] = _log_beta_fraction(a[far], b[far], x[far], y[far])

@@ -170,9 +170,7 @@ def _best(rivals: Sequence[Any], lowest: bool) -> Numbers:
 
     Gauss's rule runs over the panels between all the rivals' quantiles, where each tail is smooth.
     """
-    edges = np.sort(
-        np.concatenate([np.nan_to_num(each._quantile(_EDGES, False)) for each in rivals]), 0
-    )
+    edges = _merged(np.array([np.nan_to_num(each._quantile(_EDGES, False)) for each in rivals]))
     half = np.diff(edges, axis=0) / 2
     x, lengths = edges[:-1] + half * (1 + _POINTS[:, None, None]), half * _LENGTHS[:, None, None]
 
@@ -188,6 +186,21 @@ def _best(rivals: Sequence[Any], lowest: bool) -> Numbers:
         chance = np.nansum(masses * shares * np.exp(log_all - own), axis=(0, 1))
         results.append([chance, np.nansum(lengths * (np.exp(own) - np.exp(log_all)), axis=(0, 1))])
     return np.swapaxes(results, 0, 1)
+
+
+def _merged(quantiles: Numbers) -> Numbers:
+    """From shape (rivals, edges, cases) to one rising list a case, padded with its last edge.
+
+    Each moves a little, onto a binary grid. Rivals that overlap then share edges, and the work
+    does not grow with their square.
+    """
+    widths = np.pad(np.diff(quantiles, axis=1), [(0, 0), (1, 1), (0, 0)], "edge")
+    step = 2 ** np.floor(np.log2(np.minimum(widths[:, 1:], widths[:, :-1]) / 2))
+    moved, ends = np.round(quantiles / step) * step, (quantiles.min((0, 1)), quantiles.max((0, 1)))
+    moved = np.where(np.isfinite(moved), moved, quantiles).clip(*ends)
+    edges = np.sort(np.vstack([*moved, *ends]), 0)
+    edges = np.sort(np.where(np.diff(edges, axis=0, prepend=-math.inf) > 0, edges, edges[-1]), 0)
+    return edges[: 1 + (edges < edges[-1]).sum(axis=0).max()]
 
 
 def _quantiles_of_gain(
