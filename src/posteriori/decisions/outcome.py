@@ -35,15 +35,19 @@ def outcomes(diagram: Diagram) -> dict[float, float]:
     sizes += [1] * (max([*diagram.likelihoods, 0]) + 1 - len(sizes))  # past every node's key
     scope, values = list[int](), np.zeros(1)
     positions: Ints = np.zeros((), int)  # of the sum in each joint state of the scope
-    for term in diagram.utilities.values():
-        if 2 * len(values) <= positions.size <= (_MOST_RECODED - entries) / len(values):
+    terms = list(diagram.utilities.values())
+    for at, term in enumerate(terms):
+        can_recode = entries + positions.size * len(values) <= _MOST_RECODED
+        if can_recode and 2 * len(values) <= positions.size:
             entries += positions.size * len(values)
             diagram.limits.check_memory(24.0 * entries, "The distribution of the utility")
             chances[len(sizes)] = (*scope, len(sizes)), one_hot(positions, len(values))
             scope, positions = [len(sizes)], np.arange(len(values))
             sizes.append(len(values))
         so_far, scope = (scope, values[positions]), list(dict.fromkeys([*scope, *term[0]]))
-        if (cells := math.prod([sizes[variable] for variable in scope])) > _MOST_SUMS:
+        # Once it cannot be recoded, the table must hold the parents of all the later terms too.
+        held = {*scope}.union(*[parents for parents, _ in ([] if can_recode else terms[at:])])
+        if (cells := math.prod([sizes[variable] for variable in held])) > _MOST_SUMS:
             raise TooLarge(
                 f"The utilities combine in over {_MOST_SUMS:,} ways, which are too many to list. "
                 "Draw outcomes instead, with strategy.beliefs.sample(n)."
