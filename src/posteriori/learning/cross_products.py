@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -107,13 +108,23 @@ class CrossProducts(FamilyScores):
         spreads = (self._matrix.diagonal() - np.einsum("ij,ij->j", rows, slopes))[:count]
         left = shared[own] - shared[:count] ** 2 / (spreads + _RIDGE)
         scores[self.numbers] = self._score(own, left, coefficients + 1)
-        for variable in self._discrete:
-            block = slice(self._columns[variable][0], self._columns[variable][-1] + 1)
-            spread = self._matrix[block, block] - slopes[:, block].T @ rows[:, block]
-            shifts = np.linalg.solve(spread + _RIDGE * np.eye(len(spread)), shared[block])
-            more = coefficients + self._coefficients((variable,))
-            scores[variable] = self._score(own, shared[own] - shifts @ shared[block], more)
+        for alike, columns, products in self._by_size:
+            spread = products - slopes.T[columns] @ rows.T[columns].mT
+            shifts = np.linalg.solve(spread, shared[columns, None])[..., 0]
+            more = coefficients + self._coefficients((alike[0],))
+            scores[alike] = self._score(own, shared[own] - np.vecdot(shifts, shared[columns]), more)
         return scores
+
+    @cached_property
+    def _by_size(self) -> list[tuple[list[int], Ints, Floats]]:
+        """The variables with each number of states, their columns, and those ones' products."""
+        found = []
+        for size in {*self.sizes[self._discrete].tolist()}:
+            alike = [v for v in self._discrete if self.sizes[v] == size]
+            columns = np.array([self._columns[v] for v in alike])
+            products = self._matrix[columns[:, :, None], columns[:, None]]
+            found.append((alike, columns, products + _RIDGE * np.eye(size)))
+        return found
 
     def _score(self, column: int, left: Floats, coefficients: int) -> Floats:
         freedom = self._worth[column] * max(1 - coefficients / self.rows, 0)
