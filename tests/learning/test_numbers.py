@@ -231,3 +231,14 @@ def test_a_clear_effect_is_kept_though_whole_rows_do_without_it():
     for name in "abcd":
         expected = truth.given({name: 1})["kind"][1]
         assert net.given({name: 1})["kind"][1] == pytest.approx(expected, rel=0.5)
+
+
+def test_the_limit_on_work_counts_each_draw_of_a_mixture():
+    rng = np.random.default_rng(0)
+    rows = {name: rng.integers(3, size=100) for name in "abcdef"}
+    numbers = {f"x{i}": ["abcdef"[i % 6], *[f"x{j}" for j in range(i)]] for i in range(20)}
+    net = po.learn(rows | {name: rng.normal(size=100) for name in numbers}, numbers)
+    beliefs = net.given({"x19": 0}, work_limit=2e9)
+    assert beliefs["a"][0] == pytest.approx(1 / 3, abs=0.15)
+    with pytest.raises(po.TooLarge, match="1,000 draws"):
+        beliefs.interval("a", 0)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from posteriori.arrays import Floats, Ints, Seed
+from posteriori.compilation.blocks import MixtureCost
 from posteriori.engine.dense.contraction import Question
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits, in_time
@@ -34,22 +35,26 @@ def drawn_marginals(case: Case, names: Sequence[str], draws: int, rng: Seed) -> 
     """
     seed = int(np.random.default_rng(rng).integers(2**63))
     mixture = _Mixture(case, names, seed)
-    entries = len(case.model.solver.factors.values)
-    if case.numbers:
-        entries += case.numbers.system.forms.size + int(
-            case.numbers.blocks.evidence_cost.memory / 8
-        )
+    entries, seconds = checked_cost(case, draws)
     firsts = range(0, draws, max(_ENTRIES_AT_ONCE // entries, 1))
-    limits = case.limits
-    limits.check_memory(16.0 * draws * case.model.first_slots[-1], "That many draws")
-    seconds = _DRAW_SECONDS * entries * draws
-    _refuse_past(limits, _DRAW_PRODUCTS * entries * draws, seconds, draws)
     completed = _completed(case, draws, seed)
     blocks = [
         mixture.solved(completed, range(draws)[first : first + firsts.step], draws)
-        for first in limits.tracked(firsts, len(firsts), seconds)
+        for first in case.limits.tracked(firsts, len(firsts), seconds)
     ]
     return {name: np.concatenate([block[name] for block in blocks]) for name in names}
+
+
+def checked_cost(case: Case, draws: int) -> tuple[int, float]:
+    """The entries of one draw, and the seconds that all take. Past the limits, `TooLarge`."""
+    entries, solving = len(case.model.solver.factors.values), MixtureCost()
+    if case.numbers:
+        solving = case.numbers.blocks.evidence_cost
+        entries += case.numbers.system.forms.size + int(solving.memory / 8)
+    case.limits.check_memory(16.0 * draws * case.model.first_slots[-1], "That many draws")
+    seconds = (_DRAW_SECONDS * entries + solving.seconds) * draws
+    _refuse_past(case.limits, (_DRAW_PRODUCTS * entries + solving.products) * draws, seconds, draws)
+    return entries, seconds
 
 
 def _completed(case: Case, draws: int, seed: int) -> dict[str, Ints]:

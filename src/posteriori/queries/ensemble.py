@@ -10,7 +10,7 @@ from posteriori.arrays import Floats, Ints, Seed
 from posteriori.compilation.compiled import CompiledModel
 from posteriori.data.cases import Cases
 from posteriori.inference.case import Case
-from posteriori.inference.mixture import drawn_marginals
+from posteriori.inference.mixture import checked_cost, drawn_marginals
 from posteriori.inference.row_intervals import row_intervals, weighted_quantiles
 from posteriori.inference.rows import RowAnswers
 
@@ -54,7 +54,7 @@ def drawn_answers(case: Case, names: Sequence[str], draws: int, rng: Seed) -> di
     """As `drawn_marginals`, with each structure giving its share of the draws."""
     if not isinstance(model := case.model.base, Ensemble):
         return drawn_marginals(case, names, draws, rng)
-    case.limits.check_memory(16.0 * draws * case.model.first_slots[-1], "That many draws")
+    checked_cost(case, draws)  # each structure sees only its own share of them
     (cases, weights, _), generator = model.weighed(case), np.random.default_rng(rng)
     shares = zip(cases, _apportioned(weights, draws).tolist(), strict=True)
     parts = [drawn_marginals(own, names, count, generator) for own, count in shares if count]
