@@ -59,8 +59,7 @@ class CompiledModel:
             if isinstance(node := self.nodes[number], LinearNode):
                 self.linear[number] = node
         self.decisions = [n for n, node in enumerate(self.nodes) if type(node) is Decision]
-        # Findings met before, ready to join. 1, 1.0 and True hash alike, so keys carry a type.
-        self._known: dict[tuple[Any, ...], bytes] = {}
+        self._known: dict[tuple[object, ...], bytes] = {}  # findings met before, ready to join
         self._known_slot = self._known.__getitem__
         self._derived: dict[object, Any] = {}
         self._earlier: Solver | None = None
@@ -121,8 +120,8 @@ class CompiledModel:
         for number, (node, parents) in enumerate(
             zip(self.nodes, self.network.parents, strict=True)
         ):
-            *chain, table = node.conditionals(number, parents, new_variable)
-            own.append(table)
+            chain = node.conditionals(number, parents, new_variable)
+            own.append(chain.pop())
             if chain:
                 links += chain
                 helpers[number] = [scope[-1] for scope, _ in chain]
@@ -205,12 +204,7 @@ class CompiledModel:
             pass
         hard, soft = [], {}
         for name, finding in findings.items():
-            slot = (
-                self._known.get((name, finding, type(finding)))
-                if isinstance(finding, Label)
-                else None
-            )
-            if slot is not None:
+            if isinstance(finding, Label) and (slot := self._known.get(_key(name, finding))):
                 hard.append(slot)
                 continue
             number = self.number(name)
@@ -244,12 +238,15 @@ class CompiledModel:
             self.labeller = labeller(self.variables)
 
     def _remember(self, number: int, position: int) -> bytes:
-        name, label = self.variables[number].name, self.variables[number].states[position]
+        variable = self.variables[number]
         slot = (self.first_slots[number] + position).to_bytes(4, "little")
-        self._known[name, label, type(label)] = slot
-        if type(label) is str:
-            self._known[name, label] = slot
+        self._known[_key(variable.name, variable.states[position])] = slot
         return slot
+
+
+def _key(name: str, label: Label) -> tuple[object, ...]:
+    """1, 1.0 and True hash alike, so a key has the label's type, unless that is text."""
+    return (name, label) if type(label) is str else (name, label, type(label))
 
 
 def _variants(base: CompiledModel) -> Callable[[tuple[tuple[Scope, int], ...]], CompiledModel]:

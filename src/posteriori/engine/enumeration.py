@@ -81,17 +81,16 @@ def enumerated(
             operands = [*operands, *findings[variable]]
         joints.append((_einsum(*operands, variables), variables))
 
-    sums: list[Any] = [None] * count
+    sums: list[list[float]] = [[]] * count
     for variables, shared, _, scopes in reversed(batches):
         joint, _ = joints.pop()
         for variable, scope in scopes.items():
-            sums[variable] = _einsum(joint, variables, scope)
+            sums[variable] = _einsum(joint, variables, scope).ravel().tolist()
         if joints:  # the batch before learns what the later ones know
             message, (earlier, axes) = messages.pop(), joints[-1]
             ratio = _einsum(joint, variables, shared) / np.where(message, message, 1)
             joints[-1] = _einsum(earlier, axes, ratio, shared, axes), axes
-    marginals = np.concatenate(sums, axis=None)
-    weights = np.add.reduceat(marginals, factors.value_start[:count])  # equal, but for rounding
-    if not (weight := weights.item(0)):
-        return -math.inf, marginals
-    return math.log(weight), marginals / weights.repeat(factors.slot_counts)
+    weights = [*map(sum, sums)]  # equal, but for rounding
+    if not weights[0]:
+        return -math.inf, is_observed
+    return math.log(weights[0]), np.array([p / weights[v] for v in range(count) for p in sums[v]])

@@ -167,23 +167,26 @@ def _ending(path: str | os.PathLike[str], endings: Collection[str], verb: str) -
 def contents(path: str | os.PathLike[str]) -> bytes:
     """The bytes of a file, unzipped if they are gzipped, within the limit on size."""
     with open(os.fspath(path), "rb") as file:  # noqa: PTH123 (a `Path` is slow to make)
-        zipped = file.peek(2)[:2] == b"\x1f\x8b"
+        if not file.peek(2).startswith(b"\x1f\x8b"):
+            return _limited(file)
         try:
-            with gzip.open(file) if zipped else nullcontext(file) as source:
-                data = b""
-                for size in 2**16, 2**23:  # making room for the larger would slow a small file
-                    data += source.read(size)
-                    if len(data) < size:
-                        return data
-                source.seek(MOST_BYTES)  # unzips, but keeps nothing
-                if source.read(1):
-                    raise ModelError(
-                        f"It holds more than {MOST_BYTES:,} bytes, which is the limit."
-                    )
-                source.seek(0)
-                return source.read()
+            with gzip.open(file) as source:
+                return _limited(source)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ModelError(f"It cannot be unzipped: {error}.") from None
+
+
+def _limited(source: BinaryIO | gzip.GzipFile) -> bytes:
+    data = b""
+    for size in 2**16, 2**23:  # making room for the larger would slow a small file
+        data += source.read(size)
+        if len(data) < size:
+            return data
+    source.seek(MOST_BYTES)  # unzips, but keeps nothing
+    if source.read(1):
+        raise ModelError(f"It holds more than {MOST_BYTES:,} bytes, which is the limit.")
+    source.seek(0)
+    return source.read()
 
 
 def _write_pieces(pieces: Iterable[str], sink: BinaryIO | gzip.GzipFile) -> None:

@@ -80,9 +80,11 @@ class Probabilities:
         if not first_fastest and keys != _keys(states, pad, comma, False):
             return None
         table = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        if len(states) == 1:
-            return table
-        return table.reshape(shape, order="F" if first_fastest else "C")
+        return (
+            table.reshape(shape, order="F")
+            if first_fastest and states[1:]
+            else table.reshape(shape)
+        )
 
 
 def _keys(states: States, pad: str, comma: str, first_fastest: bool) -> list[str]:

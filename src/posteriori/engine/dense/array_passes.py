@@ -18,6 +18,8 @@ class ArrayPasses:
         self.offset, self.start = layout.offset.tolist(), layout.start.tolist()
         self.axes, self.shapes = layout.axes.tolist(), run.domain.sizes[layout.axes].tolist()
         self.strides, self.moved = (8 * layout.strides).tolist(), layout.moved.tolist()
+        self.home, self.value_start = layout.home.tolist(), run.factors.value_start.tolist()
+        self.views = [self._step(node) for node in range(len(self.inputs), len(self.moved))]
 
     def forward(self, first: int, end: int) -> bool:
         leaves, mode = len(self.inputs), self.run.mode
@@ -25,7 +27,7 @@ class ArrayPasses:
             if node < leaves:
                 made = self._load(node)
             else:
-                larger, smaller, made = self._step(node)
+                larger, smaller, made = self.views[node - leaves]
                 multiply(smaller.swapaxes(1, 2), larger, mode, made)
             scale = _safe_scale(made) if mode == SUM else 1
             if not scale:
@@ -50,7 +52,7 @@ class ArrayPasses:
             if node < leaves:
                 self._read(node, self._as_made(node), marginals, entries)
                 continue
-            (larger, smaller, adjoint), mode = self._step(node), self.run.mode
+            (larger, smaller, adjoint), mode = self.views[node - leaves], self.run.mode
             if self.moved[node]:
                 stored = self._as_made(node)
                 adjoint.reshape(stored.shape)[...] = stored
@@ -82,10 +84,15 @@ class ArrayPasses:
     def _load(self, node: int) -> Floats:
         factors, factor = self.run.factors, self.inputs[node]
         source = self.run.weights if factor < len(factors.sizes) else factors.values
-        first, end = factors.value_start[factor : factor + 2].tolist()
-        if end - first == self.run.layout.entries[node]:
-            return source[first:end]
-        return source[self.run.domain.entries(factors, factor)]
+        table = source[self.value_start[factor] : self.value_start[factor + 1]]
+        if len(table) == self.run.layout.entries.item(node):
+            return table
+        scope, (left, states) = factors.factor_scope(factor), self.run.domain
+        table = table.reshape(factors.sizes[scope])
+        for axis, variable in enumerate(scope.tolist()):
+            if (size := left.item(variable)) < table.shape[axis]:
+                table = table.take(states[self.value_start[variable] :][:size], axis)
+        return table
 
     def _read(self, node: int, adjoint: Floats, marginals: Floats, entries: Floats) -> None:
         run, mode = self.run, self.run.mode
@@ -96,14 +103,12 @@ class ArrayPasses:
         if is_likelihood or len(entries):
             target = marginals if is_likelihood else entries
             target[run.domain.entries(run.factors, factor)] = posterior.ravel()
-        total = TOTALS[mode]
-        axes = self.axes[self.start[node] : self.start[node + 1]]
-        for axis, variable in enumerate(axes):
-            if run.layout.home[variable] == node:
-                first_slot, size = run.factors.value_start[variable], adjoint.shape[axis]
-                by_state = posterior.swapaxes(0, axis).reshape(size, -1)
+        for axis, variable in enumerate(self.axes[self.start[node] : self.start[node + 1]]):
+            if self.home[variable] == node:
+                first_slot, size = self.value_start[variable], adjoint.shape[axis]
+                others = *range(axis), *range(axis + 1, adjoint.ndim)
                 states = run.domain.states[first_slot : first_slot + size]
-                marginals[first_slot:][states] = total.reduce(by_state, axis=1)
+                marginals[first_slot:][states] = TOTALS[mode].reduce(posterior, others)
 
 
 def _safe_scale(values: Floats) -> float:
