@@ -180,3 +180,12 @@ def test_groups_with_a_spike_at_zero_are_ranked_by_their_means():
     ranked = po.rank(po.forecast(spent, groups=["a"] * 300 + ["b"] * 300))
     assert ranked.parameter == "mean"
     assert ranked.chance_best["b"] > 0.95
+
+
+@pytest.mark.parametrize("keyword", ["exposure", "trials"])
+def test_each_value_of_a_group_has_its_own_exposure_or_trials(keyword):
+    rng, groups = np.random.default_rng(0), np.repeat(["a", "b", "c"], 20)
+    sizes = rng.integers(20, 200, 60)
+    steady, bursty = rng.binomial(sizes, 0.05), rng.binomial(sizes, rng.beta(0.5, 4, 60))
+    assert po.forecast(steady, groups=groups, **{keyword: sizes}).is_pooled
+    assert not po.forecast(bursty, groups=groups, **{keyword: sizes}).is_pooled

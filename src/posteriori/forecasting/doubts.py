@@ -47,7 +47,8 @@ def _normal_scores(model: Any, x: Numbers, codes: Numbers, given: dict[str, Numb
     drawn = model.draw_parameters(_DRAWS, rng)
     each = {k: v[:, codes] if model.batch_shape else v[:, None] for k, v in drawn.items()}
     censored = given.pop("censored", 0)
-    likelihood, steps = model.likelihood(each, **given), np.diff(np.unique(x))
+    likelihood = (model[codes] if model.batch_shape else model).likelihood(each, **given)
+    steps = np.diff(np.unique(x))
     step = 1 if model.discrete else steps.min() if 0 < len(steps) < len(x) - 1 else 0
     low, high = likelihood.cdf(x - step / 2), np.where(censored, 1, likelihood.cdf(x + step / 2))
     return special.ndtri(np.clip(low + (high - low) * rng.random(low.shape), 1e-15, 1 - 1e-15))
