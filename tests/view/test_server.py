@@ -15,6 +15,7 @@ import pytest
 
 import posteriori as po
 from posteriori.cli.app import main
+from posteriori.cli.view import _prepare
 from posteriori.view.worker import Worker
 from tests.view.driving import PATIENCE, viewing
 
@@ -159,6 +160,13 @@ def test_the_worker_stops_what_nobody_waits_for():
             worker.close()
 
     assert asyncio.run(ask()) == 0
+
+
+def test_a_network_is_prepared_behind_the_page():
+    net = po.examples.circuit()
+    assert not net._model.solver.has_circuit
+    asyncio.run(_prepare(net))
+    assert net._model.solver.has_circuit
 
 
 def test_the_command_reports_mistakes_before_it_serves(port, capsys):

@@ -3,10 +3,9 @@
 import asyncio
 import os
 import signal
-import sys
 import threading
 import webbrowser
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -14,15 +13,19 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from posteriori.cli.arguments import Given, Model, Names, open_any_model, parse_findings
+from posteriori.engine import jit_policy
 from posteriori.errors import MissingExtra
 from posteriori.printing.text import printable
 from posteriori.queries.drawing import GLANCE_WORK
+from posteriori.queries.reasoner import Reasoner
 from posteriori.temporal.network import DynamicNetwork
 from posteriori.view import address
 from posteriori.view.scene import Scene
 from posteriori.view.timeline import Unrolled
+from posteriori.view.worker import Worker
 
 _WORTH_PREPARING = 100  # variables
+_COMPILE_SECONDS = 600
 
 
 def view(
@@ -60,14 +63,16 @@ def view(
         address.Address(parse_findings(given, net.variables), target), net.variables
     )
     scene.read(start)  # a mistake is better reported here than on the page
-    if len(net.variables) >= _WORTH_PREPARING and scene.prior is not None and not scene.is_diagram:
-        print("Preparing the network, which takes longer the first time.", file=sys.stderr)
-        net.prepare()  # or one of the first clicks would wait for the compiler
+    is_large = len(net.variables) >= _WORTH_PREPARING
+    prepares = is_large and scene.prior is not None and not scene.is_diagram
+    if prepares and jit_policy.has_kernels():
+        net.prepare()
+        prepares = False
     with suppress(KeyboardInterrupt):
-        asyncio.run(_serve(scene, port, f"#{start}" if start else "", browser))
+        asyncio.run(_serve(scene, port, f"#{start}" if start else "", browser, prepares))
 
 
-async def _serve(scene: Scene, port: int, fragment: str, browser: bool) -> None:
+async def _serve(scene: Scene, port: int, fragment: str, browser: bool, prepares: bool) -> None:
     from posteriori.view.server import serving
 
     stop = asyncio.Event()
@@ -77,4 +82,18 @@ async def _serve(scene: Scene, port: int, fragment: str, browser: bool) -> None:
         print(f"{printable(scene.title)} is at {url}{fragment}\nCtrl-C stops it.", flush=True)
         if browser:  # some browsers do not return until they are closed
             threading.Thread(target=webbrowser.open, args=[url + fragment], daemon=True).start()
+        preparing = asyncio.create_task(_prepare(scene.model)) if prepares else None
         await stop.wait()
+        if preparing:
+            preparing.cancel()
+
+
+async def _prepare(net: Reasoner) -> None:
+    """Another process fills Numba's cache, so that neither the page nor a click waits for that."""
+    with closing(Worker(net, _COMPILE_SECONDS)) as compiler:
+        await compiler.call(_compile)
+    await asyncio.to_thread(net.prepare)
+
+
+def _compile(net: Reasoner) -> None:
+    net.prepare()

@@ -80,7 +80,7 @@ class Kernel(Generic[P, R]):
     @property
     def is_due(self) -> bool:
         """Whether a call runs the compiled function."""
-        return active and (eager or self._unpaid <= 0 or self._is_cached)
+        return active and (eager or self._unpaid <= 0 or self.is_cached)
 
     def charge(self, seconds: float) -> None:
         """Count plain work that the compiled function would have saved."""
@@ -108,7 +108,7 @@ class Kernel(Generic[P, R]):
         return self._wrap(*result) if self._wrap else cast(R, result)
 
     @cached_property
-    def _is_cached(self) -> bool:
+    def is_cached(self) -> bool:
         folder = self._dispatcher.stats.cache_path
         return bool(folder) and any(Path(folder).glob(f"*.{self._function.__qualname__}-*.nbi"))
 

@@ -4,6 +4,9 @@ import math
 import time
 
 from posteriori.engine import jit
+from posteriori.engine.dense.passes import backward
+from posteriori.engine.planning.annealing import anneal
+from posteriori.engine.planning.ordering import least_fill
 from posteriori.engine.sparse.circuit_passes import run
 
 PREPARE_AFTER_SECONDS = 0.25
@@ -17,6 +20,11 @@ def expect(tables: int) -> None:
     """Load Numba at once for a question that would take longer than that to plan in Python."""
     if tables > 5000:
         jit.activate(eagerly=tables > 200_000)
+
+
+def has_kernels() -> bool:
+    """Whether a large model can be prepared with no wait for the compiler. It loads Numba."""
+    return all(kernel.is_cached for kernel in (least_fill, anneal, run, backward))
 
 
 def charge(seconds: float) -> None:
