@@ -42,6 +42,15 @@ def test_intervals_are_reproducible_and_the_same_for_one_as_for_all():
     assert beliefs.interval("C", True) == (1, 1)
 
 
+def test_draws_solved_in_pieces_give_the_same_intervals(monkeypatch):
+    net = random_network(3, zeros=0).with_strength(20)
+    beliefs = net.given({"v1": net.variables["v1"][0]})
+    whole = all_intervals(beliefs, draws=50)
+    monkeypatch.setattr(mixture, "_BYTES_AT_ONCE", 4000)
+    for name, ends in all_intervals(beliefs, draws=50).items():
+        np.testing.assert_allclose(ends, whole[name], atol=1e-12)
+
+
 def test_certain_tables_leave_no_doubt():
     beliefs = NET.given({"B": 1})
     assert beliefs.interval("A", 1) == pytest.approx([7 / 11] * 2)

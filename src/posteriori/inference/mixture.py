@@ -4,6 +4,7 @@ The case is completed once for each draw and added to the counts, which makes th
 number of the draw is one more variable, in every uncertain table, so one contraction serves all.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,6 +14,7 @@ import numpy as np
 
 from posteriori.arrays import Floats, Ints, Seed
 from posteriori.compilation.blocks import MixtureCost
+from posteriori.engine import jit
 from posteriori.engine.dense.contraction import Question
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.limits import Limits, in_time
@@ -23,7 +25,7 @@ from posteriori.inference.means import drawn_means
 from posteriori.model.tables import Table
 from posteriori.parallel import each_in_parallel
 
-_ENTRIES_AT_ONCE = 2**22
+_ENTRIES_AT_ONCE, _BYTES_AT_ONCE = 2**22, 2**26  # of the drawn tables, and of a contraction
 _DRAW_PRODUCTS, _DRAW_SECONDS = 50, 30e-9  # what drawing one entry is worth
 _FAINT = 1e-200  # a draw that makes the findings this unlikely has lost digits in plain sums
 
@@ -111,27 +113,34 @@ class _Mixture:
                 asked[name] = len(tables)
                 tables.append(([0, self._numbers[number]], np.ones((count, factors.sizes[number]))))
         if asked:
-            solver = Solver(Factors.of(sizes, tables, directed=False))
-            joints = self._joints(solver, np.array(list(asked.values())), draws / count, draws)
+            joints = self._joints(sizes, tables, np.array(list(asked.values())), draws)
             for name, joint in zip(asked, joints, strict=True):
                 marginals[name] = joint / joint.sum(axis=1, keepdims=True)
         for name, mean in means.items():
             marginals[name] = (marginals[name] * mean.reshape(count, -1)).sum(axis=1, keepdims=True)
         return marginals
 
-    def _joints(self, solver: Solver, tables: Ints, blocks: float, draws: int) -> list[Floats]:
-        """The posterior of each table, with each draw on a scale of its own."""
-        evidence, question = Evidence(soft=self._soft), Question(tables=tables)
+    def _joints(
+        self, sizes: list[int], tables: list[tuple[list[int], Floats]], asked: Ints, draws: int
+    ) -> list[Floats]:
+        """The posterior of each table that is asked, with each draw on a scale of its own."""
+        solver, count = Solver(Factors.of(sizes, tables, directed=False)), sizes[0]
+        evidence, question = Evidence(soft=self._soft), Question(tables=asked)
         limits = replace(self._case.limits, track=None)
-        if blocks > 1:
-            plan = solver.plan(evidence, question, limits)
-            _refuse_past(limits, plan.products * blocks, plan.seconds * blocks, draws)
+        plan = solver.plan(evidence, question, limits)
+        _refuse_past(limits, plan.products * draws / count, plan.seconds * draws / count, draws)
+        if (pieces := min(math.ceil(plan.bytes / _BYTES_AT_ONCE), count)) > 1:
+            parts: list[list[Floats]] = []
+            for own in np.array_split(range(count), pieces):
+                some = [(scope, t[own] if scope[:1] == [0] else t) for scope, t in tables]
+                with jit.standing_for(0 if parts else pieces):
+                    parts.append(self._joints([len(own), *sizes[1:]], some, asked, draws))
+            return [np.concatenate(each) for each in zip(*parts, strict=True)]
         entries = solver.answer(evidence, question, limits).entries
-        count = solver.factors.sizes[0]
-        if solver.factors.table(tables[0], entries).reshape(count, -1).sum(axis=1).min() > _FAINT:
-            return [solver.factors.table(table, entries).reshape(count, -1) for table in tables]
+        if solver.factors.table(asked[0], entries).reshape(count, -1).sum(axis=1).min() > _FAINT:
+            return [solver.factors.table(table, entries).reshape(count, -1) for table in asked]
         entries = solver.answer(evidence, question._replace(logs=True), limits).entries
-        logs = [solver.factors.table(table, entries).reshape(count, -1) for table in tables]
+        logs = [solver.factors.table(table, entries).reshape(count, -1) for table in asked]
         return [np.exp(own - own.max(axis=1, keepdims=True)) for own in logs]
 
     def _densities(self, block: range) -> Iterator[tuple[list[int], Floats]]:
