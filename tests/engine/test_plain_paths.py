@@ -12,6 +12,11 @@ import pytest
 
 import posteriori as po
 from posteriori.engine import jit
+from posteriori.engine.factors import Evidence
+from posteriori.engine.problem import Product
+from posteriori.engine.sampling.join_graph import join_graph
+from posteriori.engine.sampling.propagation import proposal
+from posteriori.engine.sampling.reduction import elimination_orders, reduced_problem
 from posteriori.engine.sparse import batch_arrays
 from posteriori.engine.sparse.batch import Batch, BatchSolver
 from posteriori.engine.sparse.preparation import Preparation
@@ -74,7 +79,7 @@ def test_batches_agree_where_rows_need_rescaling_or_logs():
 
 def test_a_patient_kernel_waits_until_it_has_lost_what_compiling_costs(monkeypatch):
     monkeypatch.setattr(jit, "eager", False)
-    monkeypatch.setattr(jit.Kernel, "_is_cached", False)
+    monkeypatch.setattr(jit.Kernel, "is_cached", False)
     slow, long = (jit.patient(2)(jit.Kernel(lambda: 1)) for _ in range(2))
     for _ in range(3):
         assert not slow.is_due
@@ -108,7 +113,7 @@ print(jit.active, to_weights.is_due)
 
 def test_the_first_of_several_rounds_shows_what_the_rest_will_repay(monkeypatch):
     monkeypatch.setattr(jit, "eager", False)
-    monkeypatch.setattr(jit.Kernel, "_is_cached", False)
+    monkeypatch.setattr(jit.Kernel, "is_cached", False)
     busy, idle = (jit.patient(2)(jit.Kernel(lambda: 1)) for _ in range(2))
     seen = []
     for rounds in 5, 0, 0, 0, 0:
@@ -136,3 +141,14 @@ def test_large_steps_in_numpy_keep_to_the_memory_of_their_plan(question, monkeyp
     tracemalloc.stop()
     assert planned > 1e7
     assert peak < 1.1 * planned
+
+
+@pytest.mark.parametrize("loopy", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_proposal_is_the_same(seed, loopy):
+    factors = random_network(seed, variables=7, most_states=3)._model.solver.factors
+    reduced = reduced_problem(Product(factors._replace(directed=False)).given(Evidence()), range(7))
+    graph = join_graph(reduced, elimination_orders(reduced)[0], 4, math.inf)
+    plain, compiled = plain_and_compiled(lambda: proposal(graph, loopy))
+    np.testing.assert_allclose(plain.cells, compiled.cells, rtol=1e-9, atol=1e-12)
+    assert plain.log_scale == pytest.approx(compiled.log_scale)

@@ -27,6 +27,7 @@ PLAIN_SEARCH_SLOWDOWN, PLAIN_UNROLL_SLOWDOWN = 40, 200
 ARRAY_SLOWDOWN = 3  # what NumPy adds to large steps, as a multiple of their time
 PLAIN_ENTRY_SECONDS = 0.3e-6  # to look for zeros
 PLAIN_DRAW_SECONDS = 2e-6  # for each state that is drawn
+PLAIN_CLUSTER_CELL_SECONDS = 1.5e-6  # to pass messages on a join graph once
 ARRAY_STEP_SECONDS, ARRAY_LOG_SECONDS = 40e-6, 5e-9  # forward and back; for each product in logs
 ARRAY_ROW_SECONDS = 3e-9  # for each product of a circuit and each row
 

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from posteriori.arrays import Floats, Ints
-from posteriori.engine.jit import Kernel, helper
+from posteriori.engine.costs import PLAIN_CLUSTER_CELL_SECONDS
+from posteriori.engine.jit import Kernel, helper, patient
 from posteriori.engine.sampling.join_graph import JoinGraph
 
 _MOST_ROUNDS = 8
@@ -61,14 +62,18 @@ def proposal(graph: JoinGraph, loopy: bool) -> Proposal:
         offsets=np.empty(largest, np.int64),
         strides=np.zeros(len(graph.fixed), np.int64),
     )
-    _forward.compiled(graph, work, loopy)
-    for _ in range(_MOST_ROUNDS if loopy else 0):
-        _backward.compiled(graph, work)
-        if _forward.compiled(graph, work, loopy) < _SETTLED:
+    rounds = _MOST_ROUNDS if loopy else 0
+    for kernel in _forward, _backward, _finish:
+        kernel.expect(PLAIN_CLUSTER_CELL_SECONDS * len(work.cells) * (1 + 2 * rounds))
+    _forward(graph, work, loopy)
+    for _ in range(rounds):
+        _backward(graph, work)
+        if _forward(graph, work, loopy) < _SETTLED:
             break
-    return Proposal(graph, work.cells, _finish.compiled(graph, work))
+    return Proposal(graph, work.cells, _finish(graph, work))
 
 
+@patient(2)
 @Kernel
 def _forward(graph: JoinGraph, work: _Work, loopy: bool) -> float:
     """Send every message anew, and return the largest disagreement within a bucket."""
@@ -78,7 +83,8 @@ def _forward(graph: JoinGraph, work: _Work, loopy: bool) -> float:
         variable = graph.variables[bucket]
         for cluster in range(first, end):
             cells = work.cells[graph.cell_start[cluster] : graph.cell_start[cluster + 1]]
-            cells[:] = 0.0
+            for cell in range(len(cells)):
+                cells[cell] = 0.0
             for i in range(graph.input_start[cluster], graph.input_start[cluster + 1]):
                 _locate(graph, work, cluster, variable, graph.inputs[i])
                 for cell in range(len(cells)):
@@ -91,6 +97,7 @@ def _forward(graph: JoinGraph, work: _Work, loopy: bool) -> float:
     return disagreement
 
 
+@patient(1)
 @Kernel
 def _backward(graph: JoinGraph, work: _Work) -> None:
     """Give every message the belief that its receiver holds about its entries."""
@@ -103,11 +110,13 @@ def _backward(graph: JoinGraph, work: _Work) -> None:
                 factor, start = graph.inputs[i], graph.factors.value_start
                 if factor >= first_message:
                     _locate(graph, work, cluster, variable, factor)
-                    work.beliefs[start[factor] : start[factor + 1]] = 0.0
+                    for entry in range(start[factor], start[factor + 1]):
+                        work.beliefs[entry] = 0.0
                     for cell in range(count):
                         work.beliefs[work.offsets[cell]] += work.scratch[cell]
 
 
+@patient(0.5)
 @Kernel
 def _finish(graph: JoinGraph, work: _Work) -> float:
     """Divide each cluster by its message, and return the sum of the messages with no receiver."""
@@ -218,4 +227,4 @@ def _send(graph: JoinGraph, work: _Work, cluster: int, size: int) -> None:
             top = max(top, cells[row * size + state] + shift[state])
         for state in range(size):
             total += math.exp((cells[row * size + state] + shift[state] - top) / power)
-        work.messages[first + row] = top + power * math.log(total)
+        work.messages[first + row] = top + power * math.log(total) if total else -math.inf

@@ -87,12 +87,12 @@ def completions(run: BatchRun, starts: Indices, seed: uint64, stack: Ints, entri
 
 
 @helper(inline=True)
-def _product(cells: Floats, terms: Indices, at: uint64, lanes: uint64, lane: uint64) -> float:
-    return cells[terms[at] * lanes + lane] * cells[terms[at + uint64(1)] * lanes + lane]
+def _product(cells: Floats, terms: Indices, at: int | uint64, lanes: uint64, lane: int) -> float:
+    return float(cells[terms[at] * lanes + lane] * cells[terms[at + uint64(1)] * lanes + lane])
 
 
 @helper(reorder=True)
-def _dot(cells: Floats, one: uint64, other: uint64, length: uint64) -> float:
+def _dot(cells: Floats, one: int, other: uint64, length: uint64) -> float:
     total = 0.0
     for i in range(length):
         total += cells[one + i] * cells[other + i]
@@ -100,7 +100,7 @@ def _dot(cells: Floats, one: uint64, other: uint64, length: uint64) -> float:
 
 
 @helper()
-def _evaluate(run: BatchRun, start: uint64) -> uint64:
+def _evaluate(run: BatchRun, start: int) -> uint64:
     """Fill the cells for as many rows from `start` on as fit, and return that number."""
     first_slots, segments, cells = run.circuit.first_slots, run.circuit.segments, run.cells
     homes, terms, lanes = run.memory.homes, run.memory.terms, uint64(run.lanes)
