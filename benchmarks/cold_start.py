@@ -8,12 +8,13 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
 import posteriori as po
 from benchmarks import workloads
-from benchmarks.timing import duration, print_table, seconds, shared, write_bytecode
+from benchmarks.timing import duration, print_table, shared, write_bytecode
 
 ALLOWED_SECONDS = 3
 EXAMPLES = "cold", "five-nodes", "circuit", "adder", "oil"
@@ -29,6 +30,8 @@ def model_commands(model, net, folder, evidence=None):
     if any(isinstance(node, po.Decision) for node in getattr(net, "nodes", {}).values()):
         yield "decide", model
         return
+    if model.startswith("example:"):
+        yield "query", model, "--estimate"
     yield "query", model, *(["--evidence", evidence] if evidence else [])
     if model.startswith("example:") or "bnlearn" in Path(model).parts:
         first, *_, last = net.variables
@@ -36,6 +39,7 @@ def model_commands(model, net, folder, evidence=None):
         yield "diagnose", model, "--faults", first, given
         yield "explain", model, first, given
         yield "effect", model, first, *map(str, net.variables[first][:2]), last
+        yield "view", model, "--no-browser"
         yield "convert", model, f"{folder}/converted.xdsl", "--force"
 
 
@@ -68,16 +72,18 @@ def commands(folder):
 
 
 def timed(script, arguments, cache):
-    """A command may refuse its input, but must not crash."""
-
-    def run():
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache} if cache else None
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        if done.returncode not in (0, 1) or "Traceback" in done.stderr:
-            raise SystemExit(f"{arguments}: {done.stderr}")
-
-    command = [sys.executable, "-c", script, *arguments]
-    return seconds(run)
+    """A command may refuse its input, but must not crash. `view` is timed until it serves."""
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache} if cache else None
+    command, pipe = [sys.executable, "-c", script, *arguments], subprocess.PIPE
+    started, serving = time.perf_counter(), None
+    with subprocess.Popen(command, env=environment, stdout=pipe, stderr=pipe, text=True) as process:
+        if arguments[0] == "view" and process.stdout.readline():
+            serving = time.perf_counter()
+            process.terminate()
+        _, errors = process.communicate()
+    if process.returncode not in (0, 1) or "Traceback" in errors:
+        raise SystemExit(f"{arguments}: {errors}")
+    return (serving or time.perf_counter()) - started
 
 
 def cold(script, arguments):

@@ -15,7 +15,7 @@ from posteriori.engine.sparse.batch_arrays import BatchRun, Counting, mixed
 from posteriori.engine.sparse.circuit import END, GROUP_START, TERMS, Indices
 
 
-@patient(2, batch_arrays.posteriors)
+@patient(2.5, batch_arrays.posteriors)
 @in_place
 def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Counting) -> None:
     """Fill in the marginals and add to the counts. `places` comes from `with_adjoints`."""
@@ -49,7 +49,7 @@ def posteriors(run: BatchRun, places: Ints, marginals: Floats, counting: Countin
             table += 1
 
 
-@patient(2, batch_arrays.completions)
+@patient(2.5, batch_arrays.completions)
 @in_place
 def completions(run: BatchRun, starts: Indices, seed: uint64, stack: Ints, entries: Ints) -> None:
     """For each row, draw one entry of each table: walk down from the total, a term at a time.
