@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy import special
 
 from posteriori.distributions.rules import Numbers, Shape
 from posteriori.distributions.special import (
@@ -91,6 +92,12 @@ def log_gamma_mean(a: Numbers, log_f: Integrand, shape: Shape) -> Numbers:
         return peak - a * (np.expm1(t) - t) + log_f(np.clip(a * np.exp(t), TINY, HUGE))
 
     return log_integral(integrand, 1 / np.sqrt(a), shape)
+
+
+def rough_log_gamma_mean(a: Numbers, log_f: Integrand, shape: Shape) -> Numbers:
+    """The same for a smooth f of at most 1, to about 1e-9, from 25 fixed normal scores of g."""
+    z = np.linspace(-6, 6, 25).reshape(-1, *[1] * len(shape))
+    return log_sum(log_f(special.gammaincinv(a, special.ndtr(z))) - z * z / 2) - log_sum(-z * z / 2)
 
 
 def log_beta_mean(

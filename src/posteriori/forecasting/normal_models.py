@@ -12,7 +12,11 @@ from posteriori.distributions.labels import Axes, checking, is_prior
 from posteriori.distributions.multivariate import NormalInverseGamma, draw_variance
 from posteriori.distributions.normal import LogNormal, LogStudentT, Normal, StudentT
 from posteriori.distributions.pooled import Pooled
-from posteriori.distributions.quadrature import log_gamma_mean, log_normal_mean
+from posteriori.distributions.quadrature import (
+    log_gamma_mean,
+    log_normal_mean,
+    rough_log_gamma_mean,
+)
 from posteriori.distributions.rules import FINITE, POSITIVE, Numbers, Shape, as_floats
 from posteriori.distributions.special import HUGE, LOG_2PI, TINY, deviance, log_peak
 from posteriori.distributions.univariate import Continuous, Univariate
@@ -201,7 +205,9 @@ class NormalModel(ConjugateModel[Any, Continuous]):
                 lambda z: log_f({"mean": post.mean + error * z, "variance": variance}), error.shape
             )
 
-        return log_gamma_mean(post.shape, given_variance, limit.shape)
+        # A population has hundreds of nodes, and no far tails.
+        log_mean = rough_log_gamma_mean if self._population else log_gamma_mean
+        return log_mean(post.shape, given_variance, limit.shape)
 
 
 class LogNormalModel(NormalModel):
