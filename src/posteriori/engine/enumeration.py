@@ -33,9 +33,6 @@ def in_batches(factors: Factors) -> list[Batch]:
     count, values = len(factors.sizes), factors.values
     if max(count, factors.tables) > _MOST_TABLES:
         return []
-    positive = values[values.nonzero()]
-    if positive[positive.argmin()] < _LOWEST or positive[positive.argmax()] > _HIGHEST:
-        return []
     sizes, members = factors.sizes.tolist(), factors.scopes.tolist()
     scope_start, starts = factors.scope_start.tolist(), factors.value_start.tolist()
     size_of, batches = sizes.__getitem__, [Batch([], [], [], {})]
@@ -58,7 +55,9 @@ def in_batches(factors: Factors) -> list[Batch]:
                 batch.variables.append(variable)
                 if sizes[variable] > 1:
                     batch.scopes[variable] = [variable]
-    return batches
+    positive = values[values.nonzero()]  # only now is it known to be short
+    is_safe = positive[positive.argmin()] >= _LOWEST and positive[positive.argmax()] <= _HIGHEST
+    return batches if is_safe else []
 
 
 def enumerated(

@@ -1,6 +1,5 @@
 """Builds a network from the variables and tables that a reader found in a file."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -116,7 +115,8 @@ class NetworkBuilder:
         rows = self._each(self._rows, order)
         self._check_supported()  # equations are known only now
         rows |= self._normalised(rows)
-        nodes = dict(self._each(partial(self._node, rows), order).values())
+        built = self._each(partial(self._node, rows), order)
+        nodes = {self._declared[name].meant.name: node for name, node in built.items()}
         if len(nodes) < len(order):
             raise LineError(1, f"The property {KEY!r} gives two variables one name. Remove it.")
         try:
@@ -131,15 +131,17 @@ class NetworkBuilder:
         return net
 
     def _bound(self, nodes: dict[str, Node], order: list[str]) -> Any:
-        """Chance nodes are bound as they are made, so only a cycle is left to look for."""
-        numbers = dict(zip(nodes, itertools.count()))
-        parents, variables = [], []
-        for name, node in zip(order, nodes.values(), strict=True):
-            if self._declared[name].kind != "chance":
+        """Chance nodes are bound as they are made, so the network need not bind them again."""
+        numbers: dict[str, int] = {}
+        variables: list[Variable] = []
+        for name in order:
+            _, _, variable, _, kind = self._declared[name]
+            if kind != "chance":
                 return nodes
-            parents.append(tuple(map(numbers.__getitem__, node.parents)))
-            variables.append(self._declared[name].meant)
-        parents_first(parents, list(nodes))
+            numbers[name] = len(variables)
+            variables.append(variable)
+        parents = [tuple(map(numbers.__getitem__, self._defined[name].parents)) for name in order]
+        parents_first(parents, list(nodes))  # refuses a cycle
         return BoundNodes(nodes, variables, parents)
 
     def _rows(self, name: str) -> Floats:
@@ -258,18 +260,16 @@ class NetworkBuilder:
         except ModelError:
             return self._each(alone, tables)  # finds the row, and its line
 
-    def _node(self, rows: dict[str, Floats], name: str) -> tuple[str, Node]:
+    def _node(self, rows: dict[str, Floats], name: str) -> Node:
         _, _, child, annotations, kind = self._declared[name]
         definition = self._defined[name]
         parents = [self._declared[parent].meant for parent in definition.parents]
         if kind == "chance":
-            return child.name, chance_node(child, parents, rows[name], definition, annotations)
+            return chance_node(child, parents, rows[name], definition, annotations)
         if kind == "decision":
             seen = [parent.name for parent in parents]
-            return child.name, Decision(
-                child.states, seen, remembers=self._remembers, **annotations
-            )
-        return child.name, numeric_node(child, parents, rows[name], kind, annotations)
+            return Decision(child.states, seen, remembers=self._remembers, **annotations)
+        return numeric_node(child, parents, rows[name], kind, annotations)
 
 
 def _normalised_together(tables: dict[str, Floats]) -> dict[str, Floats]:

@@ -151,8 +151,8 @@ def about_file(path: object, error: ModelError) -> ModelError:
 
 
 def _ending(path: str | os.PathLike[str], endings: Collection[str], verb: str) -> str:
-    name = "." + os.fspath(path).lower().removesuffix(".gz")
-    ending = ".pgmpy.json" if name.endswith(".pgmpy.json") else name[name.rfind(".") :]
+    *_, inner, last = f".{os.fspath(path)}".lower().removesuffix(".gz").split(".")
+    ending = both if (both := f".{inner}.{last}") in FORMATS else f".{last}"
     if ending in _PROPRIETARY and verb == "read":
         program, text = _PROPRIETARY[ending]
         raise ModelError(f"Only {program} opens it. Save it as {text}, and read the {text!r} file.")

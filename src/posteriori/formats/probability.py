@@ -35,9 +35,8 @@ class Probabilities:
     def definition(self, block: Block) -> tuple[str, Definition]:
         """The child's name, and how to read its table."""
         child, parents = heading_of(block)
-        return child, Definition(
-            block.line, parents, partial(self._table, block, block.only_text())
-        )
+        fill = partial(self._table, block, block.only_text())
+        return child, Definition(block.line, parents, fill)
 
     def _table(self, block: Block, text: str, scope: Scope) -> Floats:
         if self._by_position:
@@ -67,7 +66,8 @@ class Probabilities:
         closer = (colon or pad + ")") if states else "table "
         keys, parts, start, last = [], [], 0, text.rfind(";")
         while start <= last:  # in stretches that fit the processor's cache
-            end, rows = text.find(";", start + _STRETCH) if last - start > _STRETCH else last, []
+            end = text.find(";", start + _STRETCH) if last - start > _STRETCH else last
+            rows = []
             for statement in text[start:end].split(";"):
                 key, _, row = statement.rpartition(closer)
                 keys.append(key.lstrip())
@@ -80,11 +80,9 @@ class Probabilities:
         if not first_fastest and keys != _keys(states, pad, comma, False):
             return None
         table = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return (
-            table.reshape(shape, order="F")
-            if first_fastest and states[1:]
-            else table.reshape(shape)
-        )
+        if len(states) > 1:
+            return table.reshape(shape, order="F" if first_fastest else "C")
+        return table if states else table[0]
 
 
 def _keys(states: States, pad: str, comma: str, first_fastest: bool) -> list[str]:

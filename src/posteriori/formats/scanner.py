@@ -85,14 +85,17 @@ def scan(text: str, comment_mark: str) -> Block:
     line = 1
     *closed, rest = text.split("}", MOST_PARTS + 1)
     for piece in closed:
-        *openings, stretch = piece.split("{")
+        openings = piece.split("{")
+        stretch = openings.pop()
         for opening in openings:
             before, semicolon, heading = opening.rpartition(";")
             if before:
                 block.stretches.append((line, before + semicolon))
             line += opening.count("\n")
             outer.append(block)
-            block = Block(line - heading.lstrip().count("\n"), heading.strip(), [], [])
+            heading = heading.lstrip()
+            breaks = heading.count("\n") if "\n" in heading else 0  # `count` is slow to call
+            block = Block(line - breaks, heading.rstrip(), [], [])
             outer[-1].blocks.append(block)
             if len(outer) > MOST_DEPTH:
                 raise LineError(line, f"Blocks nest more than {MOST_DEPTH} deep.")

@@ -95,7 +95,7 @@ def row_of(row: Any, variable: Variable, place: str) -> Floats:
 
 def read_only(array: Floats) -> Floats:
     array = np.asarray(array)
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 
@@ -111,26 +111,32 @@ def normalised(rows: Floats, describe: Callable[[tuple[int, ...]], str]) -> Floa
     `describe` says where the row at a position is, for the error about a row that is wrong.
     """
     flat = rows.reshape(-1, rows.shape[-1])
-    if not (flat.min() >= 0 and flat.max() <= 1 + _NEVER_ROUNDING):  # NaN fails too
+    least, most = _extremes(flat)
+    if not (least >= 0 and most <= 1 + _NEVER_ROUNDING):  # NaN fails too
         *row, column = np.argwhere(~((rows >= 0) & (rows <= 1 + _NEVER_ROUNDING)))[0]
         raise ModelError(
             f"{describe(tuple(row))} holds {rows[*row, column]}, but a probability is a number "
             "from 0 to 1."
         )
     sums = flat @ np.ones(flat.shape[1])
+    least, most = _extremes(sums)
+    # Rows that are right to the last few bits stay as they are, so that saving loses nothing.
+    worst, last_bits = max(1 - least, most - 1), 4e-16 * flat.shape[1]
+    if worst <= last_bits:
+        return read_only(rows)
     errors = abs(sums - 1)
-    worst = errors.max()
     if worst > _ALWAYS_ROUNDING:
         wrong = np.flatnonzero(errors > _rounding_allowance(flat))
         if wrong.size:
             place = describe(tuple(map(int, np.unravel_index(wrong[0], rows.shape[:-1]))))
             shown = np.array2string(flat[wrong[0]], separator=", ", threshold=12)
             raise ModelError(f"{place} must sum to 1, but {shown} sums to {sums[wrong[0]]:.10g}.")
-    # Rows that are right to the last few bits stay as they are, so that saving loses nothing.
-    last_bits = 4e-16 * flat.shape[1]
-    if worst > last_bits:
-        rows = (flat / np.where(errors > last_bits, sums, 1)[:, None]).reshape(rows.shape)
-    return read_only(rows)
+    return read_only((flat / np.where(errors > last_bits, sums, 1)[:, None]).reshape(rows.shape))
+
+
+def _extremes(array: Floats) -> tuple[float, float]:
+    """On a small array, this is five times as quick as `min` and `max`."""
+    return array.item(array.argmin()), array.item(array.argmax())
 
 
 def _rounding_allowance(rows: Floats) -> Floats:
