@@ -116,6 +116,16 @@ def test_forecasts_are_ranked_by_their_medians_whatever_their_families():
     assert (ranking.parameter, round(ranking.chance_best["skewed"], 3)) == ("median", 1)
 
 
+def test_many_rivals_of_any_width_share_their_panels():
+    rng = np.random.default_rng(0)
+    means, sds = rng.normal(size=40), np.exp(rng.normal(-0.5, 1, 40))
+    models = [po.NormalModel(po.Normal(*own), 1) for own in zip(means, sds, strict=True)]
+    ranking, x = po.rank(dict(enumerate(models))), np.linspace(-5, 60, 20_000)[:, None]
+    below = stats.norm.logcdf(x, means, sds)
+    best = np.exp(stats.norm.logpdf(x, means, sds) + below.sum(axis=1, keepdims=True) - below)
+    assert_allclose([*ranking.chance_best.values()], np.trapezoid(best, x, axis=0), atol=1e-7)
+
+
 def test_groups_of_zeros_tie():
     ranking = po.rank(po.BinomialModel(po.Pooled()).update([0, 0], trials=10, groups=["a", "b"]))
     assert_allclose(ranking.chance_best["a"], 0.5)

@@ -92,7 +92,7 @@ def log_beta_cdf(a: Numbers, b: Numbers, x: Numbers, y: Numbers) -> Numbers:
 
 
 def _log_beta_side(a: Numbers, b: Numbers, x: Numbers, y: Numbers) -> Numbers:
-    tail = np.array(special.betainc(a, b, x))
+    tail: Numbers = np.array(special.betainc(a, b, x))
     # Rounding x costs the tail a + 1/y units in the last place. SciPy's complement needs no x, but
     # takes fifteen times as long, so it serves only where the other tail would lose digits too.
     if (rounded := (y < 0.01) & (a * y + 1 > 1e4 * y)).any():
