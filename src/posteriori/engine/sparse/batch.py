@@ -35,6 +35,7 @@ _PRODUCTS_PER_ROW, _LEAST_ROWS = 2**11, 128  # so many take as long to list as a
 _DENSE_PER_PRODUCT = 32
 _MOST_PLAIN_CELLS = 10**6  # rows times tables; NumPy runs fewer before Numba would have loaded
 _SEARCH_SECONDS = 0.3
+_LONG_JOB_ROWS = 10_000  # more batches usually follow one so large, and repay a shorter circuit
 _WORTH_A_THREAD = 10**6  # products
 _LIMITS = Limits()
 
@@ -84,7 +85,8 @@ class BatchSolver:
         domain = consistent(factors, np.flatnonzero(product.has_zeros), product.whole)
         sizes = domain.sizes
         best = search.greedy(factors, np.arange(len(sizes) + factors.tables), sizes)
-        best = best and search.improved(factors, sizes, best, rows / 40, _SEARCH_SECONDS)
+        runs = rows / (40 if draws else 4)  # learning plans anew for each structure and each sweep
+        best = best and search.improved(factors, sizes, best, runs, _SEARCH_SECONDS)
         most = int(min(MOST_PRODUCTS, _PRODUCTS_PER_ROW * max(rows, _LEAST_ROWS)))
         if not best or best.cost.products > _DENSE_PER_PRODUCT * most:
             return
@@ -95,7 +97,7 @@ class BatchSolver:
                 found = search.Candidate.of(rooted_at(found.tree, self._variables[0]), sizes)
             return unroll(product, found, most, merge, domain)
 
-        to_spend = search.SHARE * rows * BATCH_PRODUCT_SECONDS if merge else 0
+        to_spend = search.SHARE * rows * BATCH_PRODUCT_SECONDS * (merge and rows > _LONG_JOB_ROWS)
         if found := shortest(factors, sizes, best, unrolled, most, to_spend):
             _, circuit = found
             self._forward, self._total = circuit if draws else None, circuit.cells - 1
@@ -193,9 +195,8 @@ class BatchSolver:
             cells = room[skipped : skipped + (memory.length + 1) * LANES]
             cells.reshape(-1, LANES)[: len(inputs)] = inputs[:, None]
             first, end = rows * part // parts, rows * (part + 1) // parts
-            return share(
-                BatchRun(circuit, self._total, cells, LANES, first, end, memory, *findings)
-            )
+            own = BatchRun(circuit, self._total, cells, LANES, first, end, memory, *findings)
+            return share(own)
 
         parts = min(cores(), rows // LANES, rows * circuit.products // _WORTH_A_THREAD)
         return findings[-1], in_parallel(run, max(parts, 1))
