@@ -98,7 +98,8 @@ def percent(p: float) -> str:
         return f"{100 * p:.1g}%"
     if 0.9995 <= p < 1:
         return ">99.9%"
-    return f"{100 * p:.1f}".removesuffix(".0") + "%"
+    # Each way to an answer has its own last bits, which must not decide a tie such as 25.25%.
+    return f"{round(100 * p, 9):.1f}".removesuffix(".0") + "%"
 
 
 def figure(x: float) -> str:
