@@ -1,6 +1,6 @@
 """Real mixed tables beside logistic regression, and Gaussian arcs beside R's bnlearn.
 
-python -m benchmarks.mixed [tables] [arcs]
+python -m benchmarks.mixed [tables] [others] [arcs]
 """
 
 import shutil
@@ -22,6 +22,19 @@ from sklearn.preprocessing import StandardScaler
 import posteriori as po
 from benchmarks.timing import duration, geometric_mean, median_seconds, print_table, shared
 
+OTHERS = {
+    "mixed/birthwt": ["smoke", "race"],
+    "mixed/credit": ["Records", "Job"],
+    "mixed/crabs": ["sp"],
+    "mixed/penguins": ["island"],
+    "nhefs": ["death", "sex", "qsmk"],
+    "pbc_visits": ["hepato"],
+    "school_absence": ["Eth"],
+    "soybean": ["class"],
+    "titanic": ["survived"],
+    "vote": ["Class"],
+}
+
 TABU = """
 rows <- read.csv(commandArgs(TRUE)[1], check.names = FALSE)
 seconds <- system.time(found <- bnlearn::tabu(rows, score = "bge"))[["elapsed"]]
@@ -31,7 +44,7 @@ writeLines(c(seconds, paste(found$arcs[, 1], found$arcs[, 2])))
 
 def log_losses(rows, target):
     """Of the base rate, logistic regression and ours, on the same five stratified folds."""
-    classes, labels = pd.factorize(rows[target], sort=True)
+    classes, labels = pd.factorize(rows[target].convert_dtypes(), sort=True)
     dummies = pd.get_dummies(rows.drop(columns=target)).astype(float)
     folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(dummies, classes))
     steps = SimpleImputer(strategy="median"), StandardScaler(), LogisticRegression(max_iter=2000)
@@ -47,15 +60,26 @@ def log_losses(rows, target):
 
 
 def race_on_tables():
+    race_on({path: [None] for path in sorted(shared("data", "mixed").glob("*.csv"))})
+
+
+def race_on_others():
+    race_on({shared("data", f"{name}.csv"): targets for name, targets in OTHERS.items()})
+
+
+def race_on(targets_by_file):
+    """A target of None is the last column."""
     warnings.simplefilter("ignore", po.DataWarning)
     lines, ratios = [], []
-    for path in sorted(shared("data", "mixed").glob("*.csv")):
-        rows = pd.read_csv(path)
-        losses = log_losses(rows, rows.columns[-1])
-        ratios.append(losses[2] / losses[1])
-        lines.append([path.stem, *[f"{loss:.3f}" for loss in losses], f"{ratios[-1]:.2f}"])
+    for path, targets in targets_by_file.items():
+        rows = pd.read_csv(path).drop(columns="rownames", errors="ignore")
+        for target in [own or rows.columns[-1] for own in targets]:
+            losses = log_losses(rows.dropna(subset=target), target)
+            ratios.append(losses[2] / losses[1])
+            figures = *[f"{loss:.3f}" for loss in losses], f"{ratios[-1]:.2f}"
+            lines.append([f"{path.stem}: {target}", *figures])
     lines.append(["geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}"])
-    print_table(["table", "base rate", "logistic", "ours", "ratio (goal ≤ 0.85)"], lines)
+    print_table(["table", "base rate", "logistic", "ours", "ratio"], lines)
 
 
 def race_on_arcs():
@@ -79,5 +103,5 @@ def race_on_arcs():
 
 
 if __name__ == "__main__":
-    for race in sys.argv[1:] or ["tables", "arcs"]:
-        {"tables": race_on_tables, "arcs": race_on_arcs}[race]()
+    for race in sys.argv[1:] or ["tables", "others", "arcs"]:
+        {"tables": race_on_tables, "others": race_on_others, "arcs": race_on_arcs}[race]()
