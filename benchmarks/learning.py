@@ -71,6 +71,7 @@ def predict(net, folder):
     """Seconds a row, for one target in rows of text with half of the cells missing.
 
     Our clock covers matching the text and making the circuit; pyAgrum is given the positions.
+    Ours gives each row's log evidence too, for which pyAgrum is timed apart, on fewer rows.
     """
     names = list(net.variables)
     codes = simulated(net, min(1_000_000, 100_000_000 // len(names)), 0.5)
@@ -97,13 +98,23 @@ def predict(net, folder):
         return ask
 
     def ours():
-        answers.extend(net.predict(frame, target).to_numpy()[:300, :-1].tolist())
+        found = net.predict(frame, target).to_numpy()[:300]
+        answers.extend(found[:, :-1].tolist())
+        log_evidence[:] = found[:30, -1]
 
-    answers = []
+    def with_evidence():
+        for own, expected in zip(findings, log_evidence, strict=False):
+            engine.setEvidence(own)
+            engine.posterior(target).tolist()
+            assert abs(np.log(engine.evidenceProbability()) - expected) < 1e-6
+
+    answers, log_evidence, engine = [], [], Agrum(net, "LazyPropagation", 1).engine
+    engine.setTargets({target})
     loops = [loop(kind) for kind in ("VariableElimination", "LazyPropagation")]
     own, *theirs = median_seconds(ours, *loops, budget=5, least=1)
     assert np.ptp(np.reshape(answers, (-1, 300, len(answers[0]))), axis=0).max() < 1e-9
-    return own / len(frame), min(theirs) / len(findings), ""
+    ratio = seconds(with_evidence) / len(log_evidence) / (own / len(frame))
+    return own / len(frame), min(theirs) / len(findings), f"with the evidence {ratio:,.0f}"
 
 
 def check_tables(nodes, learnt):
