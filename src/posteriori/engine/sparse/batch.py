@@ -85,7 +85,7 @@ class BatchSolver:
         domain = consistent(factors, np.flatnonzero(product.has_zeros), product.whole)
         sizes = domain.sizes
         best = search.greedy(factors, np.arange(len(sizes) + factors.tables), sizes)
-        runs = rows / (400 if draws else 4)  # learning plans anew for each structure and sweep
+        runs = rows / (40 if draws else 4)  # learning plans anew for each structure and each sweep
         best = best and search.improved(factors, sizes, best, runs, _SEARCH_SECONDS)
         most = int(min(MOST_PRODUCTS, _PRODUCTS_PER_ROW * max(rows, _LEAST_ROWS)))
         if not best or best.cost.products > _DENSE_PER_PRODUCT * most:
