@@ -207,7 +207,7 @@ def interval(net, folder):
     """One interval from 1,000 draws, against 20 queries for all marginals."""
     learnt = po.learn(net.sample(2000, 0), parents_of(net), net.variables).prepare()
     cases, peer = workloads.cases(net, "leaves", 20), Agrum(net, "LazyPropagation", 1)
-    questions = [peer.question(own, [n for n in net.variables if n not in own]) for own in cases]
+    questions = [(own, [name for name in net.variables if name not in own]) for own in cases]
     name = next(name for name, node in net.nodes.items() if not node.parents)
 
     def ours():
