@@ -239,7 +239,7 @@ class CompiledModel:
 
     def _remember(self, number: int, position: int) -> bytes:
         variable = self.variables[number]
-        slot = (self.first_slots[number] + position).to_bytes(4, "little")
+        slot = Evidence.of([self.first_slots[number] + position]).hard
         self._known[_key(variable.name, variable.states[position])] = slot
         return slot
 

@@ -18,7 +18,7 @@ from posteriori.engine import jit, jit_policy
 from posteriori.engine.costs import STEP_SECONDS, overhead
 from posteriori.engine.dense.contraction import Answer, Question
 from posteriori.engine.dense.slices import run_plan
-from posteriori.engine.enumeration import enumerated, in_batches
+from posteriori.engine.enumeration import Batch, enumerated, in_batches
 from posteriori.engine.factors import Evidence, Factors
 from posteriori.engine.jit import packed
 from posteriori.engine.limits import Limits
@@ -46,7 +46,6 @@ class Solver:
 
     def __init__(self, factors: Factors) -> None:
         self.factors = factors
-        self._batches = in_batches(factors)
         self._preparation, self._is_prepared = Preparation(factors), False
         self._runner: Runner | None = None
         # The same, where no plan could beat it: for all marginals, and for any question.
@@ -109,7 +108,7 @@ class Solver:
         self, evidence: Evidence, limits: Limits, variables: Variables
     ) -> tuple[float, Floats, bool]:
         started = time.perf_counter()
-        if self._batches and not evidence.soft and limits.are_default:
+        if not evidence.soft and limits.are_default and self._batches:
             log_weight, marginals = enumerated(self.factors, self._batches, evidence.slot_list)
             self._charge(started, limits)
             return log_weight, marginals, True
@@ -263,6 +262,10 @@ class Solver:
         if self._runner is None or limits.are_default:
             return self._runner is not None
         return limits.allows(*self._preparation.needs) and limits.allows(0, memory)
+
+    @cached_property
+    def _batches(self) -> list[Batch]:
+        return in_batches(self.factors)
 
     @cached_property
     def _entry_runner(self) -> Runner | None:
